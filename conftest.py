@@ -1,0 +1,29 @@
+"""Fixtures for every package's tests."""
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.repos import Repo, clean_env, program_folder
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    return program_folder(tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture
+def env(tmp_path, programs):
+    return clean_env(tmp_path / "home", programs)
+
+
+@pytest.fixture
+def make_repo(tmp_path, env):
+    def make(files=None, name="project", branch="main"):
+        return Repo.create(tmp_path / name, env, files, branch)
+
+    return make

@@ -1,0 +1,73 @@
+"""The seam between Miyabi and whoever writes the code."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Generic, Literal, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from miyabi_contract import Code, MiyabiError, iso
+
+Role = Literal["triage", "plan", "code", "review"]
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Task:
+    """`max_usd` is what is left of the budget, for engines that can be told."""
+
+    role: Role
+    prompt: str
+    issue: int
+    attempt: int = 1
+    max_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a call said and cost. `usd` is None where the engine does not report it, which is not zero."""
+
+    text: str = ""
+    transcript: str = ""
+    usd: float | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Answer(Generic[M]):
+    value: M
+    reply: Reply
+
+
+class EngineError(MiyabiError):
+    """One of the `ENGINE_*` codes. `reply` holds what the call cost and printed before it failed."""
+
+    def __init__(
+        self,
+        code: Code,
+        message: str,
+        reply: Reply,
+        *,
+        suggestion: str | None = None,
+        reset_at: datetime | None = None,
+    ) -> None:
+        details = {"resetAt": iso(reset_at)} if reset_at else {}
+        super().__init__(code, message, suggestion=suggestion, details=details)
+        self.reply = reply
+        self.reset_at = reset_at
+
+
+class Engine(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def can_ask(self) -> bool: ...
+
+    def edit(self, task: Task, workspace: Path) -> Reply:
+        """Change files in `workspace`. That it returned proves nothing; the diff does."""
+
+    def ask(self, task: Task, workspace: Path, model: type[M]) -> Answer[M]:
+        """Read `workspace` without changing it. An invalid answer is asked for once more, then `ENGINE_FAILED`."""

@@ -1,0 +1,60 @@
+"""Put other people's text on a forge so that it mentions no one, closes nothing and forges no marker."""
+
+import re
+
+from miyabi_contract import one_line, printable
+
+# Invisible, and it ends a mention, a reference or a comment opener for every parser.
+_BREAK = "\u2060"
+_CLOSING = re.compile(
+    r"\b(clos|fix|resolv|reopen)(?=\w{0,3}\b\W{0,4}(?:[\w./-]*[#!]\d|https?://|GH-\d))", re.I
+)
+_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=\w)")
+_MARKUP = re.compile(r"([\\`*_\[\]|~])")
+_MARKER = re.compile(r"^<!-- miyabi:([a-z-]+) ([\w./:-]+) -->\r?$", re.M)
+
+
+def marker(kind: str, value: object) -> str:
+    """A hidden line by which we know our own writes."""
+    return f"<!-- miyabi:{kind} {value} -->"
+
+
+def markers(body: str, kind: str) -> list[str]:
+    return [value for found, value in _MARKER.findall(body) if found == kind]
+
+
+def plain(text: str) -> str:
+    """For places that are not rendered as Markdown: titles and commit messages."""
+    return _MENTION.sub("@" + _BREAK, _defuse(text))
+
+
+def prose(text: str) -> str:
+    """Shown as typed, in running Markdown. No link, image, table or HTML comes of it."""
+    escaped = _MARKUP.sub(r"\\\1", plain(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def inline(text: str) -> str:
+    """`prose` on one line, for a list item or a table cell."""
+    return prose(one_line(text))
+
+
+def code(text: str) -> str:
+    """A code span, safe in a table cell too."""
+    inner = _defuse(one_line(text)).replace("|", "\\|")
+    ticks = "`" * (_longest_ticks(inner) + 1)
+    return f"{ticks} {inner} {ticks}" if "`" in inner else f"{ticks}{inner}{ticks}"
+
+
+def fenced(text: str) -> str:
+    fence = "`" * max(3, _longest_ticks(text) + 1)
+    return f"{fence}text\n{_defuse(text).rstrip()}\n{fence}"
+
+
+def _defuse(text: str) -> str:
+    safe = printable(text).replace("<!--", f"<{_BREAK}!--")
+    return _CLOSING.sub(lambda match: match[1][0] + _BREAK + match[1][1:], safe)
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

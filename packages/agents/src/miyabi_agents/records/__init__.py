@@ -1,0 +1,1 @@
+"""What must outlive a process or a machine, kept in refs on the remote."""

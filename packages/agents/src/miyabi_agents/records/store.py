@@ -1,0 +1,153 @@
+"""Versioned JSON documents in git refs, each update a compare-and-set.
+
+A document is the file `record.json` in the commit at `<prefix>/<name>`. The first parents are its history.
+"""
+
+import json
+import random
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Generic, TypeVar
+
+from miyabi_agents.workspace import Mirror, RefUpdate
+from miyabi_contract import Code, MiyabiError, Model, iso
+from miyabi_process import Cancel, Clock
+
+FORMAT = 1
+_FILE = "record.json"
+_RACES = 30
+
+
+class Document(Model):
+    format: int = FORMAT
+
+
+D = TypeVar("D", bound=Document)
+
+
+@dataclass(frozen=True)
+class Stored(Generic[D]):
+    doc: D
+    sha: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime
+    message: str
+
+
+@dataclass(frozen=True)
+class Store:
+    mirror: Mirror
+    prefix: str
+    clock: Clock
+    # The version last seen under each name, so that an unchanged document costs no second read.
+    _seen: dict[str, tuple[str, Document]] = field(default_factory=dict, repr=False)
+
+    def read(self, name: str, model: type[D]) -> Stored[D] | None:
+        return self._load(name, model).get(name)
+
+    def read_all(self, folder: str, model: type[D]) -> dict[str, Stored[D]]:
+        """The documents under `folder/`, by their names within it."""
+        return {
+            name.removeprefix(f"{folder}/"): found for name, found in self._load(f"{folder}/*", model).items()
+        }
+
+    def write(
+        self,
+        name: str,
+        doc: D,
+        previous: str | None,
+        message: str,
+        *,
+        keep: str | None = None,
+        together: Sequence[RefUpdate] = (),
+    ) -> Stored[D] | None:
+        """Replace version `previous`, or return None if it is no longer the current one.
+
+        The commit `keep` becomes reachable from the document. `together` moves other refs in the same push.
+        """
+        now, identity = iso(self.clock.now()), "miyabi@localhost"
+        git = self.mirror.git.with_env(
+            **{f"GIT_{who}_NAME": "Miyabi" for who in ("AUTHOR", "COMMITTER")},
+            **{f"GIT_{who}_EMAIL": identity for who in ("AUTHOR", "COMMITTER")},
+            **{f"GIT_{who}_DATE": now for who in ("AUTHOR", "COMMITTER")},
+        )
+        blob = git("hash-object", "-w", "--stdin", stdin=doc.model_dump_json(indent=2).encode() + b"\n")
+        tree = git("mktree", stdin=f"100644 blob {blob}\t{_FILE}\n".encode())
+        parents = [argument for parent in (previous, keep) if parent for argument in ("-p", parent)]
+        # Pushing the commit that a ref already holds succeeds, so two writers must never make the same one.
+        text = f"{message}\n\nNonce: {secrets.token_hex(12)}\n"
+        sha = git("commit-tree", "--no-gpg-sign", *parents, tree, stdin=text.encode())
+        if not self.mirror.push([RefUpdate(self.ref(name), previous, sha), *together]):
+            return None
+        self._seen[name] = (sha, doc)
+        return Stored(doc, sha)
+
+    def update(self, name: str, model: type[D], change: Callable[[D | None], D], message: str) -> Stored[D]:
+        """Apply `change` to the current version, again if another writer gets in between."""
+        for race in range(_RACES):
+            current = self.read(name, model)
+            doc = change(current.doc if current else None)
+            if current and doc == current.doc:
+                return current
+            if written := self.write(name, doc, current.sha if current else None, message):
+                return written
+            # Real time: it only spreads the racers out.
+            Clock().sleep(random.uniform(0, 0.05 * (race + 1)), self.mirror.git.cancel or Cancel())
+        raise MiyabiError(Code.CONFLICT, f"Other workers kept changing {self.ref(name)}")
+
+    def delete(self, name: str, sha: str) -> bool:
+        self._seen.pop(name, None)
+        return self.mirror.push([RefUpdate(self.ref(name), sha, None)])
+
+    def history(self, sha: str) -> list[Entry]:
+        """What led to a version, oldest first."""
+        lines = self.mirror.git(
+            "log", "--first-parent", "--reverse", "--no-show-signature", "--format=%cI %s", sha
+        )
+        pairs = (line.partition(" ") for line in lines.splitlines())
+        return [Entry(datetime.fromisoformat(at), message) for at, _, message in pairs]
+
+    def ref(self, name: str) -> str:
+        return f"{self.prefix}/{name}"
+
+    def _load(self, pattern: str, model: type[D]) -> dict[str, Stored[D]]:
+        refs = self.mirror.remote_refs(self.ref(pattern))
+        shas = {ref.removeprefix(f"{self.prefix}/"): sha for ref, sha in refs.items()}
+        seen = dict(self._seen)
+        docs = {name: seen[name][1] for name, sha in shas.items() if name in seen and seen[name][0] == sha}
+        if unread := [name for name in shas if name not in docs]:
+            texts = self._files([shas[name] for name in unread])
+            if None in texts:
+                self.mirror.fetch(self.ref(pattern))
+                texts = self._files([shas[name] for name in unread])
+            # One that is still missing was deleted after the listing.
+            for name, text in zip(unread, texts, strict=True):
+                if text is not None:
+                    docs[name] = self._parse(name, text, model)
+                    self._seen[name] = (shas[name], docs[name])
+        return {name: Stored(doc, shas[name]) for name, doc in docs.items() if isinstance(doc, model)}
+
+    def _files(self, commits: list[str]) -> list[bytes | None]:
+        wanted = "".join(f"{sha}:{_FILE}\n" for sha in commits)
+        output, at = self.mirror.git.raw("cat-file", "--batch", stdin=wanted.encode()), 0
+        files: list[bytes | None] = []
+        for _ in commits:
+            start = output.index(b"\n", at) + 1
+            size = output[at:start].split()[-1]
+            files.append(output[start : start + int(size)] if size.isdigit() else None)
+            at = start + int(size) + 1 if size.isdigit() else start
+        return files
+
+    def _parse(self, name: str, text: bytes, model: type[D]) -> D:
+        raw = json.loads(text)
+        if raw["format"] > FORMAT:
+            raise MiyabiError(
+                Code.UNSUPPORTED_FORMAT,
+                f"{self.ref(name)} has format {raw['format']}; this Miyabi reads {FORMAT}",
+            )
+        return model.model_validate(raw)

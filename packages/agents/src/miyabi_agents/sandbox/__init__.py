@@ -1,0 +1,6 @@
+"""Where engines and checks run."""
+
+from miyabi_agents.sandbox.runner import Runner, open_runner
+from miyabi_agents.sandbox.seam import Access, Sandbox
+
+__all__ = ["Access", "Runner", "Sandbox", "open_runner"]

@@ -1,0 +1,28 @@
+"""The seam between Miyabi and wherever untrusted code runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Access:
+    """What one program may touch besides the system and its toolchains. `cwd` is writable unless `read_only`."""
+
+    cwd: Path
+    read_only: bool = False
+    writable: tuple[Path, ...] = ()
+    readable: tuple[Path, ...] = ()
+
+
+class Sandbox(Protocol):
+    @property
+    def name(self) -> str:
+        """`bubblewrap`, or `none`."""
+
+    @property
+    def unconfined(self) -> str | None:
+        """In a sentence for the user, what stays within untrusted code's reach; None if it is confined."""
+
+    def wrap(self, argv: Sequence[str], access: Access) -> list[str]: ...

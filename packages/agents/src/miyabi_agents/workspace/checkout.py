@@ -1,0 +1,83 @@
+"""Disposable checkouts for untrusted code.
+
+Each has a `.git` of its own, for tools that want one, which we never read once it has been handed over.
+We look at its files through the mirror, with an index kept where the untrusted code cannot write.
+"""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from miyabi_agents.workspace.mirror import Mirror
+from miyabi_process import Git
+
+
+@dataclass(frozen=True)
+class Workspace:
+    path: Path
+    git: Git
+
+    def tree(self) -> str:
+        """The files as they are now, less what git ignores."""
+        # Not `git add`, which would run git inside a nested repository, under that one's configuration.
+        changed = set(self.git.paths("ls-files", "-z", "--modified", "--others", "--exclude-standard"))
+        present = {name for name in changed if self._is_entry(name)}
+        # Removals go first and by force: a path may now lie behind a file or a symbolic link.
+        for flag, names in (("--force-remove", changed - present), ("--add", present)):
+            if names:
+                self.git("update-index", flag, "-z", "--stdin", stdin=b"\0".join(map(os.fsencode, names)))
+        return self.git("write-tree")
+
+    def switch(self, tree: str) -> None:
+        """Make the tracked files those of `tree`, touching only what differs. Untracked files stay."""
+        self.git("read-tree", "--reset", "-u", tree)
+
+    def _is_entry(self, name: str) -> bool:
+        path = self.path / name
+        return path.parent.resolve() == path.parent and (path.is_symlink() or path.is_file())
+
+
+def check_out(mirror: Mirror, commit: str, folder: Path) -> Workspace:
+    """A real checkout of `commit`, with history and tags, at `folder/tree`. Only that path may be exposed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    folder = folder.resolve()
+    path, index = folder / "tree", folder / "index"
+    outside = Git(folder, mirror.git.env, mirror.git.cancel).sealed()
+    no_push = f"--config=remote.origin.pushurl={os.devnull}"
+    outside(
+        "clone", "--quiet", "--shared", "--no-checkout", "--template=", no_push, str(mirror.path), str(path)
+    )
+    outside.at(path)("checkout", "--quiet", "--detach", commit)
+    # The copy keeps the index's own time, by which git spots files changed within the same second.
+    shutil.copy2(path / ".git" / "index", index)
+    ours = outside.at(path).with_env(
+        GIT_DIR=str(mirror.path), GIT_WORK_TREE=str(path), GIT_INDEX_FILE=str(index)
+    )
+    return Workspace(path, ours.with_settings({"submodule.recurse": "false"}))
+
+
+@contextmanager
+def scratch_workspace(mirror: Mirror, commit: str, parent: Path) -> Iterator[Workspace]:
+    """A checkout under `parent` that is removed with the block. Its name says which process owns it."""
+    parent.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=parent))
+    try:
+        yield check_out(mirror, commit, folder)
+    finally:
+        remove_tree(folder)
+
+
+def remove_tree(folder: Path) -> None:
+    """Remove a folder in which a build may have left read-only directories."""
+    shutil.rmtree(folder, ignore_errors=True)
+    for parent, directories, files in os.walk(folder):
+        for path in (Path(parent, name) for name in directories + files):
+            if not path.is_symlink():
+                with suppress(OSError):
+                    path.chmod(stat.S_IRWXU)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,3 @@
+from miyabi_cli import main
+
+main()

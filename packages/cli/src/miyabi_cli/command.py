@@ -1,0 +1,103 @@
+"""What a command declares: its result, and whether given arguments write.
+
+Schemas, `--dry-run` and the MCP guard all derive from that.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from miyabi_cli.flags import given, global_options
+from miyabi_cli.options import settle
+from miyabi_cli.session import Session
+from miyabi_cli.tree import SUMMARIES, Sectioned
+from miyabi_contract import Plannable, Writes, outline, plain, printable
+
+Arguments = Mapping[str, Any]
+NUMBER = click.IntRange(1, 2**31 - 1)
+
+
+@dataclass(frozen=True)
+class Done:
+    """A command's result. `data` is a model or, for a list, an iterable of models that may be lazy."""
+
+    data: Any
+    message: str
+
+
+class Command(Sectioned):
+    def __init__(
+        self,
+        name: str,
+        *,
+        path: str,
+        result: Any,
+        writes: bool | Callable[[Arguments], bool],
+        pretty: Callable[[Any], str] | None,
+        params: list[click.Parameter],
+        **attributes: Any,
+    ) -> None:
+        if writes:
+            params.append(
+                click.Option(["--dry-run"], is_flag=True, help="Write nothing; list what would be written.")
+            )
+        super().__init__(name, params=[*params, *global_options()], add_help_option=False, **attributes)
+        self.path = path
+        self.result = result
+        self.can_write = bool(writes)
+        self._writes = writes
+        self._pretty = pretty
+
+    def writes(self, arguments: Arguments) -> bool:
+        """Whether a call with these arguments, named as the function takes them, may write."""
+        wanted = self._writes(arguments) if callable(self._writes) else self._writes
+        return wanted and not arguments.get("dry_run")
+
+    def invoke(self, ctx: click.Context) -> int:
+        assert self.callback is not None
+        arguments = dict(ctx.params)
+        writes = Writes(dry_run=arguments.pop("dry_run", False))
+        with Session(ctx.obj, settle(given(ctx), ctx.obj), writes) as session:
+            done: Done | None = self.callback(session, **arguments)
+            if done is not None:  # None: the command owned the streams, as `mcp` does.
+                self._show(done, session)
+        return 0
+
+    def _show(self, done: Done, session: Session) -> None:
+        data, message, output = done.data, done.message, session.options.output
+        if session.writes.dry_run and isinstance(data, Plannable):
+            data = data.but(dry_run=True, planned=tuple(session.writes.planned))
+            message = f"Dry run: nothing was written; {len(session.writes.planned)} planned"
+        session.progress.clear()
+        if output.format != "pretty":
+            output.result(data, message, session.host.clock.now(), session.notice())
+        elif self._pretty and not session.writes.dry_run:
+            output.stdout.write(printable(self._pretty(data)).rstrip("\n") + "\n")
+        else:
+            output.stdout.write(f"{outline(plain(data)) or printable(message)}\n")
+
+
+def command(
+    path: str,
+    *,
+    result: Any,
+    writes: bool | Callable[[Arguments], bool] = False,
+    pretty: Callable[[Any], str] | None = None,
+) -> Callable[[Callable[..., Done | None]], Command]:
+    """Declare the command at `path`. Its function takes the `Session`, then its own arguments.
+
+    `result` is a model or a `list` of one, and a `Plannable` if the command can write. `pretty` turns the
+    result into plain text for a person. The function's docstring follows the summary in --help.
+    """
+
+    def declare(function: Callable[..., Done | None]) -> Command:
+        text = f"{SUMMARIES[path]}\n\n{inspect.getdoc(function) or ''}".strip()
+        attributes = {"path": path, "result": result, "writes": writes, "pretty": pretty, "help": text}
+        return click.command(path.split()[-1], cls=Command, short_help=SUMMARIES[path], **attributes)(
+            function
+        )
+
+    return declare

@@ -1,0 +1,63 @@
+"""Turn any exception into the contract's error, write it, and give the exit code."""
+
+import traceback
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from miyabi_cli.host import Host
+from miyabi_cli.options import settle
+from miyabi_contract import Code, MiyabiError, exit_code, printable
+from miyabi_process import CancelledError, GitError, ProgramNotFoundError
+
+
+def report(error: BaseException, host: Host, flags: Mapping[str, Any]) -> int:
+    if isinstance(error, BrokenPipeError):
+        return 0  # The reader has all it wanted, as with `| head`.
+    options = settle(flags, host)
+    failure = explain(error)
+    with suppress(BrokenPipeError):
+        if options.debug:
+            host.stderr.write(printable("".join(traceback.format_exception(error))))
+        options.output.failure(failure, host.clock.now())
+    return exit_code(failure, options.output.envelope)
+
+
+def explain(error: BaseException) -> MiyabiError:
+    match error:
+        case MiyabiError():
+            return error
+        case click.UsageError():
+            return _usage(error)
+        case CancelledError() | KeyboardInterrupt() | click.Abort():
+            return MiyabiError(Code.INTERRUPTED, str(error) or "Interrupted")
+        case ProgramNotFoundError(program="git"):
+            return MiyabiError(Code.GIT_NOT_FOUND, str(error))
+        case GitError():
+            return MiyabiError(Code.GIT_ERROR, str(error))
+        case OSError():
+            return MiyabiError(Code.FILE_ERROR, str(error))
+        case _:
+            return MiyabiError(Code.INTERNAL_ERROR, f"{type(error).__name__}: {error}")
+
+
+def _usage(error: click.UsageError) -> MiyabiError:
+    param: str | None = None
+    match error:
+        case click.NoSuchOption():
+            code, param = Code.UNKNOWN_FLAG, error.option_name
+        case click.BadOptionUsage():
+            code, param = Code.INVALID_FLAG_VALUE, error.option_name
+        case click.BadParameter(param=click.Option() as option):
+            missing = isinstance(error, click.MissingParameter)
+            code, param = Code.MISSING_REQUIRED_FLAG if missing else Code.INVALID_FLAG_VALUE, option.opts[0]
+        case click.BadParameter(param=click.Argument() as argument):
+            code, param = Code.INVALID_ARGUMENT, argument.human_readable_name
+        case _ if error.ctx and isinstance(error.ctx.command, click.Group):
+            code, param = Code.UNKNOWN_COMMAND, getattr(error, "command_name", None)
+        case _:
+            code = Code.INVALID_ARGUMENT
+    usage = f"{error.ctx.command_path if error.ctx else 'miyabi'} --help"
+    return MiyabiError(code, error.format_message(), param=param, suggestion=f"Run `{usage}` for the usage.")

@@ -1,0 +1,42 @@
+"""Issues and pull requests on GitHub, Gitea or an embedded local forge, behind one protocol."""
+
+from miyabi_github.forge import Forge, Selection
+from miyabi_github.models import (
+    Check,
+    CheckState,
+    Comment,
+    Edit,
+    ForgeKind,
+    GitRemote,
+    Issue,
+    Label,
+    LabelEvent,
+    Overview,
+    PullRequest,
+    PullSummary,
+    Repository,
+    Review,
+    ReviewComment,
+    User,
+)
+
+__all__ = [
+    "Check",
+    "CheckState",
+    "Comment",
+    "Edit",
+    "Forge",
+    "ForgeKind",
+    "GitRemote",
+    "Issue",
+    "Label",
+    "LabelEvent",
+    "Overview",
+    "PullRequest",
+    "PullSummary",
+    "Repository",
+    "Review",
+    "ReviewComment",
+    "Selection",
+    "User",
+]

@@ -1,0 +1,127 @@
+"""The seam between Miyabi and wherever issues live."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Literal, Protocol
+
+from miyabi_github.models import (
+    Check,
+    Comment,
+    Edit,
+    ForgeKind,
+    GitRemote,
+    Issue,
+    Label,
+    LabelEvent,
+    Overview,
+    PullRequest,
+    Repository,
+    Review,
+    User,
+)
+
+Selection = Literal["open", "closed", "all"]
+
+
+class Forge(Protocol):
+    """Issues and pull requests of one repository. Safe to share between threads.
+
+    Failures are `MiyabiError`. A write is sent once: if it may or may not have happened, the code is
+    `OUTCOME_UNKNOWN` and the caller reads back before writing again. During a dry run a write is only
+    noted, and one that creates something returns a stand-in numbered 0. Labels go in and come out under
+    their canonical names; the forge maps them to the repository's own spelling and creates missing ones.
+    """
+
+    @property
+    def kind(self) -> ForgeKind: ...
+
+    @property
+    def settle_seconds(self) -> float:
+        """How long a write may be missing from lists. Until then, absence means unknown."""
+
+    def repository(self) -> Repository:
+        """Read once and remembered."""
+
+    def create_repository(self, *, private: bool) -> Repository:
+        """Create it empty, or raise `CONFLICT` if it exists."""
+
+    def remote(self) -> GitRemote: ...
+
+    def viewer(self) -> User:
+        """Whose token this is. Read once and remembered."""
+
+    def can_write(self, login: str) -> bool:
+        """From the forge's permissions; for the viewer, whether this token may push."""
+
+    def overview(self) -> Overview: ...
+
+    def issues(self, state: Selection = "open", label: str | None = None) -> Iterator[Issue]:
+        """Newest first, a page at a time, without pull requests."""
+
+    def issue(self, number: int) -> Issue:
+        """Or `ISSUE_NOT_FOUND`, which a pull request's number also is."""
+
+    def create_issue(self, title: str, body: str, labels: Sequence[str]) -> Issue: ...
+
+    def close_issue(self, number: int) -> None: ...
+
+    def edits(self, number: int, since: datetime) -> list[Edit]:
+        """Changes to the title or body at or after `since`."""
+
+    def ensure_labels(self, labels: Sequence[Label]) -> list[str]:
+        """Create those that the repository lacks in any spelling, and return their names."""
+
+    def add_labels(self, number: int, labels: Sequence[str]) -> None: ...
+
+    def remove_label(self, number: int, label: str) -> None:
+        """A label that is not there is no error."""
+
+    def label_events(self, number: int) -> list[LabelEvent]:
+        """Oldest first."""
+
+    def comments(self, number: int) -> list[Comment]:
+        """Of an issue or a pull request's conversation, oldest first."""
+
+    def create_comment(self, number: int, body: str) -> Comment: ...
+
+    def edit_comment(self, comment: int, body: str) -> bool:
+        """False if the comment has been deleted."""
+
+    def blocked_by(self, number: int) -> list[int]:
+        """The forge's own dependencies within this repository; empty where it has none."""
+
+    def add_sub_issue(self, parent: int, child: int) -> None:
+        """Link the two where the forge can. Repeating it changes nothing."""
+
+    def pull_requests(self, state: Selection = "open") -> Iterator[PullRequest]:
+        """Newest first."""
+
+    def pull_request(self, number: int) -> PullRequest:
+        """Or `PULL_REQUEST_NOT_FOUND`."""
+
+    def head_ref(self, pull: PullRequest) -> str:
+        """The ref of the remote that holds a pull request's commits, a fork's included."""
+
+    def find_pull_request(self, branch: str) -> PullRequest | None:
+        """The open pull request from this repository's `branch`, else its newest closed or merged one."""
+
+    def create_pull_request(
+        self, *, branch: str, base: str, title: str, body: str, draft: bool
+    ) -> PullRequest:
+        """Or `CONFLICT` if the branch has an open one."""
+
+    def update_pull_request(self, number: int, *, title: str, body: str, draft: bool) -> PullRequest: ...
+
+    def merge(self, number: int, head: str) -> str:
+        """Merge exactly `head` and return the merge commit, or raise `CONFLICT`."""
+
+    def reviews(self, number: int) -> list[Review]:
+        """Submitted and not dismissed, oldest first."""
+
+    def checks(self, commit: str) -> list[Check]:
+        """The latest state of every status and check run."""
+
+    def check_log(self, check: Check) -> str:
+        """The end of a job's log, or the check's description where there is none."""
+
+    def set_status(self, commit: str, check: Check) -> None: ...

@@ -1,0 +1,137 @@
+"""What a forge holds, in one shape whichever forge it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from miyabi_contract import Model, Timestamp
+
+ForgeKind = Literal["github", "gitea", "local"]
+CheckState = Literal["pending", "success", "failure"]
+
+
+class Repository(Model):
+    owner: str
+    name: str
+    url: str
+    default_branch: str
+    private: bool
+
+
+class User(Model):
+    login: str
+    bot: bool = False
+
+
+class Label(Model):
+    name: str
+    color: str = "ededed"
+    description: str = ""
+
+
+class Issue(Model):
+    """`labels` are canonical names (see `labels.canonical`). Number 0 is a dry run's stand-in."""
+
+    number: int
+    title: str
+    body: str
+    state: Literal["open", "closed"]
+    labels: tuple[str, ...]
+    author: User
+    url: str
+    created_at: Timestamp
+    updated_at: Timestamp
+    closed_at: Timestamp | None = None
+
+
+class Comment(Model):
+    id: int
+    body: str
+    author: User
+    created_at: Timestamp
+    updated_at: Timestamp
+
+
+class LabelEvent(Model):
+    """Ids grow with time within an issue."""
+
+    id: int
+    label: str
+    added: bool
+    actor: User
+    created_at: Timestamp
+
+
+class Edit(Model):
+    """A change to an issue's title or body. `editor` is None where the forge does not say who."""
+
+    editor: User | None
+    edited_at: Timestamp
+
+
+class PullRequest(Model):
+    """`mergeable` is None while unknown, and False only for a conflict. Number 0 is a dry run's stand-in."""
+
+    number: int
+    title: str
+    body: str
+    url: str
+    state: Literal["open", "closed", "merged"]
+    draft: bool
+    branch: str
+    head: str
+    base: str
+    from_fork: bool = False
+    mergeable: bool | None = None
+    merge_commit: str | None = None
+    author: User
+    created_at: Timestamp
+
+
+class ReviewComment(Model):
+    path: str
+    line: int | None
+    body: str
+
+
+class Review(Model):
+    id: int
+    author: User
+    state: Literal["approved", "changes_requested", "commented"]
+    body: str
+    comments: tuple[ReviewComment, ...] = ()
+
+
+class Check(Model):
+    """A commit status or a check run. `job` names a log that `Forge.check_log` can fetch."""
+
+    name: str
+    state: CheckState
+    description: str = ""
+    url: str = ""
+    job: int | None = None
+
+
+class PullSummary(Model):
+    number: int
+    title: str
+    url: str
+    created_at: Timestamp
+
+
+class Overview(Model):
+    """Exact counts of open issues, pull requests left out. An issue with two states counts under each."""
+
+    repository: Repository
+    open_issues: int
+    by_state: dict[str, int]
+    untracked: int
+    pull_requests: tuple[PullSummary, ...]
+
+
+@dataclass(frozen=True)
+class GitRemote:
+    """How git reaches the repository. `settings` carry the credential, scoped to its own host."""
+
+    url: str
+    settings: Mapping[str, str] = field(default_factory=dict, repr=False)

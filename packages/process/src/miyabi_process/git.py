@@ -1,0 +1,82 @@
+"""git that never prompts, runs no hook and ignores a repository inherited from the environment."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from miyabi_process.clock import Cancel
+from miyabi_process.run import Completed, run
+
+# Set when we are started from a hook or an alias; they would point git at another repository.
+_INHERITED = frozenset(
+    {
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_COMMON_DIR",
+        "GIT_DIR",
+        "GIT_INDEX_FILE",
+        "GIT_NAMESPACE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_PREFIX",
+        "GIT_WORK_TREE",
+    }
+)
+_SETTINGS = {"core.hooksPath": os.devnull, "core.fsmonitor": "false", "gc.auto": "0", "maintenance.auto": "0"}
+
+
+class GitError(Exception):
+    def __init__(self, args: tuple[str, ...], result: Completed) -> None:
+        cause = "timed out" if result.timed_out else result.err.strip() or f"exit code {result.code}"
+        super().__init__(f"git {args[0]}: {cause}")
+        self.result = result
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str] = field(repr=False)
+    cancel: Cancel | None = None
+    overrides: Mapping[str, str] = field(default_factory=dict, repr=False)
+    settings: Mapping[str, str] = field(default_factory=dict, repr=False)
+    timeout: float = 600
+
+    def __call__(self, *args: str, stdin: bytes = b"") -> str:
+        """The command's output less its final newline, or `GitError`."""
+        return self.raw(*args, stdin=stdin).decode(errors="surrogateescape").removesuffix("\n")
+
+    def paths(self, *args: str) -> list[str]:
+        """The NUL-separated fields that a command run with `-z` prints."""
+        return [os.fsdecode(entry) for entry in self.raw(*args).split(b"\0") if entry]
+
+    def attempt(self, *args: str, stdin: bytes = b"") -> Completed:
+        """Run a command whose failure is an answer."""
+        env = {name: value for name, value in self.env.items() if name not in _INHERITED}
+        env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", **self.overrides}
+        # Settings travel in the environment, where a credential is out of sight of `ps`.
+        count = int(env.get("GIT_CONFIG_COUNT") or 0)
+        for key, value in {**_SETTINGS, **self.settings}.items():
+            env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
+            count += 1
+        env["GIT_CONFIG_COUNT"] = str(count)
+        return run(
+            ["git", *args], cwd=self.cwd, env=env, timeout=self.timeout, cancel=self.cancel, stdin=stdin
+        )
+
+    def at(self, cwd: Path) -> "Git":
+        return replace(self, cwd=cwd)
+
+    def with_env(self, **overrides: str) -> "Git":
+        return replace(self, overrides={**self.overrides, **overrides})
+
+    def with_settings(self, settings: Mapping[str, str]) -> "Git":
+        return replace(self, settings={**self.settings, **settings})
+
+    def sealed(self) -> "Git":
+        """Without the user's configuration, whose filters and drivers a tree's attributes could invoke."""
+        return self.with_env(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+
+    def raw(self, *args: str, stdin: bytes = b"") -> bytes:
+        result = self.attempt(*args, stdin=stdin)
+        if not result.ok:
+            raise GitError(args, result)
+        return result.stdout

@@ -1,0 +1,134 @@
+"""Start a program in its own process group, and leave nothing of that group behind."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from miyabi_process.clock import Cancel
+
+PIPE = subprocess.PIPE
+_POLL_SECONDS = 0.05
+_Stream = int | IO[bytes]
+
+
+class ProgramNotFoundError(Exception):
+    def __init__(self, program: str) -> None:
+        super().__init__(f"{program} is not installed, not on PATH or not executable")
+        self.program = program
+
+
+@dataclass(frozen=True)
+class Completed:
+    code: int
+    stdout: bytes
+    stderr: bytes
+    seconds: float
+    timed_out: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0 and not self.timed_out
+
+    @property
+    def out(self) -> str:
+        return self.stdout.decode(errors="replace")
+
+    @property
+    def err(self) -> str:
+        return self.stderr.decode(errors="replace")
+
+
+@contextmanager
+def spawn(
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    stdin: _Stream = PIPE,
+    stdout: _Stream = PIPE,
+    stderr: _Stream = subprocess.DEVNULL,
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A running child to talk to. Its whole process group ends with the block."""
+    # Looked up on the child's PATH, not on ours.
+    name = str(cwd / argv[0]) if Path(argv[0]).name != argv[0] else argv[0]
+    program = shutil.which(name, path=env.get("PATH", os.defpath))
+    if program is None:
+        raise ProgramNotFoundError(argv[0])
+    with subprocess.Popen(
+        [program, *argv[1:]],
+        cwd=cwd,
+        env=dict(env),
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        start_new_session=True,
+    ) as child:
+        try:
+            yield child
+        finally:
+            _end_group(child)
+
+
+def run(
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    cancel: Cancel | None = None,
+    stdin: bytes = b"",
+    merge_stderr: bool = False,
+    keep: int | None = None,
+) -> Completed:
+    """Run to the end or to `timeout`. `keep` bounds each stream to its last so many bytes.
+
+    Streams are files, not pipes, so a grandchild that holds one open cannot make us wait.
+    """
+    cancel = cancel or Cancel()
+    cancel.check()
+    started = time.monotonic()
+    with ExitStack() as files:
+        given, out, err = (files.enter_context(tempfile.TemporaryFile()) for _ in range(3))
+        given.write(stdin)
+        given.seek(0)
+        with spawn(
+            argv, cwd=cwd, env=env, stdin=given, stdout=out, stderr=out if merge_stderr else err
+        ) as child:
+            # A blocking wait in a thread returns at once; `Popen.wait(timeout)` polls.
+            waiter = threading.Thread(target=child.wait, daemon=True)
+            waiter.start()
+            while waiter.is_alive() and time.monotonic() - started < timeout:
+                cancel.check()
+                waiter.join(_POLL_SECONDS)
+            timed_out = waiter.is_alive()
+        seconds = time.monotonic() - started
+        return Completed(child.returncode, _tail(out, keep), _tail(err, keep), seconds, timed_out)
+
+
+def _tail(file: IO[bytes], keep: int | None) -> bytes:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0 if keep is None else max(0, size - keep))
+    return file.read()
+
+
+def _end_group(child: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
+        return
+    with suppress(ProcessLookupError, PermissionError):
+        if child.returncode is None:
+            # A moment's notice lets git remove its lock files.
+            os.killpg(child.pid, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(1)
+        os.killpg(child.pid, signal.SIGKILL)

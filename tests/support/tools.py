@@ -1,0 +1,16 @@
+"""The real servers and CLIs that `nox -s tools` installs. A test that lacks one fails; it does not skip."""
+
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+TOOLS = ROOT / ".tools"
+NODE_MODULES = TOOLS / "node_modules"
+
+
+def tool(name):
+    for folder in (NODE_MODULES / ".bin", TOOLS / "conda" / "bin"):
+        if (folder / name).exists():
+            return folder / name
+    pytest.fail(f"{name} is not installed: run `uv run nox -s tools`")
