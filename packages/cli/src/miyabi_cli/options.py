@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from miyabi_cli.host import Host
-from miyabi_contract import Envelope, Output, choose_format
+from miyabi_contract import Envelope, Format, Output, choose_format
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def settle(flags: Mapping[str, Any], host: Host) -> Options:
         return bool(flags.get(flag)) or host.env.get(variable, "").lower() not in ("", "0", "false", "no")
 
     envelope: Envelope = "ok" if flags.get("envelope", host.env.get("MIYABI_ENVELOPE")) == "ok" else "success"
-    asked = flags.get("format") or ("json" if on("json", "MIYABI_JSON") else None)
+    asked: Format | None = flags.get("format") or ("json" if on("json", "MIYABI_JSON") else None)
     debug = on("debug", "MIYABI_DEBUG")
     return Options(
         output=Output(
