@@ -66,6 +66,10 @@ class Engine(Protocol):
     @property
     def can_ask(self) -> bool: ...
 
+    @property
+    def paid(self) -> bool:
+        """Whether a call may cost money or use up an allowance."""
+
     def edit(self, task: Task, workspace: Path) -> Reply:
         """Change files in `workspace`. That it returned proves nothing; the diff does."""
 

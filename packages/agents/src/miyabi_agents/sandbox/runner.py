@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from miyabi_agents.config import SandboxConfig
+from miyabi_agents.sandbox.environment import allowed
 from miyabi_agents.sandbox.seam import Access, Sandbox
 from miyabi_process import Cancel, Completed, run
 
@@ -37,7 +38,7 @@ class Runner:
         set_env: Mapping[str, str] | None = None,
         merge_stderr: bool = False,
     ) -> Completed:
-        env = {name: self.env[name] for name in ("PATH", "HOME", "LANG", *pass_env) if name in self.env}
+        env = allowed(self.env, pass_env)
         return run(
             self.sandbox.wrap(argv, access),
             cwd=access.cwd,
