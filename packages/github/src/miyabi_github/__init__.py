@@ -1,6 +1,9 @@
 """Issues and pull requests on GitHub, Gitea or an embedded local forge, behind one protocol."""
 
 from miyabi_github.forge import Forge, Selection
+from miyabi_github.limits import BODY_LIMIT, TITLE_LIMIT
+from miyabi_github.local.forge import LocalForge
+from miyabi_github.local.issues import NewIssue
 from miyabi_github.models import (
     Check,
     CheckState,
@@ -21,6 +24,8 @@ from miyabi_github.models import (
 )
 
 __all__ = [
+    "BODY_LIMIT",
+    "TITLE_LIMIT",
     "Check",
     "CheckState",
     "Comment",
@@ -31,6 +36,8 @@ __all__ = [
     "Issue",
     "Label",
     "LabelEvent",
+    "LocalForge",
+    "NewIssue",
     "Overview",
     "PullRequest",
     "PullSummary",

@@ -8,6 +8,7 @@ from miyabi_contract import Model, Timestamp
 
 ForgeKind = Literal["github", "gitea", "local"]
 CheckState = Literal["pending", "success", "failure"]
+ReviewState = Literal["approved", "changes_requested", "commented"]
 
 
 class Repository(Model):
@@ -97,7 +98,7 @@ class ReviewComment(Model):
 class Review(Model):
     id: int
     author: User
-    state: Literal["approved", "changes_requested", "commented"]
+    state: ReviewState
     body: str
     comments: tuple[ReviewComment, ...] = ()
 

@@ -1,0 +1,62 @@
+from datetime import datetime, timedelta
+from itertools import islice
+
+import click
+
+from miyabi_cli.command import Done, command
+from miyabi_cli.session import Session
+from miyabi_contract import Code, MiyabiError, Plannable
+from miyabi_github import Issue
+from miyabi_github.labels import canonical, state_of
+
+_CLOCK_SKEW = timedelta(minutes=1)
+
+
+class CreatedIssue(Plannable):
+    number: int
+    url: str
+
+
+@command(
+    "issue create",
+    result=CreatedIssue,
+    writes=True,
+    pretty=lambda made: f"Created #{made.number}: {made.url}",
+)
+@click.option("--title", required=True, help="One line.")
+@click.option("--body", default="", help="Markdown.")
+@click.option("--label", "labels", multiple=True, metavar="NAME", help="A label to add; repeat for more.")
+def main(session: Session, title: str, body: str, labels: tuple[str, ...]) -> Done:
+    """It gets the label state:pending, unless --label names another state."""
+    title = " ".join(title.split())
+    if not title:
+        raise MiyabiError(Code.INVALID_FLAG_VALUE, "The title is empty", param="--title")
+    names = [canonical(label.strip()) for label in labels]
+    if not state_of(names):
+        names.append("state:pending")
+    started = session.host.clock.now()
+    try:
+        issue = session.forge.create_issue(title, body, names)
+    except MiyabiError as error:
+        if error.code is not Code.OUTCOME_UNKNOWN:
+            raise
+        if not (found := _read_back(session, title, body, started)):
+            error.suggestion = "Look for it with `miyabi issue list` before you create it again."
+            raise
+        issue = found
+    return Done(CreatedIssue(number=issue.number, url=issue.url), f"Created issue #{issue.number}")
+
+
+def _read_back(session: Session, title: str, body: str, started: datetime) -> Issue | None:
+    """The issue that a request with no answer made, looked for at once and again when lists have settled."""
+    forge, host = session.forge, session.host
+    try:
+        for wait in (0, forge.settle_seconds):
+            host.clock.sleep(wait, host.cancel)
+            for issue in islice(forge.issues("all"), 50):
+                ours = issue.created_at >= started - _CLOCK_SKEW and issue.author == forge.viewer()
+                if ours and (issue.title, issue.body.strip()) == (title, body.strip()):
+                    return issue
+    except MiyabiError:
+        pass  # The unknown outcome is what the caller must hear of: any other error invites a retry.
+    return None

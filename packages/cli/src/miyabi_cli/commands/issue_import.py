@@ -1,0 +1,95 @@
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from miyabi_cli.command import Done, command
+from miyabi_cli.forges import connect, locate
+from miyabi_cli.session import Session
+from miyabi_contract import Code, MiyabiError, Plannable
+from miyabi_github import LocalForge, NewIssue
+from miyabi_github.limits import check_text
+
+_LIMIT_MB = 64
+_SPACE = re.compile(r"\s*")
+
+
+class Imported(Plannable):
+    """`first` and `last` are the numbers that the issues got; null for none, or in a dry run."""
+
+    imported: int
+    first: int | None
+    last: int | None
+
+
+@command(
+    "issue import", result=Imported, writes=True, pretty=lambda done: f"Imported {done.imported:,} issues"
+)
+@click.argument("file", type=click.Path(path_type=Path))
+def main(session: Session, file: Path) -> Done:
+    """FILE holds up to 64 MB of {title, body, labels, state}, as `gh issue list --json` prints them.
+
+    Issues get new numbers in the file's order. If one is not valid, none is imported.
+    """
+    location = locate(session)
+    forge = connect(session, location) if location.kind == "local" else None
+    if not isinstance(forge, LocalForge):
+        raise MiyabiError(
+            Code.INVALID_ARGUMENT,
+            f"Issues are imported into the local forge, and this repository is on {location.kind}",
+            suggestion='Set forge = "local" in .miyabi.toml, or use `miyabi issue create`.',
+        )
+    try:
+        entries = list(_entries(_read(session.cwd / file)))
+    except (ValueError, RecursionError) as error:
+        raise MiyabiError(
+            Code.INVALID_FILE, f"{file} is not JSON or NDJSON: {error}", param="FILE"
+        ) from error
+    issues = [_issue(entry, f"{file}, issue {index}") for index, entry in enumerate(entries, 1)]
+    numbers = [number for number in forge.import_issues(issues) if number]
+    result = Imported(imported=len(issues), first=min(numbers, default=None), last=max(numbers, default=None))
+    return Done(result, f"Imported {len(issues):,} issues")
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(_LIMIT_MB * 2**20 + 1)
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
+        raise MiyabiError(Code.FILE_NOT_FOUND, f"There is no file {path}", param="FILE") from error
+    if len(data) > _LIMIT_MB * 2**20:
+        raise MiyabiError(Code.INPUT_TOO_LARGE, f"{path} is over the limit of {_LIMIT_MB} MB", param="FILE")
+    return data.decode(json.detect_encoding(data))
+
+
+def _entries(text: str) -> Iterator[Any]:
+    """The members of each array and each other value, so that NDJSON, `jq` output and joined pages all read."""
+    decoder, position = json.JSONDecoder(), 0
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        value, position = decoder.raw_decode(text, space.end())
+        yield from value if isinstance(value, list) else [value]
+
+
+def _issue(entry: Any, where: str) -> NewIssue:
+    if not isinstance(entry, dict):
+        raise MiyabiError(Code.INVALID_FILE, f"{where}: expected an object with a title", param="FILE")
+    fields = {key: value for key, value in entry.items() if value is not None}
+    if isinstance(labels := fields.get("labels"), list):
+        fields["labels"] = [label.get("name") if isinstance(label, dict) else label for label in labels]
+    if isinstance(state := fields.get("state"), str):
+        fields["state"] = state.strip().lower()
+    try:
+        issue = NewIssue.model_validate(fields)
+        check_text(title=issue.title, body=issue.body, labels=issue.labels)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise MiyabiError(
+            Code.INVALID_FILE, f"{where}: `{problem['loc'][0]}`: {problem['msg']}", param="FILE"
+        ) from error
+    except MiyabiError as error:
+        raise MiyabiError(Code.INVALID_FILE, f"{where}: {error.message}", param="FILE") from error
+    return issue

@@ -1,0 +1,40 @@
+import re
+from itertools import islice
+
+import click
+
+from miyabi_cli.command import NUMBER, Done, command
+from miyabi_cli.session import Session
+from miyabi_contract import Model
+from miyabi_github import PullRequest, Selection
+
+
+class PullRow(Model):
+    """`issue` is the issue that Miyabi made the branch for, and null for any other branch."""
+
+    number: int
+    title: str
+    url: str
+    branch: str
+    draft: bool
+    issue: int | None
+
+
+@command("pr list", result=list[PullRow])
+@click.option(
+    "--state",
+    type=click.Choice(["open", "closed", "all"], case_sensitive=False),
+    default="open",
+    show_default=True,
+    help="Closed ones include the merged.",
+)
+@click.option("--limit", type=NUMBER, metavar="N", help="List at most N pull requests.")
+def main(session: Session, state: Selection, limit: int | None) -> Done:
+    rows = (PullRow(**dict(pull), issue=issue_of(pull)) for pull in session.forge.pull_requests(state))
+    return Done(islice(rows, limit), "Pull requests listed")
+
+
+def issue_of(pull: PullRequest) -> int | None:
+    """Anyone can give a fork's branch one of our names, so those are never ours."""
+    match = re.fullmatch(r"miyabi/issue-([1-9][0-9]{0,8})", pull.branch)
+    return int(match[1]) if match and not pull.from_fork else None

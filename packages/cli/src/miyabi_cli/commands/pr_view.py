@@ -1,0 +1,43 @@
+import click
+
+from miyabi_cli.command import NUMBER, Done, command
+from miyabi_cli.commands.pr_list import issue_of
+from miyabi_cli.session import Session
+from miyabi_contract import one_line
+from miyabi_github import Check, PullRequest, Review
+
+
+class PullView(PullRequest):
+    """A pull request with the checks on its head, and its reviews."""
+
+    issue: int | None
+    checks: tuple[Check, ...]
+    reviews: tuple[Review, ...]
+
+
+def _pretty(pull: PullView) -> str:
+    state = "draft" if pull.draft and pull.state == "open" else pull.state
+    conflicts = ", with conflicts" if pull.mergeable is False else ""
+    checks = [f"  {check.state:8} {one_line(f'{check.name} {check.description}')}" for check in pull.checks]
+    reviews = [f"  {review.author.login}: {review.state.replace('_', ' ')}" for review in pull.reviews]
+    return "\n".join(
+        [
+            f"#{pull.number} {one_line(pull.title)}",
+            f"{state}{conflicts}: {pull.branch} into {pull.base}, by {pull.author.login}",
+            pull.url,
+            f"\n{pull.body.strip()}\n",
+            *(["Checks:", *checks] if checks else ["No checks have run."]),
+            *(["Reviews:", *reviews] if reviews else []),
+        ]
+    )
+
+
+@command("pr view", result=PullView, pretty=_pretty)
+@click.argument("number", type=NUMBER)
+def main(session: Session, number: int) -> Done:
+    forge = session.forge
+    pull = forge.pull_request(number)
+    view = PullView(
+        **dict(pull), issue=issue_of(pull), checks=forge.checks(pull.head), reviews=forge.reviews(number)
+    )
+    return Done(view, f"Pull request #{number} is {pull.state}")

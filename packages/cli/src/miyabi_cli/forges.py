@@ -1,0 +1,182 @@
+"""Which forge and repository a command works on, and the token for it."""
+
+from __future__ import annotations
+
+import re
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+from urllib.parse import urlsplit
+
+from miyabi_contract import Code, MiyabiError
+from miyabi_github import Forge, ForgeKind, LocalForge
+from miyabi_github.addresses import GITHUB_API, Address, parse_remote, site_of
+from miyabi_process import ProgramNotFoundError, run
+
+if TYPE_CHECKING:
+    from miyabi_cli.session import Session
+
+Source = Literal["flag", "config", "remote", "environment", "default"]
+MAX_WAIT = 60.0
+_SLUG = re.compile(r"(?!\.+/)([\w.-]+)/(?!\.+$)([\w.-]+?)(?:\.git)?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Location:
+    """`source` says what named the repository. `default` means that nothing did: no remote, no forge named."""
+
+    kind: ForgeKind
+    api_url: str
+    owner: str
+    name: str
+    source: Source
+
+
+@dataclass(frozen=True)
+class Token:
+    """`source` is the variable or the command that it came from."""
+
+    value: str
+    source: str
+
+    def __repr__(self) -> str:
+        return f"Token(from {self.source})"
+
+
+def open_forge(session: Session, *, max_wait: float = MAX_WAIT) -> Forge:
+    """`max_wait` is the longest that a rate limit is waited out, in seconds."""
+    return connect(session, locate(session), max_wait=max_wait)
+
+
+def locate(session: Session, forge: ForgeKind | None = None) -> Location:
+    """From flags (`forge` is one), configuration, the git remote, the variables, and last the local forge."""
+    config, flag = session.config, session.options.repo
+    if forge == "local" or (config.forge == "local" and not forge and not flag):
+        return Location("local", "", "local", session.checkout.root.name, "flag" if forge else "config")
+    kind = forge or (config.forge if config.forge != "local" else None)
+    remote = _remote(session)
+    env = session.host.env
+    pair = (
+        env.get("GITHUB_OWNER") and env.get("GITHUB_REPO") and f"{env['GITHUB_OWNER']}/{env['GITHUB_REPO']}"
+    )
+    source: Source
+    if flag:
+        source, (owner, name) = "flag", _split(flag, Code.INVALID_FLAG_VALUE, "--repo")
+    elif config.repo:
+        source, (owner, name) = "config", _split(config.repo, Code.INVALID_CONFIG, "repo")
+    elif remote:
+        source, owner, name = "remote", remote.owner, remote.name
+    elif named := env.get("GITHUB_REPOSITORY") or pair:
+        variable = "GITHUB_REPOSITORY" if env.get("GITHUB_REPOSITORY") else "GITHUB_OWNER/GITHUB_REPO"
+        source, (owner, name) = "environment", _split(named, Code.INVALID_CONFIG, variable)
+    else:
+        root = session.checkout.root
+        if kind or config.api_url:
+            raise MiyabiError(Code.NO_REMOTE, f"{root} has no remote on {kind or config.api_url}")
+        return Location("local", "", "local", root.name, "default")
+    if remote and not (kind or config.api_url or remote.github_api or env.get("GITHUB_API_URL") or flag):
+        raise MiyabiError(
+            Code.INVALID_CONFIG,
+            f"The remote is on {remote.host}, which is not known to be GitHub or Gitea; no token was sent to it",
+            suggestion='Set `forge` to "github", "gitea" or "local" in .miyabi.toml, with `api_url` if the API '
+            "is elsewhere, or set GITHUB_API_URL.",
+            param="forge",
+        )
+    return Location(*_server(session, kind, config.api_url, remote), owner, name, source)
+
+
+def locate_new(session: Session, name: str, forge: ForgeKind | None = None) -> Location:
+    """Where a repository that does not exist yet would go. `connect` fills an empty owner from the token."""
+    if forge == "local":
+        return Location("local", "", "local", name, "flag")
+    owner = session.host.env.get("GITHUB_OWNER", "")
+    if session.options.repo:
+        owner, name = _split(session.options.repo, Code.INVALID_FLAG_VALUE, "--repo")
+    return Location(*_server(session, forge, session.config.api_url, None), owner, name, "flag")
+
+
+def token(session: Session, location: Location) -> Token:
+    """The token of a hosted forge, or `MISSING_GITHUB_TOKEN` or `MISSING_GITEA_TOKEN`."""
+    env, gitea = session.host.env, location.kind == "gitea"
+    for variable in ("GITEA_TOKEN",) if gitea else ("GITHUB_TOKEN", "GH_TOKEN"):
+        if value := env.get(variable, "").strip():
+            return Token(value, variable)
+    if gitea:
+        raise MiyabiError(Code.MISSING_GITEA_TOKEN, "GITEA_TOKEN is not set")
+    argv = ["gh", "auth", "token", "--hostname", urlsplit(site_of(location.api_url)).netloc]
+    try:
+        asked = run(argv, cwd=session.cwd, env=env, timeout=15, cancel=session.host.cancel)
+        if asked.ok and asked.out.strip():
+            return Token(asked.out.strip(), "gh auth token")
+    except ProgramNotFoundError:
+        pass
+    raise MiyabiError(Code.MISSING_GITHUB_TOKEN, "GITHUB_TOKEN is not set, and `gh` is not logged in")
+
+
+def connect(session: Session, location: Location, *, max_wait: float = MAX_WAIT) -> Forge:
+    """The forge at `location`, closed when the session ends."""
+    host = session.host
+    if location.kind == "local":
+        return LocalForge(
+            session.git.at(session.checkout.root), session.checkout.git_dir, host.clock, session.writes
+        )
+    secret = token(session, location)
+    # httpx imports its own command line, rich and pygments with it, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    from miyabi_github import Gitea, GitHub, Transport
+
+    checkout = session.found_checkout
+    transport = Transport(
+        location.api_url,
+        secret.value,
+        env=host.env,
+        cache=checkout.git_dir / "miyabi" / "http.sqlite3" if checkout else None,
+        clock=host.clock,
+        cancel=host.cancel,
+        emit=session.emit,
+        writes=session.writes,
+        max_wait=max_wait,
+    )
+    session.cleanup.callback(transport.close)
+    adapter = GitHub if location.kind == "github" else Gitea
+    owner = location.owner or adapter(transport, "", location.name).viewer().login
+    return adapter(transport, owner, location.name)
+
+
+def _server(
+    session: Session, kind: ForgeKind | None, api_url: str | None, remote: Address | None
+) -> tuple[ForgeKind, str]:
+    # GITHUB_API_URL says whose token GITHUB_TOKEN is, so no remote overrides it.
+    variable = session.host.env.get("GITHUB_API_URL", "").strip()
+    if variable and not re.match(r"https?://[^/]", variable):
+        raise MiyabiError(Code.INVALID_CONFIG, "GITHUB_API_URL is not an http(s) URL", param="GITHUB_API_URL")
+    if kind == "gitea":
+        is_gitea = variable.rstrip("/").endswith("/api/v1")
+        url = api_url or (remote.site if remote and not remote.github_api else is_gitea and variable)
+        url = url or session.host.env.get("GITEA_URL")
+        if not url:
+            raise MiyabiError(
+                Code.INVALID_CONFIG,
+                "Nothing says where the Gitea server is",
+                suggestion="Set `api_url` in .miyabi.toml, or GITEA_URL, to the server's address.",
+                param="api_url",
+            )
+        return kind, f"{site_of(url)}/api/v1"
+    enterprise = f"{remote.site}/api/v3" if remote and kind else None
+    url = (api_url or variable or (remote and remote.github_api) or enterprise or GITHUB_API).rstrip("/")
+    return kind or ("gitea" if url.endswith("/api/v1") else "github"), url
+
+
+def _remote(session: Session) -> Address | None:
+    """`origin`, or else the first remote that is on a server."""
+    if session.found_checkout is None:
+        return None
+    urls = dict(re.findall(r"^(\S+)\t(.+?) \(fetch\)", session.git("remote", "--verbose"), re.MULTILINE))
+    addresses = (parse_remote(urls[name]) for name in sorted(urls, key=lambda name: name != "origin"))
+    return next(filter(None, addresses), None)
+
+
+def _split(slug: str, code: Code, param: str) -> tuple[str, str]:
+    if match := _SLUG.fullmatch(slug.strip()):
+        return match[1], match[2]
+    raise MiyabiError(code, f"{param} must have the form OWNER/NAME", param=param)

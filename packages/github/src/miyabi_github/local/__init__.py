@@ -1,0 +1,1 @@
+"""A forge inside the repository: issues in SQLite, pull requests as branches."""
