@@ -1,0 +1,103 @@
+"""Set keys in the text of a JSON or TOML file, leaving the rest of it as it was typed."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+_GAP = re.compile(r"[\s,:]*")
+_DECODER = json.JSONDecoder()
+
+
+class _Member(NamedTuple):
+    value: int
+    end: int
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        is_comment = text.startswith(("//", "/*"), error.pos)
+        cause = "JSON has no comments" if is_comment else error.msg
+        raise ValueError(f"not valid JSON at line {error.lineno}, column {error.colno}: {cause}") from error
+
+
+def parse_toml(text: str) -> Any:
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"not valid TOML: {error}") from error
+
+
+def table_at(document: Any, path: Sequence[str]) -> dict[str, Any]:
+    """The object under `path`; an empty one if it is not there."""
+    for depth in range(len(path) + 1):
+        if not isinstance(document, dict):
+            where = f"`{'.'.join(path[:depth])}`" if depth else "the top level"
+            raise ValueError(f"{where} is not an object")
+        if depth < len(path):
+            document = document.get(path[depth], {})
+    return dict(document)
+
+
+def set_json(text: str, path: Sequence[str], values: Mapping[str, Any]) -> str:
+    """`text` is valid, and holds only objects along `path`."""
+    indented = re.search(r"^[ \t]+(?=\")", text, re.MULTILINE)
+    for key, value in values.items():
+        text = _splice(text, text.index("{"), [*path, key], value, indented[0] if indented else "  ", 1)
+    return text
+
+
+def set_toml(text: str, path: Sequence[str], values: Mapping[str, Any]) -> str:
+    if not values:
+        return text
+    import tomlkit
+
+    document = tomlkit.parse(text)
+    table: Any = document
+    missing = list(path)
+    while missing and missing[0] in table:
+        table = table[missing.pop(0)]
+    nested = dict(values)
+    for key in reversed(missing):
+        nested = {key: nested}
+    for key, value in nested.items():
+        table[key] = value
+    return tomlkit.dumps(document)
+
+
+def _splice(text: str, brace: int, path: list[str], value: Any, unit: str, depth: int) -> str:
+    members, close = _members(text, brace)
+    key, *below = path
+    if key in members and below:
+        return _splice(text, members[key].value, below, value, unit, depth + 1)
+    for inner in reversed(below):
+        value = {inner: value}
+    margin = "\n" + unit * depth
+    spelled = json.dumps(value, ensure_ascii=False, indent=unit if below else None).replace("\n", margin)
+    if key in members:
+        return text[: members[key].value] + spelled + text[members[key].end :]
+    added = f"{margin}{json.dumps(key)}: {spelled}"
+    if not members:
+        return f"{text[: brace + 1]}{added}\n{unit * (depth - 1)}{text[close:]}"
+    end = max(member.end for member in members.values())
+    return f"{text[:end]},{added}{text[end:]}"
+
+
+def _members(text: str, brace: int) -> tuple[dict[str, _Member], int]:
+    """Where each member of the object at `brace` stands, and where the object closes."""
+    members, at = {}, _skip(text, brace + 1)
+    while text[at] != "}":
+        key, after = _DECODER.raw_decode(text, at)
+        value = _skip(text, after)
+        _, end = _DECODER.raw_decode(text, value)
+        members[key], at = _Member(value, end), _skip(text, end)
+    return members, at
+
+
+def _skip(text: str, at: int) -> int:
+    gap = _GAP.match(text, at)
+    return gap.end() if gap else at
