@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from miyabi_agents.config import FILE_NAME, EngineConfig, EngineSettings
-from miyabi_agents.engines import command
+from miyabi_agents.engines import acp, claude, codex, command
 from miyabi_agents.engines.driver import Driver
 from miyabi_agents.engines.programs import locate
 from miyabi_agents.engines.seam import Engine, Role
@@ -13,7 +13,7 @@ from miyabi_contract import Code, MiyabiError
 _GEMINI = ["gemini", "--acp"]
 _USUAL = {"claude": ["claude"], "codex": ["codex"], "acp": _GEMINI}
 _PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex", "gemini": "@google/gemini-cli"}
-_RUN = {"command": command.run}
+_RUN = {"claude": claude.run, "codex": codex.run, "acp": acp.run, "command": command.run}
 
 
 def settings_for(config: EngineConfig, role: Role) -> EngineSettings:

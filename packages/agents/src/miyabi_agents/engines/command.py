@@ -1,7 +1,8 @@
 """The `command` engine: any program that edits the folder it is run in."""
 
 from miyabi_agents.engines.driver import Call
-from miyabi_agents.engines.programs import execute
+from miyabi_agents.engines.failures import last_words, timed_out
+from miyabi_agents.engines.programs import Needs, execute
 from miyabi_agents.engines.seam import EngineError, Reply
 from miyabi_contract import Code, MiyabiError
 
@@ -16,12 +17,12 @@ def run(call: Call) -> Reply:
     env = {"MIYABI_ISSUE": str(task.issue), "MIYABI_ROLE": task.role, "MIYABI_ATTEMPT": str(task.attempt)}
     if settings.model:
         env["MIYABI_MODEL"] = settings.model
-    done = execute(call, [*argv, *settings.args], call.prompt_with_schema, set_env=env)
+    done = execute(call, [*argv, *settings.args], call.prompt_with_schema, Needs(set_env=env))
     # A program that can answer questions probably calls a model, at a cost that we are not told.
     reply = Reply(done.out, done.out + done.err, usd=None if settings.ask else 0)
     if done.timed_out:
-        raise EngineError(Code.ENGINE_TIMEOUT, f"`{argv[0]}` was stopped after {settings.timeout:g} s", reply)
+        raise timed_out(call, reply)
     if done.code:
-        said = (done.err.strip() or done.out.strip())[-400:]
+        said = last_words(call, done.err.strip() or done.out)
         raise EngineError(Code.ENGINE_FAILED, f"`{argv[0]}` exited with code {done.code}: {said}", reply)
     return reply
