@@ -8,13 +8,15 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from miyabi_agents.workspace.mirror import Mirror
 from miyabi_process import Git
+
+_PRISTINE = "pristine.git"
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,33 @@ class Workspace:
         """Make the tracked files those of `tree`, touching only what differs. Untracked files stay."""
         self.git("read-tree", "--reset", "-u", tree)
 
+    def restore(
+        self, commit: str, overlay: Sequence[tuple[str, str, str]] = (), keep: Collection[str] = ()
+    ) -> None:
+        """Become a fresh checkout of `commit`, but for the untracked paths in `keep`.
+
+        `overlay` lays (mode, blob, path) entries over it; a mode of zeros takes the path away.
+        """
+        self.switch(commit)
+        if overlay:
+            rows = (os.fsencode(f"{mode} {blob}\t{path}\0") for mode, blob, path in overlay)
+            self.git("update-index", "-z", "--index-info", stdin=b"".join(rows))
+        for name in self.untracked():
+            if name not in keep:
+                remove_tree(self.path / name)
+        if present := [os.fsencode(path) + b"\0" for mode, _, path in overlay if int(mode)]:
+            self.git("checkout-index", "--force", "-u", "-z", "--stdin", stdin=b"".join(present))
+        # Checks that ask git about the checkout must hear of this commit, and of nothing a run left.
+        own = self.path / ".git"
+        remove_tree(own)
+        shutil.copytree(self.path.parent / _PRISTINE, own)
+        shutil.copy2(self.path.parent / "index", own / "index")
+        (own / "HEAD").write_text(f"{commit}\n")
+
+    def untracked(self) -> list[str]:
+        """Ignored or not. A folder with nothing tracked in it is named as a whole."""
+        return [name.rstrip("/") for name in self.git.paths("ls-files", "-z", "--others", "--directory")]
+
     def _is_entry(self, name: str) -> bool:
         path = self.path / name
         return path.parent.resolve() == path.parent and (path.is_symlink() or path.is_file())
@@ -52,6 +81,7 @@ def check_out(mirror: Mirror, commit: str, folder: Path) -> Workspace:
     outside(
         "clone", "--quiet", "--shared", "--no-checkout", "--template=", no_push, str(mirror.path), str(path)
     )
+    shutil.copytree(path / ".git", folder / _PRISTINE)
     outside.at(path)("checkout", "--quiet", "--detach", commit)
     # The copy keeps the index's own time, by which git spots files changed within the same second.
     shutil.copy2(path / ".git" / "index", index)
@@ -73,7 +103,12 @@ def scratch_workspace(mirror: Mirror, commit: str, parent: Path) -> Iterator[Wor
 
 
 def remove_tree(folder: Path) -> None:
-    """Remove a folder in which a build may have left read-only directories."""
+    """Remove a folder in which a build may have left read-only directories, or whatever took its place."""
+    if folder.is_symlink() or not folder.is_dir():
+        folder.unlink(missing_ok=True)
+        return
+    with suppress(OSError):
+        folder.chmod(stat.S_IRWXU)
     shutil.rmtree(folder, ignore_errors=True)
     for parent, directories, files in os.walk(folder):
         for path in (Path(parent, name) for name in directories + files):

@@ -1,0 +1,93 @@
+"""Which tests went from red to green, and whether they test anything."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from miyabi_agents.gate.outline import EXACT, Block
+from miyabi_agents.gate.results import Run
+from miyabi_agents.gate.roles import File
+from miyabi_agents.gate.weakening import Edits
+
+WHOLE_COMMAND = "the test command"
+
+_CALL = re.compile(r"(?<!def )(?<!function )\b([A-Za-z_]\w*)\(")
+# Calls that look at a file or a name and run none of the project's code.
+_INERT = re.compile(
+    r"assert\w*|expect|to[A-Z]\w*|ok|(deep|not)?([sS]trict)?[eE]qual|(doesNotM|m)atch|test|it|describe|function|if"
+    r"|Path|URL|open|read\w*|exists\w*|is_?file|stat\w*|join\w*|resolve|dirname|abspath|with_name|includes|search"
+    r"|hasattr|callable|getsource|find_spec|import(_module)?|require|len|str|toString|main|count"
+)
+_OF_NAMES = re.compile(r"\b(hasattr|callable|getsource|find_spec|typeof|toBeDefined)\b")
+_OF_FILES = re.compile(r"\b(exists\w*|is_?file|open|read\w*|stat\w*)\(")
+
+
+@dataclass(frozen=True)
+class Red:
+    """`weak` means that on the base the tests did not get as far as asserting."""
+
+    tests: frozenset[str] = frozenset()
+    weak: bool = False
+
+
+def went_green(base: Run | None, red: Run, green: Run, edits: Edits) -> Red:
+    """`red` ran the candidate's tests on the base's code. `base` is None if the base has no tests to run."""
+    if red.ok:
+        return Red()
+    passed = green.having("passed")
+    if red.cases and passed:
+        failed = red.having("failed") & passed
+        if strong := {key for key in failed if not red.cases[key].not_loaded}:
+            return Red(frozenset(strong))
+        unloaded = [red.cases[key] for key in red.having("failed") - green.having("failed")]
+        if any(case.whole_file for case in unloaded):
+            failed |= _new(passed - red.cases.keys(), base, green, edits)
+        if failed or any(case.whole_file for case in unloaded):
+            # Node tells no more of a plain script than that it failed.
+            return Red(frozenset(failed), weak=red.not_loaded or not failed <= red.cases.keys())
+        # Otherwise the red lies in a part of the command that writes no report, or in no test at all.
+        if not red.failed - (green.cases or {}).keys():
+            return Red()
+    elif passed and red.outcome == "failed":
+        return Red(frozenset(_new(passed, base, green, edits)), weak=True)
+    if not green.ok or green.ran == 0 or red.ran == 0:
+        return Red()
+    named = frozenset(key for key in red.failed if "_FailedTest" not in key)
+    return Red(
+        named or frozenset({WHOLE_COMMAND}), weak=red.not_loaded and "AssertionError" not in red.output
+    )
+
+
+def _new(keys: set[str], base: Run | None, green: Run, edits: Edits) -> set[str]:
+    """An old test that shares a file with an import of something new proves nothing."""
+    touched = {block.name for block in edits.touched}
+    was, now = (base.executed() if base else {}), green.executed()
+    return {key for key in keys if (name := green.name_of(key)) in touched or now[name] > was.get(name, 0)}
+
+
+def is_hollow(red: Red, green: Run, edits: Edits, files: Sequence[File]) -> bool:
+    """Whether the new red tests only look for a file, a name or a piece of source text."""
+    names = {green.name_of(key) for key in red.tests}
+    blocks = [block for block in edits.touched if block.name in names]
+    if not names <= {block.name for block in blocks}:
+        whole = WHOLE_COMMAND in red.tests or all(
+            c.whole_file for c in map((green.cases or {}).get, red.tests) if c
+        )
+        if not whole or (green.cases is None and WHOLE_COMMAND not in red.tests):
+            return False
+        blocks = [block for block in edits.touched if block.is_test or block.assertions]
+        if not blocks:
+            return red.weak and bool(edits.touched) and all(not block.name for block in edits.touched)
+    sources = {file.path.rpartition("/")[2] for file in files if file.role == "source"}
+    return all(_only_looks(block, sources, red.weak) for block in blocks)
+
+
+def _only_looks(block: Block, sources: set[str], weak: bool) -> bool:
+    if not all(_INERT.fullmatch(name) for name in _CALL.findall(block.code)):
+        return False
+    names_source = "__file__" in block.code or any(
+        text.rpartition("/")[2] in sources for text in block.strings
+    )
+    if _OF_NAMES.search(block.code) or (names_source and _OF_FILES.search(block.code)):
+        return True
+    return weak and not any(claim.strength == EXACT or " in " in claim.shown for claim in block.assertions)

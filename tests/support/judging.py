@@ -1,0 +1,43 @@
+"""A real repository before the gate."""
+
+from miyabi_agents.config import Config
+from miyabi_agents.gate import Bench, Change, judge
+from miyabi_agents.sandbox import open_runner
+from miyabi_agents.workspace import open_mirror
+from miyabi_contract import Writes
+from miyabi_github import GitRemote
+from miyabi_process import Cancel, Git
+
+
+class Court:
+    """`repo`'s first commit is the base. `steps` collects what the gate reports of its progress."""
+
+    def __init__(self, repo, **settings):
+        self.repo, self.steps = repo, []
+        self.base = repo.git("rev-parse", "HEAD")
+        cache, config = repo.path.with_name(repo.path.name + " cache"), Config.model_validate(settings)
+        remote = GitRemote(str(repo.path))
+        mirror = open_mirror(cache / "mirror.git", Git(repo.path, repo.env), remote, Writes())
+        runner = open_runner(config.sandbox, repo.env, Cancel(), checkout=repo.path, readable=[mirror.path])
+        self.bench = Bench(mirror, runner, config, cache, self.steps.append)
+
+    def propose(self, *commits, refactor=False):
+        """Each commit is a dictionary of files, or a function that edits the repository."""
+        self.repo.git("checkout", "--quiet", "--detach", self.base)
+        for files in commits:
+            if callable(files):
+                files(self.repo)
+            else:
+                self.repo.commit(files)
+        head = self.repo.git("rev-parse", "HEAD")
+        self.repo.git("push", "--quiet", str(self.bench.mirror.path), f"HEAD:refs/changes/{head}")
+        self.repo.git("checkout", "--quiet", "--detach", self.base)
+        return Change(self.base, head, refactor)
+
+    def judge(self, *commits, refactor=False, read=None):
+        self.steps.clear()
+        return judge(self.bench, self.propose(*commits, refactor=refactor), read)
+
+
+def kinds(findings):
+    return {finding.kind for finding in findings if finding.severity != "note"}
