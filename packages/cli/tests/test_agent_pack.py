@@ -14,6 +14,7 @@ from miyabi_cli.pack.blocks import BEGIN, END
 from miyabi_cli.pack.keys import set_json
 from miyabi_cli.pack.origin import launch_words, requirement
 from miyabi_contract import Code, MiyabiError, Writes
+from miyabi_process import Git
 from support.cli import miyabi
 
 GUIDE = ".miyabi/agent-guide.md"
@@ -212,7 +213,18 @@ def test_the_entry_is_the_most_portable_command_that_starts_here(repo):
 def test_the_source_of_this_copy_is_pinned_and_has_no_credentials(record, expected):
     if "vcs_info" in record:
         record["vcs_info"] = {"vcs": "git", "commit_id": "abc"}
-    assert requirement(json.dumps(record)) == expected
+    assert requirement(json.dumps(record), Git(Path(), {})) == expected
+
+
+def test_a_copy_installed_from_a_clone_comes_from_the_clones_origin(make_repo):
+    clone = make_repo({"a": "pushed"})
+    record, git = json.dumps({"url": clone.path.as_uri(), "dir_info": {}}), Git(clone.path, clone.env)
+    assert requirement(record, git) is None
+    pushed = clone.git("rev-parse", "HEAD")
+    clone.git("remote", "add", "origin", "https://me:secret@example.org/us/miyabi.git")
+    clone.git("update-ref", "refs/remotes/origin/HEAD", pushed)
+    clone.commit({"a": "not pushed"})
+    assert requirement(record, git) == f"git+https://example.org/us/miyabi@{pushed}"
 
 
 def test_each_client_gets_its_own_files_and_is_remembered(repo):

@@ -3,8 +3,7 @@ import click
 from miyabi_cli.command import Done, command
 from miyabi_cli.pack import files
 from miyabi_cli.pack.contents import plan_pack
-from miyabi_cli.pack.servers import CLIENTS
-from miyabi_cli.pack.writing import FileReport, approve, listing, prepare_pack, reports
+from miyabi_cli.pack.writing import FileReport, approve, client_option, listing, prepare_pack, reports
 from miyabi_cli.session import Session
 from miyabi_contract import Code, MiyabiError, Plannable, plain
 
@@ -21,13 +20,7 @@ class Pack(Plannable):
     pretty=lambda pack: listing(pack.files),
 )
 @click.option("--dir", "folder", metavar="DIR", help="Where to put it. Default: the repository's root.")
-@click.option(
-    "--client",
-    "clients",
-    multiple=True,
-    type=click.Choice(list(CLIENTS), case_sensitive=False),
-    help="A client to set up besides Claude Code. Repeatable, and remembered.",
-)
+@client_option
 @click.option("--check", is_flag=True, help="Write nothing; fail if the pack is missing or out of date.")
 def main(session: Session, folder: str | None, clients: tuple[str, ...], check: bool) -> Done:
     """In files that are yours, only Miyabi's marked block and its own server entry change."""

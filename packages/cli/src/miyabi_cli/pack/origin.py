@@ -8,24 +8,27 @@ import sysconfig
 from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
-from urllib.parse import urlsplit, urlunsplit
+from urllib.parse import unquote, urlsplit, urlunsplit
+
+from miyabi_github.addresses import parse_remote
+from miyabi_process import Git
 
 
-def installed_from() -> str | None:
-    """A requirement that installs this same copy on another machine, if it came from a URL."""
+def installed_from(git: Git) -> str | None:
+    """A requirement that installs this same copy on another machine, if there is one."""
     try:
         record = metadata.distribution("miyabi").read_text("direct_url.json")
     except metadata.PackageNotFoundError:
         return None
-    return requirement(record) if record else None
+    return requirement(record, git) if record else None
 
 
-def requirement(direct_url: str) -> str | None:
+def requirement(direct_url: str, git: Git) -> str | None:
     """From an installer's `direct_url.json`. It gets committed, so passwords and signed queries are left out."""
     record = json.loads(direct_url)
     parts = urlsplit(record["url"])
     if parts.scheme == "file":
-        return None
+        return _upstream(git.at(Path(unquote(parts.path))))
     login, _, host = parts.netloc.rpartition("@")
     user = f"{login.partition(':')[0]}@" if login and parts.scheme == "ssh" else ""
     url = urlunsplit((parts.scheme, user + host, parts.path, "", ""))
@@ -49,3 +52,16 @@ def launch_words(root: Path, env: Mapping[str, str], source: str | None) -> list
         return ["uvx", "--from", source, "miyabi"]
     # -P: the project's own modules must not shadow ours.
     return [script] if script else [sys.executable, "-P", "-m", "miyabi_cli"]
+
+
+def _upstream(clone: Git) -> str | None:
+    """For a copy installed from a clone: the clone's origin, at the last commit that both have."""
+    if not (clone.cwd / ".git").exists():
+        return None
+    address = parse_remote(clone.attempt("remote", "get-url", "origin").out.strip())
+    shared = clone.attempt("merge-base", "HEAD", "origin/HEAD")
+    if address is None:
+        return None
+    return f"git+{address.site}/{address.owner}/{address.name}" + (
+        f"@{shared.out.strip()}" if shared.ok else ""
+    )

@@ -4,13 +4,24 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
 
+import click
+
 from miyabi_cli.pack import files
 from miyabi_cli.pack.contents import MANIFEST_PATH, plan_pack
 from miyabi_cli.pack.files import Action, Change
 from miyabi_cli.pack.origin import installed_from, launch_words
+from miyabi_cli.pack.servers import CLIENTS
 from miyabi_cli.pack.texts import GUIDE_PATH
 from miyabi_cli.session import Session
 from miyabi_contract import Event, Model
+
+client_option = click.option(
+    "--client",
+    "clients",
+    multiple=True,
+    type=click.Choice(list(CLIENTS), case_sensitive=False),
+    help="A client to set up besides Claude Code. Repeatable, and remembered.",
+)
 
 
 class FileReport(Model):
@@ -29,7 +40,7 @@ def listing(written: Sequence[FileReport]) -> str:
 def prepare_pack(session: Session, root: Path, clients: Collection[str]) -> list[Change]:
     @cache
     def launcher() -> list[str]:
-        words = launch_words(root, session.host.env, installed_from())
+        words = launch_words(root, session.host.env, installed_from(session.git))
         if Path(words[0]).is_absolute():
             message = (
                 f"The MCP entry starts {words[0]}, which only this machine has. Before you commit it, put miyabi "

@@ -1,0 +1,37 @@
+from miyabi_cli.command import Done, command
+from miyabi_cli.session import Session
+from miyabi_cli.setup.doctor import Diagnosis, examine
+from miyabi_contract import Code, MiyabiError, Model, one_line, plain
+
+
+class Health(Model):
+    checks: tuple[Diagnosis, ...]
+
+
+def _pretty(health: Health) -> str:
+    lines = []
+    for check in health.checks:
+        lines.append(f"{check.status:<8} {check.name:<12} {one_line(check.message)}")
+        lines += [f"{'':<21} fix: {one_line(check.fix)}"] if check.fix else []
+    return "\n".join(lines)
+
+
+@command("doctor", result=Health, pretty=_pretty)
+def main(session: Session) -> Done:
+    """It writes nothing and spends nothing. Warnings do not fail it."""
+    health = Health(checks=tuple(examine(session)))
+    if failed := [check for check in health.checks if check.status == "failed"]:
+        if session.options.output.format in ("pretty", "table"):
+            session.progress.clear()
+            session.host.stdout.write(_pretty(health) + "\n")
+            session.host.stdout.flush()
+        raise MiyabiError(
+            Code.DOCTOR_FAILED,
+            f"Failed checks: {', '.join(check.name for check in failed)}",
+            suggestion=" ".join(check.fix or "" for check in failed),
+            details=plain(health),
+        )
+    warnings = sum(check.status == "warning" for check in health.checks)
+    return Done(
+        health, f"Every check passed; {warnings} with a warning" if warnings else "Every check passed"
+    )

@@ -1,0 +1,1 @@
+"""Set a project up for Miyabi (`init`, `install`), and examine one that was (`doctor`)."""
