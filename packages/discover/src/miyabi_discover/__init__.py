@@ -1,18 +1,49 @@
 """Read what already exists, offline: a repository's toolchain, its TODO comments and Node-RED exports.
 
-Nothing here opens a socket or writes a file. Bad input is a `MiyabiError`.
+Nothing here opens a socket or writes to what it reads. Bad input is a `MiyabiError`.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from miyabi_discover.toolchain import Found, Toolchain, find_toolchain
+    from miyabi_discover.flows.diagram import mermaid
+    from miyabi_discover.flows.inventory import read_flows
+    from miyabi_discover.flows.model import Finding, Inventory
+    from miyabi_discover.secrets import redact
+    from miyabi_discover.todos.files import is_versioned
+    from miyabi_discover.todos.model import Skipped, Todo, TodoScan
+    from miyabi_discover.todos.scan import find_todos
+    from miyabi_discover.toolchain import find_toolchain
+    from miyabi_discover.toolchain.model import Found, Toolchain
 
-__all__ = ["Found", "Toolchain", "find_toolchain"]
+__all__ = [
+    "Finding",
+    "Found",
+    "Inventory",
+    "Skipped",
+    "Todo",
+    "TodoScan",
+    "Toolchain",
+    "find_todos",
+    "find_toolchain",
+    "is_versioned",
+    "mermaid",
+    "read_flows",
+    "redact",
+]
 
 # Each reader is imported when it is first named, so that no command pays for the other two.
-_HOMES = {"toolchain": ("Found", "Toolchain", "find_toolchain")}
+_HOMES = {
+    "flows.diagram": ("mermaid",),
+    "flows.inventory": ("read_flows",),
+    "flows.model": ("Finding", "Inventory"),
+    "secrets": ("redact",),
+    "todos.files": ("is_versioned",),
+    "todos.model": ("Skipped", "Todo", "TodoScan"),
+    "todos.scan": ("find_todos",),
+    "toolchain": ("Found", "Toolchain", "find_toolchain"),
+}
 
 
 def __getattr__(name: str) -> Any:

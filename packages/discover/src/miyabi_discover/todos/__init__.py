@@ -1,0 +1,1 @@
+"""TODO comments, in comments only."""
