@@ -53,9 +53,10 @@ def locate(session: Session, forge: ForgeKind | None = None) -> Location:
     config, flag = session.config, session.options.repo
     if forge == "local" or (config.forge == "local" and not forge and not flag):
         return Location("local", "", "local", session.checkout.root.name, "flag" if forge else "config")
+    env, remote = session.host.env, _remote(session)
     kind = forge or (config.forge if config.forge != "local" else None)
-    remote = _remote(session)
-    env = session.host.env
+    if not kind and not config.api_url and remote and remote.site == site_of(env.get("GITEA_URL", "")):
+        kind = "gitea"
     pair = (
         env.get("GITHUB_OWNER") and env.get("GITHUB_REPO") and f"{env['GITHUB_OWNER']}/{env['GITHUB_REPO']}"
     )
@@ -136,6 +137,7 @@ def connect(session: Session, location: Location, *, max_wait: float = MAX_WAIT)
         emit=session.emit,
         writes=session.writes,
         max_wait=max_wait,
+        paced=location.kind == "github",
     )
     session.cleanup.callback(transport.close)
     adapter = GitHub if location.kind == "github" else Gitea

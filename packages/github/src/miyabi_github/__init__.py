@@ -1,5 +1,8 @@
 """Issues and pull requests on GitHub, Gitea or an embedded local forge, behind one protocol."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from miyabi_github.forge import Forge, Selection
 from miyabi_github.limits import BODY_LIMIT, TITLE_LIMIT
 from miyabi_github.local.forge import LocalForge
@@ -23,6 +26,13 @@ from miyabi_github.models import (
     User,
 )
 
+if TYPE_CHECKING:
+    from miyabi_github.hosted.gitea import Gitea
+    from miyabi_github.hosted.github import GitHub
+    from miyabi_github.http.transport import Transport
+
+_LAZY = {"GitHub": "hosted.github", "Gitea": "hosted.gitea", "Transport": "http.transport"}
+
 __all__ = [
     "BODY_LIMIT",
     "TITLE_LIMIT",
@@ -32,7 +42,9 @@ __all__ = [
     "Edit",
     "Forge",
     "ForgeKind",
+    "GitHub",
     "GitRemote",
+    "Gitea",
     "Issue",
     "Label",
     "LabelEvent",
@@ -45,5 +57,13 @@ __all__ = [
     "Review",
     "ReviewComment",
     "Selection",
+    "Transport",
     "User",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """These need httpx, which the local forge should not pay for."""
+    if name in _LAZY:
+        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

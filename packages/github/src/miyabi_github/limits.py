@@ -11,9 +11,11 @@ STATUS_LIMIT = 140
 LOG_TAIL = 20_000
 
 
-def check_text(*, title: str | None = None, body: str = "", labels: Sequence[str] = ()) -> None:
+def check_text(
+    *, title: str | None = None, body: str = "", labels: Sequence[str] = (), title_limit: int = TITLE_LIMIT
+) -> None:
     """Refuse, before anything is written, what a forge would refuse or cut without a word."""
-    names = [("title", title, TITLE_LIMIT)] if title is not None else []
+    names = [("title", title, title_limit)] if title is not None else []
     names += [("label", label, LABEL_LIMIT) for label in labels]
     for what, text, limit in [*names, ("body", body, BODY_LIMIT)]:
         if len(text) > limit:

@@ -1,0 +1,339 @@
+"""`Forge` on Gitea, which answers many GitHub-shaped requests with success while doing something else."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from itertools import count
+from urllib.parse import quote
+
+from miyabi_contract import Code, MiyabiError
+from miyabi_github import stand_ins
+from miyabi_github.forge import Selection
+from miyabi_github.hosted import gitea_edits, wire
+from miyabi_github.hosted.rest import Params, Rest, newest_for
+from miyabi_github.hosted.wire import Json
+from miyabi_github.http.replies import Reply
+from miyabi_github.http.transport import Transport
+from miyabi_github.labels import STATES, canonical
+from miyabi_github.limits import check_text, clip
+from miyabi_github.missing import no_issue, no_pull_request
+from miyabi_github.models import (
+    Check,
+    Comment,
+    Edit,
+    ForgeKind,
+    Issue,
+    LabelEvent,
+    Overview,
+    PullRequest,
+    PullSummary,
+    Review,
+    ReviewComment,
+    ReviewState,
+    User,
+)
+
+_PAGE = 50
+_TITLE_LIMIT = 255
+_DRAFT = "WIP: "
+_DRAFT_MARK = re.compile(r"(?:WIP:|\[WIP])\s*", re.IGNORECASE)
+_REVIEWS: dict[str, ReviewState] = {
+    "APPROVED": "approved",
+    "REQUEST_CHANGES": "changes_requested",
+    "COMMENT": "commented",
+}
+# After a push, Gitea takes a few seconds to test the merge, and meanwhile answers as for a conflict.
+_PATIENCE = (0.25, 0.5, 0.75, 1, 1, 1.5)
+
+
+class Gitea:
+    kind: ForgeKind = "gitea"
+    settle_seconds: float = 2
+
+    def __init__(self, transport: Transport, owner: str, name: str) -> None:
+        self._http = transport
+        self._viewer: User | None = None
+        self._conflicts: set[tuple[str, str]] = set()
+        self._rest = rest = Rest(transport, owner, name, _pages, self.viewer, self.settle_seconds)
+        self.repository, self.create_repository, self.remote = (
+            rest.repository,
+            rest.create_repository,
+            rest.remote,
+        )
+        self.close_issue, self.ensure_labels = rest.close_issue, rest.ensure_labels
+        self.create_comment, self.edit_comment = rest.create_comment, rest.edit_comment
+        self.head_ref, self.set_status = rest.head_ref, rest.set_status
+
+    def viewer(self) -> User:
+        self._viewer = self._viewer or wire.user(self._rest.check(self._http.get("/user")).json)
+        return self._viewer
+
+    def can_write(self, login: str) -> bool:
+        if login.casefold() == self.viewer().login.casefold():
+            return bool(self._rest.facts()["permissions"]["push"])
+        return self._rest.permitted(login, self._is_writer)
+
+    def overview(self) -> Overview:
+        """There is no filter for "any of these labels", so all but the commonest state label are listed."""
+        repository = self.repository()
+        self._rest.spellings.refresh()
+        spelled = self._rest.spellings.known(f"state:{state}" for state in STATES)
+        sizes = {label["name"]: self._count(label["name"]) for labels in spelled.values() for label in labels}
+        commonest = max(sizes, key=lambda name: sizes[name], default="")
+        others = {
+            raw["number"]: {label["name"] for label in raw["labels"]}
+            for name, size in sizes.items()
+            if size and name != commonest
+            for raw in self._rest.items("/issues", {"state": "open", "type": "issues", "labels": name})
+        }
+
+        def having(names: set[str]) -> int:
+            counted = {commonest} & names
+            listed = sum(1 for labels in others.values() if labels & names and not labels & counted)
+            return listed + sum(sizes[name] for name in counted)
+
+        total = self._count(None)
+        return Overview(
+            repository=repository,
+            open_issues=total,
+            by_state={
+                state: having({label["name"] for label in spelled[f"state:{state}"]}) for state in STATES
+            },
+            untracked=total - having(set(sizes)),
+            pull_requests=tuple(
+                PullSummary.model_validate(pull, from_attributes=True) for pull in self.pull_requests()
+            ),
+        )
+
+    def issues(self, state: Selection = "open", label: str | None = None) -> Iterator[Issue]:
+        return self._rest.issues(state, label, {"type": "issues"})
+
+    def issue(self, number: int) -> Issue:
+        issue = self._rest.issue(number)
+        gitea_edits.watch(self._rest, issue)
+        return issue
+
+    def create_issue(self, title: str, body: str, labels: Sequence[str]) -> Issue:
+        check_text(title=title, body=body, labels=labels, title_limit=_TITLE_LIMIT)
+        # As on GitHub, a reader may file an issue and its labels are dropped.
+        ids = self._label_ids(labels) if labels and self.can_write(self.viewer().login) else []
+        return self._rest.create_issue(title, body, labels, ids)
+
+    def edits(self, number: int, since: datetime) -> list[Edit]:
+        since = since.replace(microsecond=0)
+        renames = [
+            Edit(editor=wire.user(raw["user"]), edited_at=raw["created_at"])
+            for raw in self._whole(number, "timeline")
+            if raw["type"] == "change_title"
+        ]
+        found = [*renames, *gitea_edits.body_edits(self._rest, self._rest.issue(number), since)]
+        return sorted((edit for edit in found if edit.edited_at >= since), key=lambda edit: edit.edited_at)
+
+    def add_labels(self, number: int, labels: Sequence[str]) -> None:
+        check_text(labels=labels)
+        if labels:
+            self._rest.write(
+                "POST", f"/issues/{number}/labels", {"labels": self._label_ids(labels)}, issue=number
+            )
+
+    def remove_label(self, number: int, label: str) -> None:
+        for found in self._rest.spellings.find([label])[label]:
+            reply = self._http.write("DELETE", f"{self._rest.path}/issues/{number}/labels/{found['id']}")
+            if reply and reply.status != 422:  # The label itself has been deleted.
+                self._rest.check(reply, no_issue(number))
+
+    def label_events(self, number: int) -> list[LabelEvent]:
+        return [
+            LabelEvent(
+                id=raw["id"],
+                label=canonical(raw["label"]["name"]),
+                added=raw["body"] == "1",
+                actor=wire.user(raw["user"]),
+                created_at=raw["created_at"],
+            )
+            for raw in self._whole(number, "timeline")
+            if raw["type"] == "label" and raw["label"]
+        ]
+
+    def comments(self, number: int) -> list[Comment]:
+        return [wire.comment(raw) for raw in self._whole(number, "comments")]
+
+    def blocked_by(self, number: int) -> list[int]:
+        blockers = self._rest.items(f"/issues/{number}/dependencies", optional=True)
+        return [
+            raw["number"]
+            for raw in blockers
+            if (raw["repository"] or {}).get("id") == self._rest.facts()["id"]
+        ]
+
+    def add_sub_issue(self, parent: int, child: int) -> None:
+        """Gitea has none. A dependency would not do: it keeps the parent from being closed."""
+
+    def pull_requests(self, state: Selection = "open") -> Iterator[PullRequest]:
+        # The list is a 404 until a repository has its first commit.
+        return map(_pull, self._rest.items("/pulls", {"state": state}, optional=True))
+
+    def pull_request(self, number: int) -> PullRequest:
+        for pause in (*_PATIENCE, 0):
+            raw = self._rest.pull(number)
+            pull, pair = _pull(raw), (raw["head"]["sha"], raw["base"]["sha"])
+            if pull.mergeable or pull.draft or pull.state != "open":
+                return pull
+            if pair in self._conflicts:
+                break
+            self._http.clock.sleep(pause, self._http.cancel)
+        self._conflicts.add(pair)
+        return pull.but(mergeable=False)
+
+    def find_pull_request(self, branch: str) -> PullRequest | None:
+        if found := newest_for(self.pull_requests(), branch):
+            return found
+        # This lookup gives any one of the branch's pull requests, but saves listing them all when there is none.
+        ends = "/".join(quote(name, safe="") for name in (self.repository().default_branch, branch))
+        reply = self._http.get(f"{self._rest.path}/pulls/{ends}")
+        if reply.status == 404:
+            return None
+        self._rest.check(reply)
+        return next((pull for pull in self.pull_requests("all") if newest_for([pull], branch)), None)
+
+    def create_pull_request(
+        self, *, branch: str, base: str, title: str, body: str, draft: bool
+    ) -> PullRequest:
+        check_text(body=body)
+        request = {"head": branch, "base": base, "title": _titled(title, draft), "body": body}
+        reply = self._patiently("/pulls", request, lambda reply: reply.status == 404)
+        if reply is None:
+            return stand_ins.pull_request(
+                title, body, draft, self._http.clock.now(), branch=branch, base=base
+            )
+        return _pull(self._rest.check(reply).json)
+
+    def update_pull_request(self, number: int, *, title: str, body: str, draft: bool) -> PullRequest:
+        check_text(body=body)
+        reply = self._http.write(
+            "PATCH", f"{self._rest.path}/pulls/{number}", {"title": _titled(title, draft), "body": body}
+        )
+        if reply is None:
+            return stand_ins.pull_request(title, body, draft, self._http.clock.now(), number=number)
+        return _pull(self._rest.check(reply, no_pull_request(number)).json)
+
+    def merge(self, number: int, head: str) -> str:
+        request = {"Do": self._rest.facts().get("default_merge_style") or "merge", "head_commit_id": head}
+        reply = self._patiently(
+            f"/pulls/{number}/merge",
+            request,
+            lambda reply: reply.status == 405 and reply.says("try again later"),
+        )
+        if reply is None:
+            return ""
+        if reply.status == 405 and reply.says("not allowed to merge"):
+            raise reply.error(Code.AUTH_INSUFFICIENT_PERMISSIONS)
+        if reply.status in (405, 409):
+            why = "it conflicts with its base" if reply.says("try again later") else reply.complaint[0]
+            raise reply.error(
+                Code.CONFLICT, f"Pull request #{number} was not merged: {why or 'it is not open'}"
+            )
+        self._rest.check(reply, no_pull_request(number))
+        try:
+            return str(self._rest.pull(number)["merge_commit_sha"])
+        except MiyabiError as error:
+            raise MiyabiError(
+                Code.OUTCOME_UNKNOWN, f"Pull request #{number} was merged, but then: {error}"
+            ) from error
+
+    def reviews(self, number: int) -> list[Review]:
+        return [
+            Review(
+                id=raw["id"],
+                author=wire.user(raw["user"]),
+                state=_REVIEWS[raw["state"]],
+                body=raw["body"],
+                comments=self._inline(number, raw["id"]) if raw["comments_count"] else (),
+            )
+            for raw in self._rest.items(f"/pulls/{number}/reviews")
+            if raw["state"] in _REVIEWS and not raw["dismissed"]
+        ]
+
+    def checks(self, commit: str) -> list[Check]:
+        return [wire.status(raw) for raw in self._rest.items(f"/commits/{commit}/status", key="statuses")]
+
+    def check_log(self, check: Check) -> str:
+        return check.description
+
+    def _is_writer(self, login: str) -> bool:
+        reply = self._http.get(f"{self._rest.path}/collaborators/{quote(login, safe='')}/permission")
+        if (
+            reply.status == 403
+        ):  # Only admins may ask about others; those who can be assigned are the writers.
+            assignees = self._rest.check(self._http.get(f"{self._rest.path}/assignees")).json
+            return login.casefold() in (user["login"].casefold() for user in assignees)
+        return reply.status != 404 and self._rest.check(reply).json["permission"] in (
+            "owner",
+            "admin",
+            "write",
+        )
+
+    def _count(self, label: str | None) -> int:
+        params = {"state": "open", "type": "issues", "limit": 1} | ({"labels": label} if label else {})
+        return int(
+            self._rest.check(self._http.get(f"{self._rest.path}/issues", params)).headers["x-total-count"]
+        )
+
+    def _label_ids(self, names: Sequence[str]) -> list[int | str]:
+        """Read afresh, since a label that has been deleted would be dropped without a word."""
+        self._rest.spellings.refresh()
+        self.ensure_labels(self._rest.labels_for(names))
+        # In a dry run a label that is yet to be created has only its name.
+        return [
+            found[0]["id"] if found else name for name, found in self._rest.spellings.known(names).items()
+        ]
+
+    def _whole(self, number: int, part: str) -> list[Json]:
+        """These lists come whole; comments ignore paging, so asking for pages would never end."""
+        reply = self._rest.check(
+            self._http.get(f"{self._rest.path}/issues/{number}/{part}"), no_issue(number)
+        )
+        return sorted(reply.json or (), key=lambda raw: raw["id"])
+
+    def _inline(self, number: int, review: int) -> tuple[ReviewComment, ...]:
+        reply = self._rest.check(
+            self._http.get(f"{self._rest.path}/pulls/{number}/reviews/{review}/comments")
+        )
+        return tuple(
+            ReviewComment(
+                path=raw["path"], line=raw["position"] or raw["original_position"] or None, body=raw["body"]
+            )
+            for raw in reply.json
+        )
+
+    def _patiently(self, path: str, request: Json, too_early: Callable[[Reply], bool]) -> Reply | None:
+        """Repeat a write that was plainly refused because Gitea has not caught up with a push."""
+        for pause in _PATIENCE:
+            reply = self._http.write("POST", self._rest.path + path, request)
+            if reply is None or not too_early(reply):
+                break
+            self._http.clock.sleep(pause, self._http.cancel)
+        return reply
+
+
+def _pages(http: Transport, path: str, params: Params) -> Iterator[Reply]:
+    """Some lists have no `Link`, some no total, and a server may cap pages below the size asked for."""
+    seen = 0
+    for page in count(1):
+        reply = http.get(path, {**params, "limit": _PAGE, "page": page})
+        yield reply
+        size = len((reply.json["statuses"] if isinstance(reply.json, dict) else reply.json) or ())
+        seen += size
+        total = reply.headers.get("x-total-count")
+        if not size or not (reply.next_page or (seen < int(total) if total else size == _PAGE)):
+            return
+
+
+def _titled(title: str, draft: bool) -> str:
+    bare = title[match.end() :] if (match := _DRAFT_MARK.match(title)) else title
+    return clip(_DRAFT + bare if draft else bare, _TITLE_LIMIT)
+
+
+def _pull(raw: Json) -> PullRequest:
+    """Gitea's `mergeable: false` also stands for a draft and for "still checking"."""
+    return wire.pull_request({**raw, "mergeable": raw["mergeable"] or None}, _DRAFT)

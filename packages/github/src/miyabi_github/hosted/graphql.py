@@ -1,0 +1,152 @@
+"""What GitHub answers only in GraphQL: exact counts, who edited an issue, and a pull request's draft flag."""
+
+from typing import Any
+
+from miyabi_contract import Code, MiyabiError, plain
+from miyabi_github.hosted import wire
+from miyabi_github.hosted.rest import Rest
+from miyabi_github.hosted.wire import Json
+from miyabi_github.http.replies import Reply
+from miyabi_github.labels import STATES, canonical
+from miyabi_github.missing import no_issue
+from miyabi_github.models import Edit, Overview, PullSummary, Repository
+
+# How the original Miyabi spells the states. Asking for these too spares its repositories a second request.
+_EMOJI = ("📥", "🔍", "🏗️", "👀", "✅", "🚫", "🛑", "⏸️")
+_PULLS = """pullRequests(states: OPEN, first: 100, after: $after, orderBy: {field: CREATED_AT, direction: DESC}) {
+      pageInfo { hasNextPage endCursor } nodes { number title url createdAt } }"""
+_COUNTED = (*STATES, "tracked")
+_SPELLINGS = ", ".join(f"${key}: [String!]" for key in _COUNTED)
+_OVERVIEW = f"""query($owner: String!, $name: String!, $after: String, {_SPELLINGS}) {{
+  repository(owner: $owner, name: $name) {{
+    name url isPrivate owner {{ login }} defaultBranchRef {{ name }}
+    open: issues(states: OPEN) {{ totalCount }}
+    {" ".join(f"{key}: issues(states: OPEN, labels: ${key}) {{ totalCount }}" for key in _COUNTED)}
+    labels(first: 100, query: "state") {{ totalCount nodes {{ name issues(states: OPEN) {{ totalCount }} }} }}
+    {_PULLS} }} }}"""
+_MORE_PULLS = f"""query($owner: String!, $name: String!, $after: String) {{
+  repository(owner: $owner, name: $name) {{ {_PULLS} }} }}"""
+_EDITS = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issue(number: $number) {
+    title body createdAt updatedAt
+    userContentEdits(first: 100) { nodes { editedAt editor { __typename login } } }
+    timelineItems(last: 100, itemTypes: [RENAMED_TITLE_EVENT]) {
+      nodes { ... on RenamedTitleEvent { createdAt actor { __typename login } } } } } } }"""
+_VIEWER = "query { viewer { login } }"
+_SET_DRAFT = "mutation($id: ID!) { %s(input: {pullRequestId: $id}) { pullRequest { isDraft } } }"
+
+
+def overview(rest: Rest) -> Overview:
+    """The query has to name the state labels, and learns in the same breath whether it named them right."""
+    memo = f"state labels of {rest.path}"
+    usual = {
+        state: [f"state:{state}", f"{emoji} state:{state}"]
+        for state, emoji in zip(STATES, _EMOJI, strict=True)
+    }
+    asked: dict[str, list[str]] = rest.http.recall(memo) or usual
+    found = _count(rest, asked)
+    labels = found["labels"]
+    if labels["totalCount"] > len(labels["nodes"]):
+        labels = {
+            "nodes": [{"name": label["name"], "issues": {"totalCount": 1}} for label in rest.items("/labels")]
+        }
+    in_use = {
+        label["name"]: label["issues"]["totalCount"]
+        for label in labels["nodes"]
+        if label["issues"]["totalCount"]
+    }
+    real = {state: [name for name in in_use if canonical(name) == f"state:{state}"] for state in STATES}
+    if any(
+        name not in asked[state] or in_use[name] > found[state]["totalCount"]
+        for state in STATES
+        for name in real[state]
+    ):
+        asked = {state: real[state] or usual[state] for state in STATES}
+        rest.http.remember(memo, asked)
+        found = _count(rest, asked)
+    page = found["pullRequests"]
+    pulls = list(page["nodes"])
+    while page["pageInfo"]["hasNextPage"]:
+        page = _repository(rest, _MORE_PULLS, after=page["pageInfo"]["endCursor"])["pullRequests"]
+        pulls += page["nodes"]
+    total = found["open"]["totalCount"]
+    return Overview(
+        repository=Repository(
+            owner=found["owner"]["login"],
+            name=found["name"],
+            url=found["url"],
+            default_branch=(found["defaultBranchRef"] or {"name": "main"})["name"],
+            private=found["isPrivate"],
+        ),
+        open_issues=total,
+        by_state={state: found[state]["totalCount"] for state in STATES},
+        untracked=total - found["tracked"]["totalCount"],
+        pull_requests=tuple(map(PullSummary.model_validate, pulls)),
+    )
+
+
+def edits(rest: Rest, number: int) -> list[Edit]:
+    """GraphQL has no conditional requests, so an answer stands for as long as the issue is unchanged."""
+    memo = f"edits of {rest.path}/issues/{number}"
+    found = rest.http.recall(memo)
+    if found:
+        issue = plain(rest.issue(number))
+        found = found if all(issue[key] == found[key] for key in ("title", "body", "updatedAt")) else None
+    if not found:
+        if not (found := _repository(rest, _EDITS, number=number)["issue"]):
+            raise no_issue(number)
+        rest.http.remember(memo, found)
+    changes = [
+        (node["editedAt"], node["editor"]) for node in (found["userContentEdits"] or {}).get("nodes", ())
+    ]
+    # The history is newest first, and ends with the text as it was filed.
+    if len(changes) > 1 and changes[-1][0] == found["createdAt"]:
+        changes.pop()
+    changes += [(node["createdAt"], node["actor"]) for node in found["timelineItems"]["nodes"]]
+    changes.sort(key=lambda change: change[0])
+    return [Edit(editor=wire.user(who) if who else None, edited_at=when) for when, who in changes]
+
+
+def installation_login(rest: Rest) -> str:
+    """The bot behind an app's token, which REST's `/user` refuses to tell."""
+    reply = rest.http.query(_endpoint(rest), {"query": _VIEWER})
+    viewer = reply.ok and (reply.json.get("data") or {}).get("viewer")
+    login: str = viewer["login"] if viewer else "github-actions"
+    return login.removesuffix("[bot]") + "[bot]"
+
+
+def set_draft(rest: Rest, node_id: str, draft: bool) -> Reply | None:
+    """The reply if GitHub refused."""
+    mutation = _SET_DRAFT % ("convertPullRequestToDraft" if draft else "markPullRequestReadyForReview")
+    reply = rest.http.write("POST", _endpoint(rest), {"query": mutation, "variables": {"id": node_id}})
+    return reply if reply and rest.check(reply).json.get("errors") else None
+
+
+def refusal(reply: Reply) -> MiyabiError:
+    code = (
+        Code.AUTH_INSUFFICIENT_PERMISSIONS if reply.says("FORBIDDEN|INSUFFICIENT_SCOPES") else Code.API_ERROR
+    )
+    return reply.error(code, f"GitHub refused a GraphQL request: {reply.complaint[0]}")
+
+
+def _count(rest: Rest, spellings: dict[str, list[str]]) -> Json:
+    return _repository(
+        rest, _OVERVIEW, tracked=[name for names in spellings.values() for name in names], **spellings
+    )
+
+
+def _repository(rest: Rest, query: str, **variables: Any) -> Json:
+    variables |= {"owner": rest.owner, "name": rest.name}
+    reply = rest.check(rest.http.query(_endpoint(rest), {"query": query, "variables": variables}))
+    if any(error.get("type") != "NOT_FOUND" for error in reply.json.get("errors") or ()):
+        raise refusal(reply)
+    found: Json | None = reply.json["data"]["repository"]
+    if found is None:
+        raise rest.no_repository(reply)
+    return found
+
+
+def _endpoint(rest: Rest) -> str:
+    """Enterprise Server has it beside the REST API, not below."""
+    api = rest.http.api_url
+    return f"{api.removesuffix('/v3') if api.endswith('/api/v3') else api}/graphql"

@@ -1,0 +1,91 @@
+"""From the JSON of either server to our models."""
+
+from typing import Any
+
+from miyabi_github.labels import canonical
+from miyabi_github.models import Check, CheckState, Comment, Issue, PullRequest, Repository, User
+
+Json = dict[str, Any]
+_GITEA_ACTIONS = -2
+_STATES: dict[str, CheckState] = {
+    **dict.fromkeys(("success", "neutral", "skipped", "warning"), "success"),
+    **dict.fromkeys(("failure", "error", "cancelled", "timed_out", "startup_failure"), "failure"),
+}
+
+
+def user(raw: Json | None) -> User:
+    """A deleted account is null, and GraphQL leaves the `[bot]` off a bot's login."""
+    raw = raw or {"login": "ghost"}
+    login = raw["login"]
+    if raw.get("__typename") == "Bot":
+        login = login.removesuffix("[bot]") + "[bot]"
+    return User(
+        login=login,
+        bot=login.endswith("[bot]") or raw.get("type") == "Bot" or raw.get("id") == _GITEA_ACTIONS,
+    )
+
+
+def repository(raw: Json) -> Repository:
+    return Repository(
+        owner=raw["owner"]["login"],
+        name=raw["name"],
+        url=raw["html_url"],
+        default_branch=raw["default_branch"] or "main",
+        private=raw["private"],
+    )
+
+
+def issue(raw: Json) -> Issue:
+    return Issue(
+        number=raw["number"],
+        title=raw["title"],
+        body=raw.get("body") or "",
+        state=raw["state"],
+        labels=tuple(dict.fromkeys(canonical(label["name"]) for label in raw["labels"] or ())),
+        author=user(raw["user"]),
+        url=raw["html_url"],
+        created_at=raw["created_at"],
+        updated_at=raw["updated_at"],
+        closed_at=raw.get("closed_at"),
+    )
+
+
+def comment(raw: Json) -> Comment:
+    return Comment.model_validate({**raw, "body": raw.get("body") or "", "author": user(raw["user"])})
+
+
+def pull_request(raw: Json, draft_prefix: str) -> PullRequest:
+    """A title that starts with `draft_prefix` marks a draft where the server has no flag for one."""
+    merged, head = bool(raw.get("merged_at")), raw["head"]
+    return PullRequest(
+        number=raw["number"],
+        title=raw["title"].removeprefix(draft_prefix),
+        body=raw.get("body") or "",
+        url=raw["html_url"],
+        state="merged" if merged else raw["state"],
+        draft=bool(raw.get("draft")) or raw["title"].startswith(draft_prefix),
+        # Once the branch is deleted, Gitea keeps its name only as the label.
+        branch=head["label"] if head["ref"].startswith("refs/pull/") else head["ref"],
+        head=head["sha"],
+        base=raw["base"]["ref"],
+        from_fork=(head["repo"] or {}).get("id") != raw["base"]["repo"]["id"],
+        mergeable=raw.get("mergeable") if raw["state"] == "open" else None,
+        # Before the merge this field holds GitHub's trial merge.
+        merge_commit=raw.get("merge_commit_sha") if merged else None,
+        author=user(raw["user"]),
+        created_at=raw["created_at"],
+    )
+
+
+def check_state(word: str | None) -> CheckState:
+    """Whatever is not known to be finished is pending, and so never green."""
+    return _STATES.get(word or "", "pending")
+
+
+def status(raw: Json) -> Check:
+    return Check(
+        name=raw["context"],
+        state=check_state(raw.get("state") or raw.get("status")),
+        description=raw["description"] or "",
+        url=raw["target_url"] or "",
+    )

@@ -1,0 +1,1 @@
+"""The HTTP that GitHub and Gitea have in common."""

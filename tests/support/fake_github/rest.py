@@ -1,0 +1,351 @@
+"""The fake's REST operations, each under its path in GitHub's description."""
+
+import re
+from urllib.parse import unquote, urlencode
+
+from support.fake_github import shapes
+from support.fake_github.messages import RefusedError, Reply, invalid, not_found
+from support.fake_github.state import ACTIONS
+
+ROUTES = []
+_REPO = "/repos/{owner}/{repo}"
+_ISSUE = "/issues/{issue_number}"
+_PULL = "/pulls/{pull_number}"
+_DEEPEST_PAGE = 10_000
+_REVIEWS = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
+
+
+def route(method, path, *, writers=False):
+    """A handler takes the repository, the request and the path's parameters."""
+
+    def register(handler):
+        pattern = re.compile(re.sub(r"{\w+}", "([^/]+)", path))
+        ROUTES.append((method, pattern, _REPO + path, writers, handler))
+        return handler
+
+    return register
+
+
+def answer(repo, request, below):
+    """The operation's path in the description, and its reply."""
+    for method, pattern, template, writers, handler in ROUTES:
+        if method == request.method and (match := pattern.fullmatch(below)):
+            try:
+                if writers and not repo.writable_by(request.user):
+                    raise RefusedError(403, "Must have push access to repository")
+                _check_sizes(request.body or {})
+                return template, handler(repo, request, *map(unquote, match.groups()))
+            except RefusedError as refused:
+                return template, refused.reply
+    raise not_found()
+
+
+def _check_sizes(body):
+    for key, limit in (("title", 256), ("body", 65536), ("description", 140)):
+        if len(body.get(key) or "") > limit:
+            raise invalid(f"{key} is too long (maximum is {limit} characters)")
+
+
+def _page(repo, request, things, shape, wrap=None, cursor=False):
+    """Links point at `/repositories/ID`, as GitHub's do. The issue list is paged by cursor."""
+    size = min(int(request.query.get("per_page", 30)), 100)
+    page = int(request.query.get("page", 1))
+    start = int(request.query["after"]) if "after" in request.query else (page - 1) * size
+    if start >= _DEEPEST_PAGE and "after" not in request.query:
+        raise invalid("Pagination with the page parameter is not supported for large datasets")
+    headers = {}
+    if start + size < len(things):
+        query = request.query | {"page": page + 1} | ({"after": start + size} if cursor else {})
+        below = re.sub(r"^/(repos/[^/]+|repositories)/[^/]+", "", request.path)
+        headers["Link"] = (
+            f'<{repo.fake.api_url}/repositories/{repo.id}{below}?{urlencode(query)}>; rel="next"'
+        )
+    shaped = [shape(repo, thing) for thing in things[start : start + size]]
+    return Reply(200, wrap(shaped) if wrap else shaped, headers)
+
+
+def _selected(repo, request):
+    state, items = request.query.get("state", "open"), reversed(repo.items.values())
+    items = (
+        items if state == "all" else (item for item in items if (item.closed_at is None) == (state == "open"))
+    )
+    return [item for item in items if repo.listed(item.created_at)] if repo.fake.lag else list(items)
+
+
+@route("GET", "")
+def get_repository(repo, request):
+    return Reply(200, shapes.repository(repo, request.user))
+
+
+@route("GET", "/collaborators/{username}/permission", writers=True)
+def get_permission(repo, request, login):
+    if login not in repo.fake.tokens:
+        raise not_found()
+    level = "none" if login.endswith("[bot]") else repo.permission(login)
+    return Reply(
+        200,
+        {
+            "permission": level,
+            "role_name": level,
+            "user": shapes.user(repo.fake, login) | {"role_name": level},
+        },
+    )
+
+
+@route("GET", "/labels")
+def list_labels(repo, request):
+    return _page(repo, request, list(repo.labels.values()), shapes.label)
+
+
+@route("POST", "/labels", writers=True)
+def create_label(repo, request):
+    if request.body["name"].casefold() in repo.labels:
+        raise RefusedError(422, "Validation Failed", resource="Label", code="already_exists", field="name")
+    return Reply(201, shapes.label(repo, repo.label(**request.body)))
+
+
+@route("GET", "/issues")
+def list_issues(repo, request):
+    items = _selected(repo, request)
+    for name in filter(None, request.query.get("labels", "").split(",")):
+        items = [item for item in items if repo.labels.get(name.casefold()) in item.labels]
+    if since := request.query.get("since"):
+        items = [item for item in items if item.updated_at >= since]
+    return _page(repo, request, items, shapes.issue, cursor=True)
+
+
+@route("POST", "/issues")
+def create_issue(repo, request):
+    labels = request.body.get("labels", ()) if repo.writable_by(request.user) else ()
+    item = repo.add(request.user, request.body["title"], request.body.get("body", ""), labels)
+    return Reply(201, shapes.issue(repo, item))
+
+
+@route("GET", _ISSUE)
+def get_issue(repo, request, number):
+    return Reply(200, shapes.issue(repo, repo.item(number)))
+
+
+def _update(repo, request, item):
+    if request.user != item.author and not repo.writable_by(request.user):
+        raise RefusedError(403, "Must have push access to repository")
+    title, body = request.body.get("title", item.title), request.body.get("body", item.body)
+    if title != item.title:
+        repo.note(item, request.user, "renamed", rename={"from": item.title, "to": title})
+    if body != item.body:
+        item.edits = [(repo.now, request.user), *(item.edits or [(item.created_at, item.author)])]
+        item.updated_at = repo.now
+    item.title, item.body = title, body
+    repo.set_state(item, request.body.get("state", item.state))
+    return item
+
+
+@route("PATCH", _ISSUE)
+def update_issue(repo, request, number):
+    return Reply(200, shapes.issue(repo, _update(repo, request, repo.item(number))))
+
+
+@route("POST", _ISSUE + "/labels", writers=True)
+def add_labels(repo, request, number):
+    item = repo.item(number)
+    for name in request.body["labels"]:
+        repo.add_label(item, name, request.user)
+    return Reply(200, [shapes.label(repo, label) for label in item.labels])
+
+
+@route("DELETE", _ISSUE + "/labels/{name}", writers=True)
+def remove_label(repo, request, number, name):
+    item, label = repo.item(number), repo.labels.get(name.casefold())
+    if label not in item.labels:
+        raise RefusedError(404, "Label does not exist")
+    item.labels.remove(label)
+    repo.note(item, request.user, "unlabeled", label={"name": label["name"], "color": label["color"]})
+    return Reply(200, [shapes.label(repo, label) for label in item.labels])
+
+
+@route("GET", _ISSUE + "/events")
+def list_events(repo, request, number):
+    return _page(repo, request, repo.item(number).events, shapes.event)
+
+
+@route("GET", _ISSUE + "/comments")
+def list_comments(repo, request, number):
+    item, since = repo.item(number), request.query.get("since", "")
+    own = [
+        found for found in repo.comments.values() if found["item"] is item and found["updated_at"] >= since
+    ]
+    return _page(repo, request, [found for found in own if repo.listed(found["created_at"])], shapes.comment)
+
+
+@route("POST", _ISSUE + "/comments")
+def create_comment(repo, request, number):
+    item, made = repo.item(number), next(repo.fake.ids)
+    item.updated_at = now = repo.now
+    repo.comments[made] = {
+        "id": made,
+        "item": item,
+        "author": request.user,
+        "created_at": now,
+        "updated_at": now,
+        **request.body,
+    }
+    return Reply(201, shapes.comment(repo, repo.comments[made]))
+
+
+@route("PATCH", "/issues/comments/{comment_id}")
+def update_comment(repo, request, number):
+    if not (found := repo.comments.get(int(number))):
+        raise not_found()
+    if request.user != found["author"] and not repo.writable_by(request.user):
+        raise RefusedError(403, "Must have push access to repository")
+    found |= {"body": request.body["body"], "updated_at": repo.now}
+    return Reply(200, shapes.comment(repo, found))
+
+
+@route("DELETE", "/issues/comments/{comment_id}", writers=True)
+def delete_comment(repo, request, number):
+    del repo.comments[int(number)]
+    return Reply(204)
+
+
+def _related(repo, number, other_id=None):
+    if not repo.relations:
+        raise not_found()
+    return repo.item(number), next((item for item in repo.items.values() if item.id == other_id), None)
+
+
+@route("GET", _ISSUE + "/dependencies/blocked_by")
+def list_blockers(repo, request, number):
+    return _page(repo, request, _related(repo, number)[0].blockers, shapes.issue)
+
+
+@route("POST", _ISSUE + "/dependencies/blocked_by", writers=True)
+def add_blocker(repo, request, number):
+    item, blocker = _related(repo, number, request.body["issue_id"])
+    item.blockers.append(blocker)
+    return Reply(201, shapes.issue(repo, item))
+
+
+@route("POST", _ISSUE + "/sub_issues", writers=True)
+def add_sub_issue(repo, request, number):
+    item, child = _related(repo, number, request.body["sub_issue_id"])
+    if child is None:
+        raise not_found()
+    if child.parent:
+        raise invalid("Issue may not contain duplicate sub-issues and Sub issue may only have one parent")
+    child.parent = item.number
+    return Reply(201, shapes.issue(repo, item))
+
+
+@route("GET", "/pulls")
+def list_pulls(repo, request):
+    pulls = [item for item in _selected(repo, request) if item.branch]
+    if head := request.query.get("head"):
+        pulls = [item for item in pulls if f"{item.fork or repo.owner}:{item.branch}" == head]
+    return _page(repo, request, pulls, lambda repo, item: shapes.pull(repo, item, full=False))
+
+
+@route("POST", "/pulls", writers=True)
+def create_pull(repo, request):
+    if request.user == ACTIONS and not repo.actions_open_pulls:
+        raise RefusedError(403, "GitHub Actions is not permitted to create or approve pull requests.")
+    body = request.body
+    item = repo.open_pull(
+        request.user, body["head"], body["base"], body["title"], body["body"], body["draft"]
+    )
+    return Reply(201, shapes.pull(repo, item) | {"mergeable": None, "mergeable_state": "unknown"})
+
+
+@route("GET", _PULL)
+def get_pull(repo, request, number):
+    return Reply(200, shapes.pull(repo, repo.item(number, pull=True)))
+
+
+@route("PATCH", _PULL)
+def update_pull(repo, request, number):
+    return Reply(200, shapes.pull(repo, _update(repo, request, repo.item(number, pull=True))))
+
+
+@route("PUT", _PULL + "/merge")
+def merge_pull(repo, request, number):
+    item, method = repo.item(number, pull=True), request.body.get("merge_method", "merge")
+    if not repo.writable_by(request.user):
+        raise not_found()
+    if item.draft:
+        raise RefusedError(405, "Pull Request is still a draft")
+    if item.closed_at or repo.merged_tree(item) is None:
+        raise RefusedError(405, "Pull Request is not mergeable")
+    if method not in repo.merge_methods:
+        raise RefusedError(405, "Merge commits are not allowed on this repository.")
+    if request.body.get("sha", item.head) != item.head:
+        raise RefusedError(409, "Head branch was modified. Review and try the merge again.")
+    repo.merge(item, method)
+    return Reply(
+        200, {"sha": item.merge_commit, "merged": True, "message": "Pull Request successfully merged"}
+    )
+
+
+@route("GET", _PULL + "/reviews")
+def list_reviews(repo, request, number):
+    item = repo.item(number, pull=True)
+    return _page(repo, request, item.reviews, lambda repo, found: shapes.review(repo, item, found))
+
+
+@route("POST", _PULL + "/reviews")
+def create_review(repo, request, number):
+    item, body = repo.item(number, pull=True), request.body
+    if request.user == item.author and body["event"] != "COMMENT":
+        raise invalid("Can not approve or request changes on your own pull request")
+    made = {
+        "id": next(repo.fake.ids),
+        "author": request.user,
+        "state": _REVIEWS[body["event"]],
+        "body": body["body"],
+    }
+    notes = [note | {"id": next(repo.fake.ids)} for note in body.get("comments", ())]
+    item.reviews.append(made | {"commit_id": item.head, "submitted_at": repo.now, "comments": notes})
+    return Reply(200, shapes.review(repo, item, item.reviews[-1]))
+
+
+@route("GET", _PULL + "/comments")
+def list_review_comments(repo, request, number):
+    item = repo.item(number, pull=True)
+    notes = [(found, note) for found in item.reviews for note in found["comments"]]
+    return _page(repo, request, notes, lambda repo, pair: shapes.review_comment(repo, item, *pair))
+
+
+@route("POST", "/statuses/{sha}", writers=True)
+def create_status(repo, request, sha):
+    if repo.git("cat-file", "-e", sha, check=False) is None:
+        raise invalid(f"No commit found for SHA: {sha}")
+    made = request.body | {"id": next(repo.fake.ids), "created_at": repo.now, "updated_at": repo.now}
+    repo.statuses.setdefault(sha, {})[made["context"]] = made
+    return Reply(201, shapes.status(repo, made))
+
+
+@route("GET", "/commits/{ref}/status")
+def combined_status(repo, request, sha):
+    statuses = list(repo.statuses.get(sha, {}).values())
+    states = {found["state"] for found in statuses}
+    state = "failure" if states & {"failure", "error"} else "success" if states == {"success"} else "pending"
+    whole = {"state": state, "sha": sha, "total_count": len(statuses), "repository": shapes.repository(repo)}
+    whole |= dict.fromkeys(["url", "commit_url"], shapes.api(repo))
+    return _page(repo, request, statuses, shapes.status, lambda page: whole | {"statuses": page})
+
+
+@route("GET", "/commits/{ref}/check-runs")
+def list_check_runs(repo, request, sha):
+    runs = list(repo.check_runs.get(sha, {}).values())
+    return _page(
+        repo, request, runs, shapes.check_run, lambda page: {"total_count": len(runs), "check_runs": page}
+    )
+
+
+@route("GET", "/actions/jobs/{job_id}/logs")
+def job_log(repo, request, job):
+    runs = [run for runs in repo.check_runs.values() for run in runs.values() if run["id"] == int(job)]
+    if not runs or not runs[0]["log"]:
+        raise not_found()
+    stamp = runs[0]["started_at"].replace("Z", ".0000000Z")
+    repo.fake.downloads[job] = "".join(f"{stamp} {line}" for line in runs[0]["log"].splitlines(keepends=True))
+    return Reply(302, headers={"Location": f"{repo.fake.url}/downloads/{job}"})
