@@ -61,7 +61,13 @@ class ReviewConfig(Section):
 class BudgetConfig(Section):
     per_issue: Dollars = 5
     per_day: Dollars = 50
+    per_call: Annotated[float, Field(gt=0)] | None = None
     calls_per_day: Annotated[int, Field(ge=0)] = 200
+
+    @property
+    def call_cap(self) -> float:
+        """By default half an issue's, so that a call which is cut off, and counts in full, leaves room for another."""
+        return self.per_call or self.per_issue / 2
 
 
 class CommitConfig(Section):

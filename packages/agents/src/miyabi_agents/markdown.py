@@ -58,3 +58,8 @@ def _defuse(text: str) -> str:
 
 def _longest_ticks(text: str) -> int:
     return max(map(len, re.findall("`+", text)), default=0)
+
+
+def restored(text: str) -> str:
+    """Text of ours that has come back from the forge, without its markers and invisible breaks."""
+    return _MARKER.sub("", text).replace(_BREAK, "")

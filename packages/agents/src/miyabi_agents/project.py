@@ -1,16 +1,19 @@
 """Everything that the agents need of one repository, each part built when it is first used."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from miyabi_agents.config import Config
+from miyabi_agents.engines import Engine, Role, open_engine, settings_for
+from miyabi_agents.gate import Bench
 from miyabi_agents.records.store import Store
 from miyabi_agents.sandbox import Runner, open_runner
+from miyabi_agents.triage import History, load_history
 from miyabi_agents.workspace import Mirror, open_mirror
-from miyabi_contract import Code, MiyabiError, Sink, Writes
-from miyabi_github import Forge
+from miyabi_contract import Code, Event, MiyabiError, Sink, Writes
+from miyabi_github import Forge, User
 from miyabi_process import Cancel, Clock, Git
 
 
@@ -47,6 +50,51 @@ class Project:
     @property
     def workspaces(self) -> Path:
         return self.cache / "work"
+
+    @cached_property
+    def history(self) -> History:
+        return load_history(self.forge)
+
+    def prepare(self) -> None:
+        """Build the shared parts now, before threads would each build their own."""
+        _ = self.store, self.runner, self.history
+
+    def engine(self, role: Role, cancel: Cancel | None = None) -> Engine:
+        runner = replace(self.runner, cancel=cancel or self.cancel)
+        return open_engine(settings_for(self.config.engine, role), runner, self.root)
+
+    def can_ask(self, role: Role) -> bool:
+        """False too if no engine is named and none is installed. One that is named but missing is an error."""
+        try:
+            return self.engine(role).can_ask
+        except MiyabiError as error:
+            settings = settings_for(self.config.engine, role)
+            if error.code is not Code.ENGINE_NOT_FOUND or settings.name or settings.command:
+                raise
+            return False
+
+    def bench(self, cancel: Cancel | None = None, issue: int | None = None) -> Bench:
+        def report(message: str) -> None:
+            self.emit(Event(event="step", message=message, issue=issue))
+
+        runner = replace(self.runner, cancel=cancel or self.cancel)
+        return Bench(self.mirror, runner, self.config, self.cache, report)
+
+    def is_writer(self, user: User | None) -> bool:
+        """A person with write access. Bots command nothing, whatever their permissions."""
+        return user is not None and not user.bot and self.forge.can_write(user.login)
+
+    def could_be_us(self, user: User) -> bool:
+        """Whether a marker by this author is believed. Another worker may use another login; outsiders cannot."""
+        return user.bot or user == self.forge.viewer() or self.is_writer(user)
+
+    def settle(self) -> None:
+        """Wait until the forge's lists show whatever was written before now."""
+        if seconds := self.forge.settle_seconds:
+            self.emit(
+                Event(event="wait", message=f"Waiting {seconds:g} s to learn whether a write took effect")
+            )
+            self.clock.sleep(seconds, self.cancel)
 
     def base(self) -> str:
         """The commit at the tip of the default branch, fetched."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from miyabi_cli.host import Host
+from miyabi_cli.notice import notice_for
 from miyabi_cli.options import Options
 from miyabi_cli.progress import Progress
 from miyabi_contract import Code, MiyabiError, Notice, Writes, one_line
@@ -109,7 +110,9 @@ class Session:
         )
 
     def notice(self) -> Notice | None:
-        return None
+        """Only for commands that have looked for the checkout anyway, so that it costs the others nothing."""
+        checkout = vars(self).get("found_checkout")
+        return notice_for(checkout.root) if checkout and self.options.notice else None
 
     def confirm(self, question: str, *, suggestion: str | None = None) -> None:
         """Go on after --yes, in a dry run, or if the person at the terminal agrees."""

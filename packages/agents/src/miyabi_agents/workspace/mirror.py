@@ -83,7 +83,8 @@ class Mirror:
 
     def push(self, updates: Sequence[RefUpdate]) -> bool:
         """Make all the updates or none. False means that some ref was not where we expected it."""
-        if not self.writes.allow(Planned(kind="push", path=" ".join(update.ref for update in updates))):
+        planned = Planned(kind="push", path=" ".join(update.ref for update in updates))
+        if planned in self.writes.planned or not self.writes.allow(planned):
             return True
         result = self._online.attempt(
             *("push", "--quiet", "--atomic", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"),

@@ -1,0 +1,122 @@
+"""The one place that decides who may have code written, and what people have commanded through labels."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from miyabi_agents.project import Project
+from miyabi_agents.records.record import Approval, Record, Setback
+from miyabi_contract import Code, MiyabiError
+from miyabi_github import Comment, Issue, LabelEvent
+from miyabi_github.labels import TRIGGER
+
+
+def approve(project: Project, issue: Issue) -> Approval:
+    """The approval that `run N` gives: the token's owner vouches for the text as it stands."""
+    login = project.forge.viewer().login
+    if not project.forge.can_write(login):
+        raise MiyabiError(
+            Code.AUTH_INSUFFICIENT_PERMISSIONS, f"{login} has no write access, so cannot approve"
+        )
+    return Approval(by=login, via="run", at=issue.updated_at, title=issue.title, body=issue.body)
+
+
+def with_approval(project: Project, issue: Issue, record: Record) -> Record:
+    """The record with the approval that holds now, or none."""
+    approval = record.approval
+    if approval and approval.via == "label" and TRIGGER not in issue.labels:
+        approval = None
+    if approval and (approval.title, approval.body) != (issue.title, issue.body):
+        trusted = not _outsider_edited(project, issue, approval.at)
+        approval = approval.but(title=issue.title, body=issue.body) if trusted else None
+    if approval is None and TRIGGER in issue.labels:
+        event = _last_added(project.forge.label_events(issue.number), TRIGGER)
+        if event and event.id > record.last_trigger:
+            record = record.but(last_trigger=event.id)
+            if project.is_writer(event.actor) and not _outsider_edited(project, issue, event.created_at):
+                by, at = event.actor.login, event.created_at
+                approval = Approval(by=by, via="label", at=at, title=issue.title, body=issue.body)
+    return record.but(approval=approval)
+
+
+def with_commands(project: Project, issue: Issue, record: Record) -> Record:
+    """The record after a writer's new `state:pending` (resume) or `state:blocked` (stop), if there is one."""
+    labelled = [state for state in ("pending", "blocked") if f"state:{state}" in issue.labels]
+    if not (others := [state for state in labelled if state != record.state]):
+        return record
+    events = project.forge.label_events(issue.number)
+    added = [event for state in others if (event := _last_added(events, f"state:{state}"))]
+    event = max(added, key=lambda event: event.id, default=None)
+    if event is None or event.id <= record.last_command:
+        return record
+    record = record.but(last_command=max(event.id for event in events))
+    if event.label == "state:pending" and record.state is None:
+        return record.but(state="pending")  # Asking for triage needs no authority.
+    if not project.is_writer(event.actor):
+        return record
+    if event.label == "state:pending":
+        return restarted(record, issue)
+    stop = MiyabiError(Code.ISSUE_BLOCKED, f"{event.actor.login} marked the issue as blocked")
+    return record if record.state == "done" else record.but(state="blocked", stop=Setback.of(stop))
+
+
+def retried(project: Project, issue: Issue, record: Record) -> Record:
+    """The record after `run --retry`, which overrules every label so far."""
+    latest = max((event.id for event in project.forge.label_events(issue.number)), default=0)
+    return restarted(record, issue).but(last_command=latest)
+
+
+def restarted(record: Record, issue: Issue) -> Record:
+    """Fresh attempts for an issue that stopped or was reopened. What it has spent stays spent."""
+    if record.state == "done" and issue.state == "open":
+        record = without_pull(record).but(
+            plan=None, children=(), merged=False, deployed=False, finished_at=None
+        )
+    elif record.stop is None:
+        return record
+    current = record.round and record.round.but(attempts=0, setback=None)
+    return resumed(record).but(round=current, follow_ups=0)
+
+
+def resumed(record: Record) -> Record:
+    return record.but(stop=None, state="reviewing" if record.pull else "analyzing")
+
+
+def without_pull(record: Record) -> Record:
+    """Ready for a new pull request, the old one being over."""
+    if record.pull and record.published:
+        record = record.but(abandoned_pull=record.pull.number, abandoned_commit=record.published.commit)
+    return record.but(pull=None, published=None, round=None, answered=())
+
+
+def writers_comments(project: Project, comments: Sequence[Comment]) -> list[Comment]:
+    """The part of an issue's discussion that an engine may be shown."""
+    return [
+        comment
+        for comment in comments
+        if "<!-- miyabi:" not in comment.body and project.is_writer(comment.author)
+    ]
+
+
+def is_writers_refactor(project: Project, issue: Issue, record: Record) -> bool:
+    """Whether a writer, not we and not an issue form, typed the issue as a refactor: then no test is owed."""
+    label = "type:refactor"
+    if label not in issue.labels:
+        return False
+    events = [
+        event for event in project.forge.label_events(issue.number) if event.label == label and event.added
+    ]
+    # We may share the writer's login; our own labelling is told apart by the record.
+    if len(events) <= (label in record.labels_applied):
+        return False
+    by_form = issue.body.startswith("### ") and (events[-1].created_at - issue.created_at).total_seconds() < 5
+    return not by_form and project.is_writer(events[-1].actor)
+
+
+def _last_added(events: list[LabelEvent], label: str) -> LabelEvent | None:
+    return next((event for event in reversed(events) if event.label == label and event.added), None)
+
+
+def _outsider_edited(project: Project, issue: Issue, since: datetime) -> bool:
+    # Where the forge does not name the editor, it can only have been a writer or the author.
+    edits = project.forge.edits(issue.number, since)
+    return any(not project.is_writer(edit.editor or issue.author) for edit in edits)

@@ -1,0 +1,128 @@
+"""Call an engine within the budget, and keep what it cost and said."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from miyabi_agents.engines import Engine, EngineError, Reply, Role, Task, settings_for
+from miyabi_agents.project import Project
+from miyabi_agents.records import budget
+from miyabi_agents.records.lease import new_lease
+from miyabi_agents.records.record import Record
+from miyabi_agents.records.spend import Call
+from miyabi_agents.visit import Visit
+from miyabi_contract import Code, MiyabiError, Planned, iso
+
+M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
+
+_DEFAULT_REST = timedelta(minutes=5)
+
+
+class DryRunEndedError(Exception):
+    """A dry run has reached an engine call, beyond which nothing can be known."""
+
+
+def ask(visit: Visit, role: Role, prompt: str, workspace: Path, model: type[M]) -> M:
+    def invoke(engine: Engine, task: Task) -> tuple[M, Reply]:
+        answer = engine.ask(task, workspace, model)
+        return answer.value, answer.reply
+
+    return _call(visit, role, prompt, invoke)
+
+
+def edit(visit: Visit, prompt: str, workspace: Path, **on_start: Any) -> str:
+    """`on_start` changes the record in the save that precedes the call, so that no crash can lose it."""
+
+    def invoke(engine: Engine, task: Task) -> tuple[str, Reply]:
+        reply = engine.edit(task, workspace)
+        return reply.text, reply
+
+    return _call(visit, "code", prompt, invoke, **on_start)
+
+
+def plan_call(project: Project, role: Role, issue: int) -> bool:
+    """Whether the call may be made. A dry run notes it instead."""
+    name = project.engine(role).name
+    return project.writes.allow(Planned(kind="engine", summary=f"{role} #{issue} with {name}"))
+
+
+def transcript_path(project: Project, call: Call) -> Path:
+    return project.state / "transcripts" / str(call.issue) / f"{call.id}.txt"
+
+
+def _call(
+    visit: Visit, role: Role, prompt: str, invoke: Callable[[Engine, Task], tuple[T, Reply]], **on_start: Any
+) -> T:
+    project = visit.project
+    engine = project.engine(role, visit.held.cancel)
+    call = _reserve(visit, role, engine)
+    if not plan_call(project, role, visit.number):
+        raise DryRunEndedError
+    visit.held.save(f"Call {engine.name} to {role}", calls=(*visit.record.calls, call), **on_start)
+    attempt = visit.record.round.attempts if visit.record.round else 1
+    reply = None
+    try:
+        value, reply = invoke(
+            engine, Task(role, prompt, visit.number, max(attempt, 1), call.reserved or None)
+        )
+        return value
+    except EngineError as error:
+        reply = error.reply
+        if error.code is Code.ENGINE_RATE_LIMITED:
+            until = error.reset_at or project.clock.now() + _DEFAULT_REST
+            budget.rest(project.store, engine.name, until)
+            error.details["resetAt"] = iso(until)
+        raise
+    finally:
+        _settle(visit, call, prompt, reply)
+
+
+def _reserve(visit: Visit, role: Role, engine: Engine) -> Call:
+    project, record, limits = visit.project, visit.record, visit.project.config.budget
+    wanted = limits.call_cap if engine.paid else 0
+    # An answer may be asked for twice.
+    longest = 2 * settings_for(project.config.engine, role).timeout
+    while True:
+        now, earlier = project.clock.now(), list(record.calls)
+        if record.parent:
+            earlier += [
+                call
+                for other in project.store.read_all("issues", Record).values()
+                for call in other.doc.calls
+            ]
+        call = Call(
+            id=secrets.token_hex(6),
+            issue=visit.number,
+            root=record.root,
+            role=role,
+            engine=engine.name,
+            at=now,
+            reserved=wanted,
+        )
+        try:
+            return budget.reserve(project.store, limits, call, earlier, new_lease(now, longest))
+        except budget.ReservedElsewhereError:
+            visit.say("Waiting for budget that other running calls have reserved")
+            project.clock.sleep(2, visit.held.cancel)
+
+
+def _settle(visit: Visit, call: Call, prompt: str, reply: Reply | None) -> None:
+    """Without a reply the call was cut off, and its reservation stays spent."""
+    if reply:
+        call = call.but(
+            settled=True, usd=reply.usd, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens
+        )
+    visit.held.note(calls=tuple(call if entry.id == call.id else entry for entry in visit.record.calls))
+    path = transcript_path(visit.project, call)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    said = (reply.transcript or reply.text) if reply else "(cut off)"
+    path.write_text(f"{prompt}\n\n--- {call.engine} ---\n\n{said}", encoding="utf-8", errors="replace")
+    # Finished work must not be lost to an outage here; an unsettled entry only errs on the side of spent.
+    with suppress(MiyabiError):
+        budget.settle(visit.project.store, call)

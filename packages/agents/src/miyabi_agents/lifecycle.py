@@ -1,0 +1,142 @@
+"""The lifecycle: one pure function from what was observed to the next step."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from miyabi_agents.config import Config
+from miyabi_agents.records.record import Cause, Record, Round, Setback
+from miyabi_contract import Code, MiyabiError
+from miyabi_github import Issue, PullRequest
+from miyabi_github.labels import State, values
+
+Action = Literal[
+    "triage", "shelve", "plan", "split", "code", "review", "publish", "answer", "merge", "deploy", "finish", "stop"
+]  # fmt: skip
+NOT_APPROVED = "Not approved for coding"
+
+
+@dataclass(frozen=True)
+class Seen:
+    """`record` already reflects what people have done since it was stored.
+
+    `open` and `abandoned` are among the issues that this one waits for: its dependencies, or its children.
+    `hold` is why an open pull request may not be merged automatically, if there is a reason.
+    """
+
+    issue: Issue
+    record: Record
+    pull: PullRequest | None = None
+    paused: bool = False
+    approved: bool = False
+    open: tuple[int, ...] = ()
+    abandoned: tuple[int, ...] = ()
+    cause: Cause | None = None
+    hold: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """`setback` goes with `stop`."""
+
+    action: Action
+    setback: Setback | None = None
+
+
+@dataclass(frozen=True)
+class Wait:
+    reason: str
+
+
+def next_step(seen: Seen, config: Config) -> Step | Wait:
+    record, pull = seen.record, seen.pull
+    if record.state == "done":
+        return Wait("Done" if record.merged else "Closed")
+    if seen.paused:
+        return Wait("Paused")
+    if pull and pull.state == "merged":
+        automatic = any(environment.automatic for environment in config.deploy.values())
+        if automatic and not record.deployed and record.stop:
+            return Wait(record.stop.message)
+        return Step("deploy" if automatic and not record.deployed else "finish")
+    if seen.issue.state == "closed":
+        return Step("finish") if record.state else Wait("Closed")
+    if record.stop:
+        return Wait(record.stop.message)
+    if pull and pull.state == "closed":
+        return _stop(f"Pull request #{pull.number} was closed without merging")
+    if record.analysis is None:
+        return Step("triage")
+    if not seen.approved:
+        return Step("shelve") if record.state == "pending" else Wait(NOT_APPROVED)
+    if record.round:
+        return _attempt(record.round, config)
+    return _follow(seen, config) if record.published else _prepare(seen)
+
+
+def _prepare(seen: Seen) -> Step | Wait:
+    record = seen.record
+    if values(seen.issue.labels, "type") == ["question"]:
+        return _stop(
+            "Questions are left to people", "If it asks for a change, give it another type label and retry."
+        )
+    if seen.abandoned:
+        return _stop(
+            f"{_numbers(seen.abandoned)} closed without merging", "Reopen and finish it, then retry."
+        )
+    if seen.open:
+        return Wait(f"Waiting for {_numbers(seen.open)}")
+    if record.plan is None:
+        return Step("plan")
+    if not record.plan.subtasks:
+        return Step("code")
+    return Step("finish" if record.children else "split")
+
+
+def _attempt(current: Round, config: Config) -> Step:
+    candidate, attempts_left = current.candidate, current.attempts < config.review.attempts
+    if candidate and candidate.verdict is None:
+        return Step("review")
+    if candidate and candidate.verdict and candidate.verdict.passed:
+        mend = candidate.verdict.mendable and attempts_left and current.fallback is None
+        return Step("code" if mend else "publish")
+    if attempts_left:
+        return Step("code")
+    if current.fallback:
+        return Step("publish")
+    cut_off = MiyabiError(Code.AGENT_EXECUTION_FAILED, "The last attempt was cut off", suggestion=_RETRY)
+    return Step("stop", current.setback or Setback.of(cut_off))
+
+
+def _follow(seen: Seen, config: Config) -> Step | Wait:
+    record = seen.record
+    if record.pull is None or record.published is None or record.pull.described != record.published.commit:
+        return Step("publish")
+    if seen.cause and record.follow_ups >= config.review.follow_ups:
+        return _stop(
+            f"The pull request has had its {config.review.follow_ups} follow-ups (review.follow_ups)"
+        )
+    if seen.cause:
+        return Step("answer")
+    if config.merge == "manual":
+        return Wait(f"Pull request #{record.pull.number} waits for a person to merge it")
+    return (
+        Wait(f"Pull request #{record.pull.number} is not merged: {seen.hold}") if seen.hold else Step("merge")
+    )
+
+
+def working_state(action: Action, record: Record) -> State:
+    """The state that an issue shows while it is planned, or while its commit is made."""
+    if action in ("plan", "split"):
+        return "analyzing"
+    return "reviewing" if record.pull else "implementing"
+
+
+_RETRY = "Run `miyabi run N --retry`, or label the issue state:pending."
+
+
+def _stop(message: str, suggestion: str = _RETRY) -> Step:
+    return Step("stop", Setback.of(MiyabiError(Code.ISSUE_BLOCKED, message, suggestion=suggestion)))
+
+
+def _numbers(numbers: tuple[int, ...]) -> str:
+    return ", ".join(f"#{number}" for number in numbers)

@@ -1,0 +1,56 @@
+"""Engine calls and what they cost."""
+
+from collections.abc import Iterable
+
+from miyabi_agents.engines.seam import Role
+from miyabi_contract import Model, Timestamp
+
+
+class Call(Model):
+    """Until it is settled, a call counts as having spent all that was reserved for it."""
+
+    id: str
+    issue: int
+    root: int
+    role: Role
+    engine: str
+    at: Timestamp
+    reserved: float
+    settled: bool = False
+    usd: float | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def charged(self) -> float:
+        return (self.usd or 0) if self.settled else self.reserved
+
+
+class Cost(Model):
+    """`usd` adds up the calls that have a price, and is null if there were calls and none has."""
+
+    usd: float | None
+    calls: int
+    unpriced_calls: int
+    input_tokens: int
+    output_tokens: int
+
+    def __str__(self) -> str:
+        calls = f"{self.calls} engine call{'s' * (self.calls != 1)}"
+        if self.usd is None:
+            return f"{calls}, price not reported"
+        return f"${self.usd:.2f} in {calls}" + (
+            f", {self.unpriced_calls} unpriced" if self.unpriced_calls else ""
+        )
+
+
+def total(calls: Iterable[Call]) -> Cost:
+    calls = list(calls)
+    priced = [call for call in calls if call.usd is not None or (call.reserved and not call.settled)]
+    return Cost(
+        usd=round(sum(call.charged for call in priced), 6) if priced or not calls else None,
+        calls=len(calls),
+        unpriced_calls=len(calls) - len(priced),
+        input_tokens=sum(call.input_tokens for call in calls),
+        output_tokens=sum(call.output_tokens for call in calls),
+    )

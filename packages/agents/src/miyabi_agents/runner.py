@@ -1,0 +1,201 @@
+"""Loop the lifecycle for one issue. `run`, `agent run` and `auto` all come through `work`."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import get_args
+
+from miyabi_agents import authority, views
+from miyabi_agents.calls import DryRunEndedError
+from miyabi_agents.gate import Verdict
+from miyabi_agents.lifecycle import Action, Seen, Step, Wait, next_step, working_state
+from miyabi_agents.observe import observe
+from miyabi_agents.project import Project
+from miyabi_agents.records.record import Record, Setback, branch_name, record_name
+from miyabi_agents.records.spend import Cost, total
+from miyabi_agents.steps import codegen, coordinator, ending, issue, pr, review
+from miyabi_agents.visit import Visit, visiting
+from miyabi_contract import Code, Event, MiyabiError, Model, Plannable, plain
+from miyabi_github.labels import State
+from miyabi_process import Cancel
+
+ALL: tuple[Action, ...] = get_args(Action)
+_STEPS: dict[Action, Callable[[Visit, Seen], None]] = {
+    "triage": issue.triage,
+    "shelve": issue.shelve,
+    "plan": coordinator.plan,
+    "split": coordinator.split,
+    "answer": codegen.answer,
+    "code": codegen.code,
+    "review": review.review,
+    "publish": pr.publish,
+    "merge": pr.merge,
+    "deploy": ending.deploy,
+    "finish": ending.finish,
+}
+# What follows these steps is known even if their writes were held back.
+_FORESEEABLE = ("triage", "shelve", "plan", "answer")
+
+
+class PullRef(Model):
+    number: int
+    url: str
+    branch: str
+    draft: bool
+
+
+class RunResult(Plannable):
+    """`steps` were taken, in order. `waiting` is why there was no further one."""
+
+    issue: int
+    state: State | None
+    pull_request: PullRef | None
+    review: Verdict | None
+    cost: Cost
+    steps: tuple[Action, ...]
+    waiting: str | None
+    children: tuple[int, ...]
+    waiting_on: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Worked:
+    result: RunResult
+    record: Record
+    next: Step | Wait | None
+
+    def error(self) -> MiyabiError | None:
+        """Why the issue is blocked or failed, with the result in its details."""
+        return self.explain(self.record.stop) if self.record.stop else None
+
+    def explain(self, setback: Setback) -> MiyabiError:
+        error = setback.error()
+        error.suggestion = error.suggestion.replace(" N", f" {self.record.issue}")
+        error.details |= plain(self.result)
+        return error
+
+
+def work(
+    project: Project,
+    number: int,
+    *,
+    approve: bool = False,
+    retry: bool = False,
+    only: Collection[Action] = ALL,
+    until: Collection[Action] = (),
+    cancel: Cancel | None = None,
+) -> Worked:
+    """Take the steps that are in `only`, ending early after one that is in `until`."""
+    found = project.forge.issue(number)
+    approval = None
+    if approve and found.state == "open":
+        approval = authority.approve(project, found)
+        _check_ready_to_code(project, number)
+    with visiting(project, found, cancel) as visit:
+        if approval:
+            visit.held.note(approval=approval.but(via="parent") if visit.record.parent else approval)
+        # A failure is not the issue's fault, so asking again is enough to carry on; a block takes --retry.
+        if retry:
+            visit.held.replace(authority.retried(project, found, visit.record))
+        elif approval and visit.record.state == "failed":
+            visit.held.replace(authority.resumed(visit.record))
+        try:
+            worked = _loop(visit, only, until)
+        finally:
+            state, stop = visit.record.state or "classified", visit.record.stop
+            visit.say(f"Now {state}" + (f": {stop.message}" if stop else ""), "finished")
+    return worked
+
+
+def after_merge(project: Project, number: int) -> None:
+    """Deploy and finish an issue whose pull request a person has just merged."""
+    if project.store.read(record_name(number), Record) is None:
+        return
+    try:
+        error = work(project, number, only=("deploy", "finish")).error()
+    except MiyabiError as busy:
+        if busy.code is not Code.CONFLICT:
+            raise
+        return  # Its holder will see the merge.
+    if error:
+        project.emit(
+            Event(
+                event="deploy", level="warning", issue=number, message=f"{error.message}. {error.suggestion}"
+            )
+        )
+
+
+def _check_ready_to_code(project: Project, number: int) -> None:
+    """Refuse before the first write what is sure to fail later."""
+    stored = project.store.read(record_name(number), Record)
+    if stored is None or stored.doc.plan is None:
+        project.base()
+        project.engine("code")
+
+
+def _loop(visit: Visit, only: Collection[Action], until: Collection[Action]) -> Worked:
+    project, taken = visit.project, list[Action]()
+    step: Step | Wait | None
+    while True:
+        seen = _observe(visit)
+        step = next_step(seen, project.config)
+        if isinstance(step, Wait) or step.action not in (*only, "stop"):
+            break
+        taken.append(step.action)
+        calls_before, going_on = len(visit.record.calls), _take(visit, seen, step)
+        # A pull request just opened has nothing to follow up yet.
+        published = step.action == "publish" and visit.record.round is None
+        if not going_on or step.action in until or (published and project.config.merge == "manual"):
+            step = None
+            break
+        if step.action in ("review", "merge") or len(visit.record.calls) > calls_before:
+            # Time has passed, in which a person may have paused, closed or edited the issue.
+            visit.issue = project.forge.issue(visit.number)
+    views.show_state(visit)
+    views.show_comment(visit)
+    waiting = step.reason if isinstance(step, Wait) else None
+    return Worked(_result(visit.record, taken, waiting, paused=seen.paused), visit.record, step)
+
+
+def _observe(visit: Visit) -> Seen:
+    seen = observe(visit.project, visit.issue, visit.record)
+    visit.held.replace(seen.record)
+    return seen
+
+
+def _take(visit: Visit, seen: Seen, step: Step) -> bool:
+    """False if a dry run can see no further."""
+    if step.setback:
+        closed = seen.pull.number if seen.pull and seen.pull.state == "closed" else None
+        ending.stop(visit, step.setback, closed_pull=closed)
+        return True
+    if step.action in ("plan", "split", "code", "review", "publish"):
+        visit.held.note(state=working_state(step.action, visit.record))
+        views.show_state(visit)
+        if step.action == "code" and visit.record.comment is None:
+            views.show_comment(visit)
+    try:
+        _STEPS[step.action](visit, seen)
+    except DryRunEndedError:
+        return False
+    except MiyabiError as error:
+        # Any other error says nothing about the issue, which stays as it is for the next run.
+        out_of_money = error.code is Code.BUDGET_EXCEEDED and "resetAt" not in error.details
+        if not (out_of_money or error.code in (Code.ISSUE_BLOCKED, Code.ENGINE_FAILED, Code.ENGINE_TIMEOUT)):
+            raise
+        ending.stop(visit, Setback.of(error))
+    return step.action in _FORESEEABLE or not visit.project.writes.dry_run
+
+
+def _result(record: Record, steps: Collection[Action], waiting: str | None, *, paused: bool) -> RunResult:
+    pull, branch = record.pull, branch_name(record.issue)
+    return RunResult(
+        issue=record.issue,
+        state="paused" if paused else record.state,
+        pull_request=pull and PullRef(number=pull.number, url=pull.url, branch=branch, draft=pull.draft),
+        review=record.verdict,
+        cost=total(record.calls),
+        steps=tuple(steps),
+        waiting=waiting,
+        children=record.children,
+        waiting_on=record.waiting_on,
+    )

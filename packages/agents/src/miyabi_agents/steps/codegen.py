@@ -1,0 +1,162 @@
+"""The codegen agent: one attempt by the engine, turned into a candidate commit."""
+
+from pathlib import Path
+
+from miyabi_agents import calls, commits, pulls
+from miyabi_agents.engines import EngineError
+from miyabi_agents.gate import Change, feedback, guard, judge, resolve_checks
+from miyabi_agents.lifecycle import Seen
+from miyabi_agents.prompts import quoted, render
+from miyabi_agents.records.record import Candidate, Round, Setback, branch_name
+from miyabi_agents.steps.briefing import brief
+from miyabi_agents.steps.review import failure
+from miyabi_agents.visit import Visit
+from miyabi_agents.workspace import scratch_workspace
+from miyabi_contract import Code, MiyabiError
+from miyabi_process import CancelledError
+
+# The engine turned the call down before it could work, which is no attempt.
+_REFUSALS = (Code.ENGINE_NOT_LOGGED_IN, Code.ENGINE_RATE_LIMITED, Code.ENGINE_OUT_OF_BUDGET)
+
+
+def answer(visit: Visit, seen: Seen) -> None:
+    """Begin a round for what has come up on the pull request."""
+    assert seen.cause is not None and seen.pull is not None
+    cause, record = seen.cause, visit.record
+    if cause.kind == "ci":
+        cause = cause.but(text=pulls.failing_logs(visit.project, seen.pull.head))
+    visit.held.save(
+        f"Follow up: {cause.kind}",
+        round=Round(cause=cause),
+        answered=(*record.answered, *cause.keys),
+        follow_ups=record.follow_ups + 1,
+    )
+
+
+def code(visit: Visit, seen: Seen) -> None:
+    project, current = visit.project, visit.record.round or Round()
+    start, conflicts = (current.candidate, []) if current.candidate else _starting_point(visit, current)
+    merging = len(start.parents) > 1
+    if current.attempts == 0 and current.candidate is None:
+        if merging and not conflicts:
+            return _offer(visit, current, start)
+        if current.cause is None and start.commit != start.base:
+            visit.say("The branch already holds work, which is judged first")
+            return _offer(visit, current, start)
+    if start.verdict and start.verdict.passed:
+        current = current.but(fallback=start)
+    attempt = current.but(
+        attempts=current.attempts + 1, setback=current.setback if current.candidate else None
+    )
+    visit.say(f"Writing code, attempt {attempt.attempts} of {project.config.review.attempts}")
+    with scratch_workspace(project.mirror, start.commit, project.workspaces) as workspace:
+        said = _edit(visit, attempt, _prompt(visit, current, workspace.path, conflicts), workspace.path)
+        if said is None:
+            return None
+        tree = workspace.tree()
+    if tree == project.mirror.git("rev-parse", f"{start.commit}^{{tree}}") and not conflicts:
+        return _nothing_changed(visit, attempt, said)
+    commit = commits.commit(project, visit.record, tree, start.parents)
+    return _offer(visit, attempt, start.but(commit=commit, verdict=None, summary=said.strip()[-2000:]))
+
+
+def _edit(visit: Visit, attempt: Round, prompt: str, path: Path) -> str | None:
+    """What the engine said, or None if it crashed."""
+    before = visit.record.round
+    try:
+        return calls.edit(visit, prompt, path, round=attempt)
+    except CancelledError:
+        visit.held.note(round=before)
+        raise
+    except EngineError as error:
+        if error.code is Code.BUDGET_EXCEEDED:
+            return ""  # Stopped at the cap for one call. What it wrote until then is judged like any other.
+        if error.code in _REFUSALS:
+            visit.held.note(round=before)
+        if error.code is not Code.ENGINE_FAILED:
+            visit.held.note(round=visit.record.round and visit.record.round.but(setback=Setback.of(error)))
+            raise
+        visit.say(error.message, "attempt", "warning")
+        visit.held.save("The engine failed", round=attempt.but(setback=Setback.of(error)))
+        return None
+
+
+def _starting_point(visit: Visit, current: Round) -> tuple[Candidate, list[str]]:
+    """Where the engine begins, and the paths in conflict there. Commits on the branch are always kept."""
+    project, mirror = visit.project, visit.project.mirror
+    base, head = project.base(), mirror.head(f"refs/heads/{branch_name(visit.number)}")
+    fork = head and mirror.git.attempt("merge-base", base, head).out.strip()
+    if head is None or head in (fork, visit.record.abandoned_commit):
+        return Candidate(commit=base, parents=(base,), base=base, replaces=head), []
+    if not fork:
+        raise MiyabiError(
+            Code.ISSUE_BLOCKED, f"{branch_name(visit.number)} shares no history with the default branch"
+        )
+    if not (current.cause and current.cause.kind == "conflict") or fork == base:
+        return Candidate(commit=head, parents=(head,), base=fork, replaces=head), []
+    merged = mirror.git.sealed().attempt(
+        "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", head, base
+    )
+    tree, *conflicts = filter(None, merged.out.split("\0"))
+    commit = commits.commit(project, visit.record, tree, (head, base))
+    return Candidate(commit=commit, parents=(head, base), base=base, replaces=head), conflicts
+
+
+def _offer(visit: Visit, current: Round, candidate: Candidate) -> None:
+    """Store a candidate for the gate. Storing is pushing, so the static guards come first."""
+    bench, change = (
+        visit.project.bench(visit.held.cancel, visit.number),
+        Change(candidate.base, candidate.commit),
+    )
+    if not guard(bench, change):
+        stored = current.but(candidate=candidate, rejected=None, setback=None)
+        visit.held.save(f"Store candidate {candidate.commit[:10]}", keep=candidate.commit, round=stored)
+        return
+    verdict = judge(bench, change, None)
+    error = failure(verdict)
+    visit.say(error.message, "verdict")
+    rejected = current.but(
+        attempts=max(current.attempts, 1),
+        rejected=verdict,
+        feedback=f"That attempt was thrown away.\n\n{feedback(verdict)}",
+        setback=Setback.of(error),
+    )
+    visit.held.save("Reject the attempt: it breaks a Diff rule", round=rejected)
+
+
+def _nothing_changed(visit: Visit, attempt: Round, said: str) -> None:
+    visit.say("The engine changed nothing", "attempt")
+    if attempt.candidate:
+        visit.held.save("The engine changed nothing", round=attempt)
+    elif attempt.cause and not attempt.rejected:
+        # Not every remark or red build calls for a change.
+        visit.held.save(f"The engine found nothing to change for the {attempt.cause.kind}", round=None)
+    else:
+        message = f"The engine changed nothing in {attempt.attempts} attempt{'s' * (attempt.attempts > 1)}"
+        error = MiyabiError(Code.NO_CHANGES, message, details={"engineSaid": said.strip()[-2000:]})
+        note = "Your last attempt left every file as it was. Only edits to files count."
+        visit.held.save(
+            "The engine changed nothing", round=attempt.but(setback=Setback.of(error), feedback=note)
+        )
+
+
+def _prompt(visit: Visit, current: Round, root: Path, conflicts: list[str]) -> str:
+    config, plan, sections = visit.project.config, visit.record.plan, []
+    if plan and plan.source == "engine" and plan.summary:
+        sections.append(f"## Plan\n\n{quoted(plan.summary)}")
+    if current.cause:
+        sections.append(
+            render(f"answer-{current.cause.kind}", text=quoted("\n".join(conflicts) or current.cause.text))
+        )
+    if current.feedback:
+        sections.append(f"## The last attempt\n\n{current.feedback}")
+    checks = resolve_checks(config.checks, root)
+    return render(
+        "code",
+        issue=brief(visit),
+        more="\n\n".join(sections),
+        checks="\n".join(f"- {check.name}: `{check.command}`" for check in checks.commands)
+        or "- (none is configured)",
+        protected=", ".join(config.review.protected) or "(none)",
+        max_lines=config.review.max_lines,
+    )

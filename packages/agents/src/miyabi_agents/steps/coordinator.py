@@ -1,0 +1,140 @@
+"""The coordinator: ask what is unclear, keep small work whole, and split large work into sub-issues."""
+
+from graphlib import CycleError, TopologicalSorter
+from typing import Self
+
+from pydantic import BaseModel, model_validator
+
+from miyabi_agents import calls, markdown
+from miyabi_agents.filing import Draft, file_issues
+from miyabi_agents.gate import is_protected
+from miyabi_agents.lifecycle import Seen
+from miyabi_agents.prompts import render
+from miyabi_agents.records.record import Approval, Plan, Record, Subtask, record_name
+from miyabi_agents.steps.briefing import brief
+from miyabi_agents.visit import Visit
+from miyabi_agents.workspace import scratch_workspace
+from miyabi_contract import Code, MiyabiError, one_line
+
+MOST_TASKS = 8
+LONGEST_CHAIN = 5
+
+
+class ProposedTask(BaseModel):
+    id: str
+    title: str
+    body: str = ""
+    depends_on: list[str] = []
+    files: list[str] = []
+
+
+class Proposal(BaseModel):
+    """An engine's plan. One that is not a small DAG is invalid, and so is asked for again."""
+
+    summary: str = ""
+    questions: list[str] = []
+    tasks: list[ProposedTask]
+
+    @model_validator(mode="after")
+    def _is_a_bounded_dag(self) -> Self:
+        ids = [task.id for task in self.tasks]
+        if len(ids) > MOST_TASKS or len(set(ids)) < len(ids):
+            raise ValueError(f"give at most {MOST_TASKS} tasks, each with an id of its own")
+        if unknown := {other for task in self.tasks for other in task.depends_on} - set(ids):
+            raise ValueError(f"depends_on names tasks that do not exist: {sorted(unknown)}")
+        if not all(task.title.strip() for task in self.tasks):
+            raise ValueError("every task needs a title")
+        if max(self.depths().values(), default=0) > LONGEST_CHAIN:
+            raise ValueError(f"no chain of dependencies may be longer than {LONGEST_CHAIN} tasks")
+        return self
+
+    def depths(self) -> dict[str, int]:
+        graph, depths = {task.id: task.depends_on for task in self.tasks}, dict[str, int]()
+        try:
+            for name in TopologicalSorter(graph).static_order():
+                depths[name] = 1 + max((depths[other] for other in graph[name]), default=0)
+        except CycleError as error:
+            raise ValueError(f"the tasks depend on each other in a cycle: {error.args[1]}") from error
+        return depths
+
+
+def plan(visit: Visit, seen: Seen) -> None:
+    project = visit.project
+    if not project.engine("plan").can_ask:
+        made = Plan(source="single", summary="One task: this engine cannot be asked for a plan.")
+    else:
+        visit.say("Planning")
+        protected = ", ".join(project.config.review.protected) or "(none)"
+        prompt = render("plan", issue=brief(visit), protected=protected, most=MOST_TASKS, chain=LONGEST_CHAIN)
+        with scratch_workspace(project.mirror, project.base(), project.workspaces) as workspace:
+            made = _accept(visit, calls.ask(visit, "plan", prompt, workspace.path, Proposal))
+    message = f"Plan {len(made.subtasks)} sub-issues" if made.subtasks else "Plan one task"
+    visit.held.save(message, plan=made, state="analyzing" if made.subtasks else "implementing")
+
+
+def split(visit: Visit, seen: Seen) -> None:
+    """File the plan's sub-issues, each with a record that carries the parent's approval."""
+    project, record = visit.project, visit.record
+    assert record.plan is not None and record.approval is not None
+    visit.say(f"Filing {len(record.plan.subtasks)} sub-issues")
+    labels = [label for label in visit.issue.labels if label.startswith(("type:", "priority:", "severity:"))]
+    numbers: dict[str, int] = {}
+    for task in record.plan.subtasks:
+        after = tuple(numbers[other] for other in task.after)
+        links = [f"Part of #{visit.number}.", *(f"Depends on #{number}." for number in after)]
+        draft = Draft(
+            task.id, markdown.plain(task.title), "\n\n".join([markdown.plain(task.body), *links]), labels
+        )
+        visit.held.check()
+        filing = file_issues(project, f"issue-{visit.number}", [draft])
+        number = numbers[task.id] = filing.created[0].number if filing.created else filing.existing[task.id]
+        by, now = record.approval.by, project.clock.now()
+        child = Record(
+            issue=number,
+            state="analyzing",
+            approval=Approval(by=by, via="parent", at=now, title=draft.title, body=draft.body),
+            analysis=record.analysis,
+            labels_applied=tuple(labels),
+            plan=Plan(source="parent"),
+            parent=visit.number,
+            after=after,
+        )
+        if project.store.read(record_name(number), Record) is None:
+            project.store.write(record_name(number), child, None, f"Split from #{visit.number}")
+        if not project.writes.dry_run:
+            project.forge.add_sub_issue(visit.number, number)
+    visit.held.save("File the sub-issues", children=tuple(numbers.values()))
+
+
+def _accept(visit: Visit, proposal: Proposal) -> Plan:
+    if questions := [one_line(question)[:500] for question in proposal.questions[:10] if question.strip()]:
+        raise MiyabiError(
+            Code.ISSUE_BLOCKED,
+            "The issue leaves questions open, so no code has been written",
+            suggestion="Answer them in a comment, then run `miyabi run N --retry`.",
+            details={"questions": questions},
+        )
+    files = {path.removeprefix("./") for task in proposal.tasks for path in task.files}
+    if protected := sorted(path for path in files if is_protected(visit.project.config, path)):
+        raise MiyabiError(
+            Code.ISSUE_BLOCKED,
+            f"The work needs a protected path: {', '.join(protected)}",
+            suggestion="Make that change by hand, or edit review.protected; then run `miyabi run N --retry`.",
+            details={"protected": protected},
+        )
+    if len(proposal.tasks) < 2:
+        return Plan(source="engine", summary=proposal.summary[:4000])
+    depths = proposal.depths()
+    ordered = sorted(proposal.tasks, key=lambda task: depths[task.id])
+    # Our own ids, unique to this plan: they go into markers, and a reopened issue may be planned again.
+    ids = {task.id: f"{len(visit.record.calls)}.{index}" for index, task in enumerate(ordered, 1)}
+    subtasks = tuple(
+        Subtask(
+            id=ids[task.id],
+            title=one_line(task.title)[:200],
+            body=task.body.strip()[:20_000],
+            after=tuple(dict.fromkeys(ids[other] for other in task.depends_on)),
+        )
+        for task in ordered
+    )
+    return Plan(source="engine", summary=proposal.summary[:4000], subtasks=subtasks)

@@ -1,0 +1,49 @@
+"""How an issue's time with us ends: deployed and done, or stopped for a person."""
+
+from miyabi_agents.deploy import deploy_merge
+from miyabi_agents.lifecycle import Seen
+from miyabi_agents.records.record import Setback
+from miyabi_agents.visit import Visit
+from miyabi_contract import Code, MiyabiError
+
+# Errors that stop an issue although they are not its fault.
+FAILURES = (Code.ENGINE_FAILED, Code.ENGINE_TIMEOUT, Code.DEPLOY_FAILED, Code.OUTCOME_UNKNOWN)
+
+
+def deploy(visit: Visit, seen: Seen) -> None:
+    assert seen.pull is not None
+    visit.say("Deploying")
+    try:
+        deploy_merge(visit.project, seen.pull.merge_commit or visit.project.base())
+    except MiyabiError as error:
+        if error.code in (Code.NETWORK_ERROR, Code.RATE_LIMITED, Code.CONFLICT):
+            raise
+        return stop(visit, Setback.of(error))
+    return visit.held.save("Deploy", deployed=True)
+
+
+def finish(visit: Visit, seen: Seen) -> None:
+    merged = seen.pull is not None and seen.pull.state == "merged"
+    completed = merged or visit.record.merged or (visit.issue.state == "open" and bool(visit.record.children))
+    if completed and visit.issue.state == "open":
+        # Stored first: after a crash, our own closing must not be taken for a person's.
+        visit.held.save("Close the issue", merged=True)
+        visit.held.check()
+        visit.project.forge.close_issue(visit.number)
+        visit.issue = visit.issue.but(state="closed")
+    visit.held.save(
+        "Done" if completed else "The issue was closed",
+        state="done",
+        merged=completed,
+        stop=None,
+        round=None,
+        waiting_on=(),
+        finished_at=visit.project.clock.now(),
+    )
+
+
+def stop(visit: Visit, setback: Setback, *, closed_pull: int | None = None) -> None:
+    state = "failed" if setback.error().code in FAILURES else "blocked"
+    if closed_pull:
+        visit.held.note(abandoned_pull=closed_pull)
+    visit.held.save(f"{state.capitalize()}: {setback.code}", state=state, stop=setback)

@@ -1,0 +1,104 @@
+"""The review agent: put a candidate, or anyone's pull request, through the gate."""
+
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from miyabi_agents import authority, calls
+from miyabi_agents.gate import Change, Reading, Verdict, feedback, judge, summary
+from miyabi_agents.lifecycle import Seen
+from miyabi_agents.project import Project
+from miyabi_agents.prompts import quoted, render
+from miyabi_agents.pulls import OUR_STATUS
+from miyabi_agents.records.record import Setback
+from miyabi_agents.steps.briefing import brief
+from miyabi_agents.visit import Visit, visiting
+from miyabi_agents.workspace import scratch_workspace
+from miyabi_contract import Code, MiyabiError, Planned
+from miyabi_github import Check, Issue, PullRequest
+
+_INSTRUCTIONS = {"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"}
+
+
+def review(visit: Visit, seen: Seen) -> None:
+    current = visit.record.round
+    assert current is not None and current.candidate is not None
+    candidate = current.candidate
+    refactor = authority.is_writers_refactor(visit.project, visit.issue, visit.record)
+    verdict = _judge(visit, Change(candidate.base, candidate.commit, refactor), lambda: brief(visit))
+    judged = current.but(
+        candidate=candidate.but(verdict=verdict),
+        feedback=feedback(verdict) if verdict.mendable or not verdict.passed else "",
+        setback=None if verdict.passed else Setback.of(failure(verdict)),
+    )
+    outcome = verdict.proof if verdict.passed else "failed"
+    visit.held.save(f"Judge {candidate.commit[:10]}: {outcome}, score {verdict.score}", round=judged)
+
+
+def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Verdict | None]:
+    """Judge a pull request and set its commit status. A dry run gives no verdict."""
+    forge, mirror = project.forge, project.mirror
+    pull = forge.pull_request(number)
+    if pull.from_fork and (reach := project.runner.sandbox.unconfined):
+        raise MiyabiError(
+            Code.SANDBOX_UNAVAILABLE,
+            f"Pull request #{number} comes from a fork, whose code runs only in the sandbox. {reach}",
+            suggestion='Review it on Linux with bubblewrap installed and sandbox.mode not "off".',
+        )
+    head, target = mirror.head(forge.head_ref(pull)), mirror.head(f"refs/heads/{pull.base}")
+    base = head and target and mirror.git.attempt("merge-base", target, head).out.strip()
+    if not (head and base):
+        raise MiyabiError(Code.CONFLICT, f"Pull request #{number} has no commits in common with {pull.base}")
+    shared = pull.model_dump(
+        include={"number", "title", "body", "author", "url", "created_at"}, by_alias=False
+    )
+    subject = Issue(**shared, state="open", labels=(), updated_at=pull.created_at)
+    # A record of its own keeps the reviews of one pull request within one budget.
+    with visiting(project, subject, name=f"reviews/{number}") as visit:
+        text = f"## Pull request #{number}\n\n" + quoted(f"{pull.title}\n\n{pull.body}")
+        try:
+            verdict = _judge(visit, Change(base, head), lambda: text)
+        except calls.DryRunEndedError:
+            return pull, None
+        report_status(visit, verdict, pull.url)
+    return pull, verdict
+
+
+def report_status(visit: Visit, verdict: Verdict, url: str) -> None:
+    """Green only for what is ready to merge, so that a branch rule can require it."""
+    ready = verdict.passed and verdict.proof != "unproven"
+    visit.held.check()
+    status = Check(
+        name=OUR_STATUS, state="success" if ready else "failure", description=summary(verdict)[:140], url=url
+    )
+    visit.project.forge.set_status(verdict.commit, status)
+
+
+def failure(verdict: Verdict) -> MiyabiError:
+    return MiyabiError(Code.REVIEW_FAILED, f"The gate said no: {summary(verdict)}")
+
+
+def _judge(visit: Visit, change: Change, describe: Callable[[], str]) -> Verdict:
+    project = visit.project
+
+    def read(diff: str) -> Reading:
+        visit.say("Reading the diff")
+        # Engines obey instruction files, so a change that touches one is read from the base's checkout.
+        changed = project.mirror.git.paths(
+            "diff-tree", "-r", "-z", "--name-only", change.base, change.candidate
+        )
+        instructs = any(PurePosixPath(path).name in _INSTRUCTIONS for path in changed)
+        prompt = render(
+            "review", issue=describe(), diff=quoted(diff), side="before" if instructs else "after"
+        )
+        commit = change.base if instructs else change.candidate
+        with scratch_workspace(project.mirror, commit, project.workspaces) as workspace:
+            return calls.ask(visit, "review", prompt, workspace.path, Reading)
+
+    can_read = project.can_ask("review")
+    if not project.writes.allow(Planned(kind="command", summary=f"the checks, on {change.candidate[:10]}")):
+        if can_read:
+            calls.plan_call(project, "review", visit.number)
+        raise calls.DryRunEndedError
+    verdict = judge(project.bench(visit.held.cancel, visit.number), change, read if can_read else None)
+    visit.say(f"Gate: {summary(verdict)}", "verdict")
+    return verdict

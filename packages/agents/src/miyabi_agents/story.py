@@ -1,0 +1,91 @@
+"""What the records tell: one issue's history, and what is going on now."""
+
+from miyabi_agents.calls import transcript_path
+from miyabi_agents.project import Project
+from miyabi_agents.records.budget import spent_today
+from miyabi_agents.records.held import RELEASE, RENEW, TAKE
+from miyabi_agents.records.record import Record, Setback, record_name
+from miyabi_agents.records.spend import Call, Cost, total
+from miyabi_contract import Model, Timestamp
+from miyabi_github.labels import State
+
+_TRANSCRIPT_TAIL = 8000
+
+
+class Moment(Model):
+    at: Timestamp
+    message: str
+
+
+class CallStory(Call):
+    """`transcript` is the end of the file at `transcriptPath`; both are null if another machine made the call."""
+
+    transcript: str | None
+    transcript_path: str | None
+
+
+class Story(Model):
+    """`cost` includes the sub-issues, which share the budget."""
+
+    issue: int
+    state: State | None
+    stop: Setback | None
+    steps: tuple[Moment, ...]
+    calls: tuple[CallStory, ...]
+    cost: Cost
+
+
+def story(project: Project, number: int) -> Story:
+    project.forge.issue(number)
+    stored = project.store.read(record_name(number), Record)
+    record = stored.doc if stored else Record(issue=number)
+    entries = project.store.history(stored.sha) if stored else []
+    children = (project.store.read(record_name(child), Record) for child in record.children)
+    return Story(
+        issue=number,
+        state=record.state,
+        stop=record.stop,
+        steps=tuple(
+            Moment(at=e.at, message=e.message) for e in entries if e.message not in (TAKE, RENEW, RELEASE)
+        ),
+        calls=tuple(_with_transcript(project, call) for call in record.calls),
+        cost=total([*record.calls, *(call for child in children if child for call in child.doc.calls)]),
+    )
+
+
+def _with_transcript(project: Project, call: Call) -> CallStory:
+    path = transcript_path(project, call)
+    text = path.read_text(encoding="utf-8")[-_TRANSCRIPT_TAIL:] if path.exists() else None
+    return CallStory(**dict(call), transcript=text, transcript_path=None if text is None else str(path))
+
+
+class InFlight(Model):
+    issue: int
+    state: State | None
+    attempts: int
+    cost: Cost
+
+
+class Activity(Model):
+    """What workers on any machine hold right now, and today's spend beside its limit."""
+
+    in_flight: tuple[InFlight, ...]
+    spent_today: Cost
+    per_day: float
+
+
+def activity(project: Project) -> Activity:
+    records = (stored.doc for stored in project.store.read_all("issues", Record).values())
+    held = sorted(
+        (r for r in records if r.lease and r.lease.holds(project.clock.now())), key=lambda r: r.issue
+    )
+    return Activity(
+        in_flight=tuple(
+            InFlight(
+                issue=r.issue, state=r.state, attempts=r.round.attempts if r.round else 0, cost=total(r.calls)
+            )
+            for r in held
+        ),
+        spent_today=spent_today(project.store),
+        per_day=project.config.budget.per_day,
+    )

@@ -1,0 +1,57 @@
+"""One worker's time with one issue, under its lease."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from miyabi_agents.project import Project
+from miyabi_agents.records.held import Held, hold
+from miyabi_agents.records.record import Record, record_name
+from miyabi_contract import Event, Level
+from miyabi_github import Comment, Issue
+from miyabi_process import Cancel
+
+
+@dataclass
+class Visit:
+    """`issue` is as last read, with our own label changes since then applied."""
+
+    project: Project
+    held: Held[Record]
+    issue: Issue
+
+    @property
+    def record(self) -> Record:
+        return self.held.doc
+
+    @property
+    def number(self) -> int:
+        return self.issue.number
+
+    @cached_property
+    def comments(self) -> list[Comment]:
+        return self.project.forge.comments(self.number)
+
+    def say(self, message: str, event: str = "step", level: Level = "info") -> None:
+        self.project.emit(Event(event=event, message=message, issue=self.number, level=level))
+
+    def relabel(self, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
+        """One label at a time, never the whole set, which would undo what a person did meanwhile."""
+        if add:
+            self.held.check()
+            self.project.forge.add_labels(self.number, add)
+        for label in remove:
+            self.held.check()
+            self.project.forge.remove_label(self.number, label)
+        kept = [label for label in self.issue.labels if label not in remove]
+        self.issue = self.issue.but(labels=(*kept, *add))
+
+
+@contextmanager
+def visiting(
+    project: Project, issue: Issue, cancel: Cancel | None = None, name: str | None = None
+) -> Iterator[Visit]:
+    blank = Record(issue=issue.number)
+    with hold(project.store, name or record_name(issue.number), blank, cancel or project.cancel) as held:
+        yield Visit(project, held, issue)

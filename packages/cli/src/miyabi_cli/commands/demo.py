@@ -1,0 +1,85 @@
+import os
+import shlex
+
+import click
+
+from miyabi_agents.config import Config, EngineSettings
+from miyabi_agents.engines import open_engine
+from miyabi_agents.gate import summary
+from miyabi_agents.runner import RunResult, work
+from miyabi_agents.sandbox import open_runner
+from miyabi_cli.command import Done, command
+from miyabi_cli.demo import BACKLOG, choose_folder, create_sample
+from miyabi_cli.session import Session
+from miyabi_contract import Error, Event, Plannable, Planned, describe
+
+_CODEMOD = "`ruff check --fix`, a real codemod and no model: it needs no token or network and spends nothing"
+
+
+class DemoIssue(RunResult):
+    """`error` is why the issue is blocked."""
+
+    title: str
+    error: Error | None
+
+
+class Demo(Plannable):
+    """`next` are commands to try."""
+
+    directory: str
+    engine: str
+    note: str
+    issues: tuple[DemoIssue, ...]
+    next: tuple[str, ...]
+
+
+def tell(demo: Demo) -> str:
+    lines = [""]
+    for issue in demo.issues:
+        lines.append(f"#{issue.issue} {issue.title}")
+        if issue.pull_request and issue.review:
+            lines.append(f"   pull request #{issue.pull_request.number}: {summary(issue.review)}")
+        else:
+            lines.append(f"   {issue.state}: {issue.error.message if issue.error else issue.waiting}")
+    return "\n".join([*lines, "", "Next:", *(f"  {step}" for step in demo.next)])
+
+
+@command("demo", result=Demo, writes=True, pretty=tell)
+@click.option("--dir", metavar="DIR", help="Where to create the sample. Default: ./miyabi-demo.")
+@click.option(
+    "--engine",
+    type=click.Choice(["command", "claude", "codex", "acp"]),
+    default="command",
+    help="Who writes the code. Default: a codemod, which is free. The others spend money.",
+)
+def main(session: Session, dir: str | None, engine: str) -> Done:
+    """Creates a small repository with two issues on the local forge, and runs both."""
+    folder, host = choose_folder(session.cwd, dir), session.host
+    if engine != "command":
+        # Found missing now, it leaves no half-made folder behind.
+        runner = open_runner(Config().sandbox, host.env, host.cancel, checkout=folder)
+        open_engine(EngineSettings.model_validate({"name": engine}), runner, folder)
+    note = f"The engine is {_CODEMOD if engine == 'command' else f'{engine}, within the default budget'}."
+    session.emit(Event(event="demo", message=note))
+    create_sample(session.git, folder, engine, session.writes)
+    issues = []
+    for title, body, label in BACKLOG:
+        if session.writes.allow(Planned(kind="engine", summary=f"{title}, with {engine}")):
+            project = session.at(folder).project
+            number = project.forge.create_issue(title, body, [label, "state:pending"]).number
+            issues.append((project, number, title))
+    results = []
+    for project, number, title in issues:
+        worked = work(project, number, approve=True)
+        error = worked.error()
+        reason = error and describe(error).but(details={})
+        results.append(DemoIssue(**dict(worked.result), title=title, error=reason))
+    pulls = [result.pull_request.number for result in results if result.pull_request][:1]
+    steps = [
+        f"cd {shlex.quote(os.path.relpath(folder, session.cwd))}",
+        *(f"miyabi pr {verb} {number}" for number in pulls for verb in ("view", "merge")),
+        *(f"miyabi logs {result.issue}" for result in results if result.error),
+        "miyabi status",
+    ]
+    demo = Demo(directory=str(folder), engine=engine, note=note, issues=tuple(results), next=tuple(steps))
+    return Done(demo, f"The demo ran in {folder}")

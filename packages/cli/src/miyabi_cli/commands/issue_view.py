@@ -1,0 +1,50 @@
+import click
+
+from miyabi_agents.records.record import Record, record_name
+from miyabi_agents.records.spend import total
+from miyabi_cli.command import NUMBER, Done, command
+from miyabi_cli.commands.issue_list import IssueRow
+from miyabi_cli.session import Session
+from miyabi_contract import Timestamp, one_line
+from miyabi_github.labels import state_of
+
+
+class IssueView(IssueRow):
+    """`record` is null until Miyabi has touched the issue, and outside a checkout."""
+
+    open: bool
+    body: str
+    author: str
+    created_at: Timestamp
+    record: Record | None
+
+
+def describe(view: IssueView) -> str:
+    lines = [f"#{view.number} {one_line(view.title)}", f"{view.state}; by {view.author}; {view.url}"]
+    lines += [f"Labels: {', '.join(view.labels)}"] if view.labels else []
+    if record := view.record:
+        lines += [f"Approved by {record.approval.by}"] if record.approval else []
+        lines += [f"Pull request: #{record.pull.number}"] if record.pull else []
+        lines += [f"Stopped: {record.stop.message}"] if record.stop else []
+        lines += [f"Cost: {total(record.calls)}"] if record.calls else []
+    return "\n".join([*lines, "", view.body])
+
+
+@command("issue view", result=IssueView, pretty=describe)
+@click.argument("number", type=NUMBER)
+def main(session: Session, number: int) -> Done:
+    issue = session.forge.issue(number)
+    stored = session.project.store.read(record_name(number), Record) if session.found_checkout else None
+    view = IssueView(
+        number=number,
+        title=issue.title,
+        state=state_of(issue.labels) or issue.state,
+        labels=issue.labels,
+        url=issue.url,
+        open=issue.state == "open",
+        body=issue.body,
+        author=issue.author.login,
+        created_at=issue.created_at,
+        record=stored.doc if stored else None,
+    )
+    return Done(view, f"Issue #{number}")

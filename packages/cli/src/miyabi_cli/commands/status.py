@@ -1,0 +1,86 @@
+import click
+
+from miyabi_cli.command import Done, command
+from miyabi_cli.session import Session
+from miyabi_contract import Model, one_line
+from miyabi_github import Forge, PullSummary
+
+
+class RepositoryRef(Model):
+    owner: str
+    name: str
+    url: str
+
+
+class ByState(Model):
+    pending: int = 0
+    analyzing: int = 0
+    implementing: int = 0
+    reviewing: int = 0
+    blocked: int = 0
+    paused: int = 0
+    failed: int = 0
+
+
+class Issues(Model):
+    total: int
+    by_state: ByState
+
+
+class Summary(Model):
+    """`activeAgents` counts the issues being analysed, implemented or reviewed; `untracked` those with no state."""
+
+    total_open: int
+    active_agents: int
+    blocked: int
+    untracked: int
+
+
+class Status(Model):
+    repository: RepositoryRef
+    issues: Issues
+    pull_requests: tuple[PullSummary, ...]
+    summary: Summary
+
+
+def read_status(forge: Forge) -> Status:
+    overview = forge.overview()
+    repository, states = overview.repository, ByState.model_validate(overview.by_state)
+    return Status(
+        repository=RepositoryRef(owner=repository.owner, name=repository.name, url=repository.url),
+        issues=Issues(total=overview.open_issues, by_state=states),
+        pull_requests=overview.pull_requests,
+        summary=Summary(
+            total_open=overview.open_issues,
+            active_agents=states.analyzing + states.implementing + states.reviewing,
+            blocked=states.blocked,
+            untracked=overview.untracked,
+        ),
+    )
+
+
+def describe(status: Status) -> str:
+    counts = [*status.issues.by_state, ("untracked", status.summary.untracked)]
+    return "\n".join(
+        [
+            f"{status.repository.owner}/{status.repository.name}",
+            "",
+            f"Open issues: {status.issues.total}",
+            *(f"  {state:<13}{count:>5}" for state, count in counts if count),
+            "",
+            f"Open pull requests: {len(status.pull_requests)}",
+            *(f"  #{pull.number}  {one_line(pull.title)}" for pull in status.pull_requests),
+        ]
+    )
+
+
+@command("status", result=Status, pretty=describe)
+@click.option("--watch", is_flag=True, help="Keep a live view of states, work in flight and spend.")
+def main(session: Session, watch: bool) -> Done | None:
+    """Counts are exact, and pull requests are not counted as issues."""
+    if watch:
+        from miyabi_cli.watch import watch_status
+
+        watch_status(session, lambda: read_status(session.forge), describe)
+        return None
+    return Done(read_status(session.forge), "Status retrieved successfully")

@@ -1,0 +1,1 @@
+"""Prices and orders for a very small shop."""
