@@ -60,7 +60,7 @@ def spawn(
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A running child to talk to. Its whole process group ends with the block."""
     # Looked up on the child's PATH, not on ours.
-    name = str(cwd / argv[0]) if Path(argv[0]).name != argv[0] else argv[0]
+    name = str(cwd.absolute() / argv[0]) if Path(argv[0]).name != argv[0] else argv[0]
     program = shutil.which(name, path=env.get("PATH", os.defpath))
     if program is None:
         raise ProgramNotFoundError(argv[0])
