@@ -106,7 +106,6 @@ def _plan(target: Target, release: str, action: Action) -> Deployment:
     writes.allow(Planned(kind="command", body=config.command, summary=f"Run in a checkout of {release[:12]}"))
     if config.health_url:
         writes.allow(Planned(kind="request", method="GET", path=config.health_url, summary="Health check"))
-    _finish(target, Ran("succeeded", None, ""))
     return target.record.history[-1].but(outcome="planned", started_at=None)
 
 

@@ -4,18 +4,33 @@ from collections.abc import Sequence
 
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import FeatureUnion, make_pipeline
 
 from miyabi_github import Issue
+
+_READ = 6000
 
 
 class Classifier:
     def __init__(self, issues: Sequence[Issue], types: Sequence[str]) -> None:
+        words = {"ngram_range": (1, 2), "token_pattern": r"\w+|[?!]"}
+        # Presence, not counts: a pasted log would drown the sentence that says what is wanted.
+        text = TfidfVectorizer(preprocessor=_text, binary=True, min_df=2, **words)
+        title = TfidfVectorizer(preprocessor=_title, sublinear_tf=True, **words)
         self._model = make_pipeline(
-            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
-            LogisticRegression(C=10, class_weight="balanced"),
-        ).fit([f"issue {issue.title}\n{issue.body[:6000]}" for issue in issues], types)
+            FeatureUnion([("text", text), ("title", title)], transformer_weights={"title": 0.5}),
+            LogisticRegression(C=50, class_weight="balanced", max_iter=500),
+        ).fit(list(issues), list(types))
 
     def predict(self, issue: Issue) -> tuple[str, float]:
-        chances = self._model.predict_proba([f"issue {issue.title}\n{issue.body[:6000]}"])[0]
+        chances = self._model.predict_proba([issue])[0]
         return str(self._model.classes_[chances.argmax()]), float(chances.max())
+
+
+def _title(issue: Issue) -> str:
+    # The marker lets a pair say "starts with how", and leaves no history without a vocabulary.
+    return f"_start_ {issue.title}".lower()
+
+
+def _text(issue: Issue) -> str:
+    return f"{_title(issue)}\n{issue.body[:_READ].lower()}"

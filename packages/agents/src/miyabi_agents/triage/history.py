@@ -2,10 +2,9 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from importlib.util import find_spec
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from miyabi_agents.triage.similar import Index
@@ -15,8 +14,8 @@ from miyabi_github import Forge, ForgeKind, Issue
 if TYPE_CHECKING:
     from miyabi_agents.triage.classifier import Classifier
 
-# GitHub lists pull requests among issues, so 200 issues can take five pages of 100.
-_NEWEST: dict[ForgeKind, int] = {"github": 200, "gitea": 500, "local": 2000}
+# Counted in numbers, not issues: GitHub pages through pull requests too, 100 numbers to a request.
+_SPAN: dict[ForgeKind, int] = {"github": 350, "gitea": 1000, "local": 2000}
 MIN_OF_A_TYPE = 5
 MIN_LABELLED = 30
 
@@ -74,4 +73,13 @@ class History:
 
 def load_history(forge: Forge) -> History:
     """The forge's newest issues, open and closed. Nothing is read until it is needed."""
-    return History(lambda: islice(forge.issues("all"), _NEWEST[forge.kind]))
+    return History(lambda: _newest(forge))
+
+
+def _newest(forge: Forge) -> Iterator[Issue]:
+    top = 0
+    for issue in forge.issues("all"):
+        top = max(top, issue.number)
+        yield issue
+        if top - issue.number + 1 >= _SPAN[forge.kind]:
+            return
