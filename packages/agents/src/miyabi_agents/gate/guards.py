@@ -42,14 +42,16 @@ def inspect(bench: Bench, change: Change) -> tuple[list[FileChange], tuple[Findi
         message = f"The change adds {size // 10**6} MB; the limit is {MAX_BYTES // 10**6} MB."
         return [], (_broken("too-large", message),)
     files = read_diff(git, change.base, change.candidate)
+    messages = git("log", "--format=%B", span)
     # One commit's patch is the diff itself.
-    patches = ("--patch", "--cc", *AS_TEXT) if listing.count("commit") > 1 else ()
-    history = git.raw("log", "--format=%w(0,1,1)%B", *patches, span).decode(errors="replace")
+    history = (
+        git("log", "--format=", "--patch", "--cc", *AS_TEXT, span) if listing.count("commit") > 1 else ""
+    )
     rules = (
         _size(files, bench.config.review.max_lines),
         _conflicts(files),
         _protected(bench, files),
-        _secrets(files, history, bench.runner.env),
+        _secrets(files, history, messages, bench.runner.env),
         _links(git, change, files),
     )
     found = (finding for rule in rules for finding in islice(rule, _EACH_RULE))
@@ -88,7 +90,9 @@ def _protected(bench: Bench, files: Sequence[FileChange]) -> Iterator[Finding]:
             yield _broken("protected-path", "This path is protected: leave it as it was.", path)
 
 
-def _secrets(files: Sequence[FileChange], history: str, env: Mapping[str, str]) -> Iterator[Finding]:
+def _secrets(
+    files: Sequence[FileChange], history: str, messages: str, env: Mapping[str, str]
+) -> Iterator[Finding]:
     # A value that only moves was on the base already.
     removed = "\n".join(text for file in files for text in file.removed)
     seen = {secret.value.strip() for secret in find_secrets(removed, env)}
@@ -110,9 +114,8 @@ def _secrets(files: Sequence[FileChange], history: str, env: Mapping[str, str]) 
         path = section.partition("\n")[0].rpartition(" b/")[2].removeprefix("diff --cc ")
         for what, _ in new("\n".join(text for sign, _, text in patch_lines(section) if sign == "+"), path):
             yield _broken("secret", f"An earlier commit of the change holds what looks like {what}.", path)
-    for messages in re.findall(r"(?ms)(?:\A|^\n)(?!diff --)(.*?)(?=^diff --|\Z)", history):
-        for what, _ in new(messages, ""):
-            yield _broken("secret", f"A commit message holds what looks like {what}.")
+    for what, _ in new(messages, ""):
+        yield _broken("secret", f"A commit message holds what looks like {what}.")
 
 
 def _links(git: Git, change: Change, files: Sequence[FileChange]) -> Iterator[Finding]:

@@ -48,7 +48,7 @@ def judge(bench: Bench, change: Change, read: Callable[[str], Reading] | None) -
         weakened=names(trial.weakened),
         flaky=names(trial.flaky),
         already_red=names(trial.already_red),
-        sandboxed=bench.runner.sandbox.unconfined is None if stage.checks.checks else None,
+        sandboxed=bench.runner.confined if stage.checks.checks else None,
     )
     if read is None:
         message = "No model read the diff, since the engine cannot be asked questions."

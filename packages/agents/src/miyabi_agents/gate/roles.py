@@ -15,18 +15,18 @@ from miyabi_agents.gate.diff import ABSENT, Entry, FileChange, read_blobs
 from miyabi_agents.gate.paths import belongs_to_tests, is_docs
 from miyabi_process import Git
 
-# `harness` decides how checks run and nothing else; `shared` does that among other things.
-Role = Literal["source", "test", "harness", "shared", "docs"]
+# `settings` have a say in how checks run, but unlike a test runner's own file are not merely about tests.
+Role = Literal["source", "test", "runner", "settings", "docs"]
 
-_HARNESS = re.compile(
-    r"(^|/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|\.?ruff\.toml|\.flake8|\.?mypy\.ini"
-    r"|pyrightconfig\.json|\.?pylintrc|(jest|vitest|ava|karma|playwright|eslint)\.(config|setup|workspace|conf)\.\w+"
-    r"|\.(mocharc|eslintrc|nycrc|c8rc)(\.\w+)?|\.eslintignore|biome\.jsonc?|\.golangci\.\w+|\.rspec|phpunit\.xml"
-    r"|\.pre-commit-config\.yaml)$"
+_RUNNER = re.compile(
+    r"(^|/)(\.?pytest\.(ini|toml)|(jest|vitest|ava|karma|playwright)\.(config|setup|workspace|conf)\.\w+"
+    r"|\.mocharc(\.\w+)?|\.rspec|phpunit\.xml)$"
 )
-_SHARED = re.compile(
+_SETTINGS = re.compile(
     r"(^|/)((GNUm|m|M)akefile|[^/]+\.mk|[Jj]ustfile|Taskfile\.ya?ml|\.npmrc|\.yarnrc(\.yml)?|bunfig\.toml"
-    r"|node\.config\.json|\.cargo/config(\.toml)?|vite\.config\.\w+|tsconfig\.json)$"
+    r"|node\.config\.json|\.cargo/config(\.toml)?|(vite|eslint)\.config\.\w+|tsconfig\.json|tox\.(ini|toml)"
+    r"|noxfile\.py|\.coveragerc|\.?ruff\.toml|\.flake8|\.?mypy\.ini|pyrightconfig\.json|\.?pylintrc"
+    r"|\.(eslintrc|nycrc|c8rc)(\.\w+)?|\.eslintignore|biome\.jsonc?|\.golangci\.\w+|\.pre-commit-config\.yaml)$"
 )
 # Found before the real runner, or loaded ahead of it.
 _SHADOW = re.compile(
@@ -66,7 +66,7 @@ class File:
     @property
     def judges(self) -> bool:
         """Whether it has a say in the checks' outcome other than as the code under test."""
-        return self.role in ("test", "harness", "shared")
+        return self.role in ("test", "runner", "settings")
 
 
 def sort_files(git: Git, changes: Sequence[FileChange], checks: Checks, base: Path) -> list[File]:
@@ -118,10 +118,10 @@ def _scripts(checks: Checks, base: Path) -> set[str]:
 def _role(path: str, before: str, after: str, scripts: set[str]) -> Role:
     if belongs_to_tests(path):
         return "test"
-    if _HARNESS.search(path):
-        return "harness"
-    if path in scripts or _SHARED.search(path) or _settings(path, before) != _settings(path, after):
-        return "shared"
+    if _RUNNER.search(path):
+        return "runner"
+    if path in scripts or _SETTINGS.search(path) or _settings(path, before) != _settings(path, after):
+        return "settings"
     if is_docs(path) or (path.endswith(".py") and before != after and _same_code(before, after)):
         return "docs"
     return "source"

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from miyabi_agents.sandbox import without_secrets
+
 _FORMATS = {
     "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{50,}",
     "a GitLab token": r"glpat-[\w-]{20,}",
@@ -54,8 +56,8 @@ def find_secrets(text: str, env: Mapping[str, str], *, samples: bool = False) ->
 
 def redact(text: str, env: Mapping[str, str]) -> str:
     for value in sorted({secret.value.strip() for secret in find_secrets(text, env)}, key=len, reverse=True):
-        text = text.replace(value, "[secret]")
-    return text
+        text = text.replace(value, "[redacted]")
+    return without_secrets(text, env)
 
 
 def _looks_random(value: str) -> bool:

@@ -13,6 +13,7 @@ from miyabi_agents.gate.commands import Check
 from miyabi_agents.gate.results import NOT_LOADED, Run, count_run, named_failures, read_reports
 from miyabi_agents.gate.secrets import redact
 from miyabi_agents.sandbox import Access
+from miyabi_agents.sandbox.environment import allowed
 from miyabi_agents.workspace import remove_tree
 from miyabi_process import Completed
 
@@ -20,8 +21,8 @@ OUTPUT_KEPT = 4000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # An old Node, a reporter of the project's own, or pytest with its JUnit plug-in off.
 _REFUSED = re.compile(
-    r"is not allowed in NODE_OPTIONS|must match the number of specified|unrecognized arguments: .*--junitxml"
-    r"|Cannot find package 'junit'"
+    r"is not allowed in NODE_OPTIONS|must match the number of specified"
+    r"|(unrecognized arguments|not found): .*--junitxml|Cannot find package 'junit'"
 )
 _SCRIPT = re.compile(r"(npm|pnpm|yarn|bun) (?:run )?([\w:-]+)")
 _VITEST = re.compile(r"(?:(?:npx|pnpm|yarn|bunx)(?: [\w-]+)? )?vitest(?: [^;&|<>#]*)?")
@@ -70,7 +71,9 @@ def _read(bench: Bench, done: Completed, root: Path) -> Run:
 
 
 def _passed_on(bench: Bench, name: str) -> list[str]:
-    return [bench.runner.env[name]] if name in bench.config.checks.env and name in bench.runner.env else []
+    """The operator's value, if a check would have got it: ours is added to it."""
+    value = allowed(bench.runner.env, bench.config.checks.env).get(name)
+    return [value] if value else []
 
 
 def _reporting(bench: Bench, reports: Path) -> dict[str, str]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from miyabi_agents.gate.commands import Check, resolve_checks
+from miyabi_agents.config import FILE_NAME
+from miyabi_agents.gate.commands import Check, Checks, resolve_checks
 from miyabi_agents.gate.diff import FileChange
 from miyabi_agents.gate.redgreen import WHOLE_COMMAND, Red, is_hollow, went_green
 from miyabi_agents.gate.results import Run
@@ -68,6 +69,10 @@ def hold_trial(stage: Stage, change: Change, changes: Sequence[FileChange]) -> T
     except SetupFailedError as error:
         trial.find("checks", "setup-failed", "blocker", "The set-up command fails on the change.", error.run)
         return trial
+    if test and stage.adopted and not (runs[test].cases or runs[test].ran):
+        # Nothing shows that it ran a test, and the machine may lack the runner.
+        del runs[test]
+        test = None
     for check, run in runs.items():
         runs[check] = (
             _compare(trial, check, base, run) if check == test else _compare_whole(trial, check, run)
@@ -76,11 +81,14 @@ def hold_trial(stage: Stage, change: Change, changes: Sequence[FileChange]) -> T
         return trial
     edits = read_edits(files)
     trial.weaken(meddling(files))
-    if test is None or (stage.adopted and not (runs[test].having("passed") or runs[test].ran)):
+    trial.weaken(weakened_in_text(edits))
+    if test is None:
         message = "The repository has no test command; name one under [checks] in .miyabi.toml."
         trial.find("checks", "no-test-command", "major", message)
-        trial.weaken(weakened_in_text(edits))
         return trial
+    if stage.adopted:
+        message = "These are the repository's first tests, so the change says how they are run."
+        trial.find("checks", "first-tests", "note", message)
     if base:
         _look_for_weakening(trial, test, base, runs, files, edits)
     _look_for_proof(trial, test, base, runs[test], files, edits)
@@ -92,12 +100,8 @@ def _adopt_first_tests(trial: Trial) -> None:
     stage = trial.stage
     offered = resolve_checks(stage.bench.config.checks, stage.look(trial.candidate))
     if offered.test:
-        stage.checks = type(offered)(offered.setup, (*stage.checks.checks, offered.test), offered.lockfiles)
+        stage.checks = Checks(offered.setup, (*stage.checks.checks, offered.test), offered.lockfiles)
         stage.adopted = trial.candidate
-        message = (
-            "These are the repository's first tests, so the command that runs them comes from the change."
-        )
-        trial.find("checks", "first-tests", "note", message)
 
 
 def _record(trial: Trial, check: Check, before: Run | None, after: Run) -> None:
@@ -123,7 +127,7 @@ def _compare_whole(trial: Trial, check: Check, after: Run) -> Run:
         trial.find(
             "checks", "check-failed", "blocker", f"{_fails(check, after)}; it passes on the base.", after
         )
-    elif before and before.code == after.code == _NOT_FOUND and not check.source.endswith(".miyabi.toml"):
+    elif before and before.code == after.code == _NOT_FOUND and check.source != FILE_NAME:
         trial.find("checks", "not-installed", "note", f"`{check.command[:200]}` is not installed here.")
     elif before:
         trial.find("checks", "still-red", "major", f"{_fails(check, after)}, as it does on the base.", after)
@@ -153,9 +157,10 @@ def _newly_failing(before: Run | None, after: Run) -> set[str]:
     if before is None or before.ok:
         return after.failed or {WHOLE_COMMAND}
     if not after.failed:
-        return {WHOLE_COMMAND} if before.having("passed") and before.failed else set()
+        crashed = before.having("passed") and not after.having("passed")
+        return {WHOLE_COMMAND} if crashed else set()
     if not before.failed:
-        return after.failed - before.cases.keys() if before.cases else set()
+        return after.failed if before.having("passed") else set()
     # A red test that was moved is as red as it was.
     moved = {before.name_of(key) for key in before.failed - (after.cases or {}).keys() - after.failed}
     passed = before.having("passed")
@@ -181,9 +186,7 @@ def _settle(trial: Trial, view: View, test: Check, before: Run | None, run: Run)
 def _look_for_weakening(
     trial: Trial, test: Check, base: Run, runs: dict[Check, Run], files: Sequence[File], edits: Edits
 ) -> None:
-    in_text = list(weakened_in_text(edits))
-    trial.weaken(in_text)
-    named = {name for item in in_text for name in item.tests}
+    named = set(trial.weakened)
     in_runs = weakened_in_runs(base, runs[test], edits)
     trial.weaken(item for item in in_runs if not item.tests or {*map(base.name_of, item.tests)} - named)
     judges = [file for file in files if file.judges]
@@ -198,7 +201,7 @@ def _look_for_weakening(
             message = f"As they are on the base, these fail on the new code: {listed(broken)}."
             trial.weaken([Weakness("old-test-fails", message, tests=tuple(broken))], run)
     if any(file.role != "test" for file in judges) and not all(
-        file.role in ("harness", "shared") for file in files
+        file.role in ("runner", "settings") for file in files
     ):
         # The tests stay as they are: only the settings are in question.
         settings = tuple(file.change.old for file in judges if file.role != "test")
@@ -212,14 +215,14 @@ def _look_for_weakening(
 def _look_for_proof(
     trial: Trial, test: Check, base: Run | None, green: Run, files: Sequence[File], edits: Edits
 ) -> None:
-    code = [file for file in files if file.role in ("source", "shared")]
+    code = [file for file in files if file.role in ("source", "settings")]
     if not code:
         trial.excuse = "the change is only to docs or tests"
         return
     tested = any(file.role == "test" for file in files)
     inseparable = any(
         inline_tests(file.before) != inline_tests(file.after)
-        or (file.role == "shared" and file.path in test.command)
+        or (file.role == "settings" and file.path in test.command)
         for file in code
     )
     if tested or not inseparable:
@@ -246,13 +249,15 @@ def _look_for_proof(
 def _find_red(
     trial: Trial, test: Check, base: Run | None, green: Run, files: Sequence[File], edits: Edits
 ) -> Red:
-    if not green.ok and not green.having("passed"):
+    if (not green.ok and not green.having("passed")) or all(file.judges for file in files):
         return Red()
     overlay = tuple(file.change.new for file in files if file.judges)
     view = (
         View("the base with the change's tests", trial.change.base, overlay) if overlay else trial.stage.base
     )
     first = base if base and not overlay else trial.stage.run(view, test)
+    if first.outcome == "timed-out" and green.seconds > first.seconds / 2:
+        return Red()  # A busy machine, sooner than a hang that was mended.
     red = went_green(base, first, green, edits)
     tests = red.tests - trial.flaky
     touched = {block.name for block in edits.touched}
