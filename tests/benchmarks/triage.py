@@ -47,7 +47,7 @@ def _accuracy(projects):
     each = ", ".join(f"{name.partition('/')[2]} {score:.3f}" for name, score in scores.items())
     rows = [Row(ACCURACY, f"{average:.3f} ({each})", f"{TARGET} or more", average >= TARGET)]
     if unseen := [score for name, score in scores.items() if name not in DEVELOPMENT]:
-        work = "The same, on the projects that played no part in choosing the model"
+        work = "The same, on the projects not used to choose the classifier's settings"
         rows.append(Row(work, f"{mean(unseen):.3f}", f"{TARGET} or more", mean(unseen) >= TARGET))
     return [*rows, Row("The same, by the keyword rules alone", f"{mean(by_rules):.3f}", "none", True)]
 
@@ -100,9 +100,9 @@ def _speed(scratch, env, projects):
         return json.loads(done.stdout)["data"]
 
     miyabi("issue", "import", str(scratch / "issues.json"))
-    started = time.perf_counter()
+    started, before = time.perf_counter(), sum(os.times()[2:4])
     done = miyabi("agent", "run", "issue", "--all", "--yes")["details"]["issues"]
-    seconds = time.perf_counter() - started
+    seconds, cpu = time.perf_counter() - started, sum(os.times()[2:4]) - before
     assert len(done) == 300
     assert all(entry["labelsApplied"] for entry in done)
-    return Row(SPEED, f"{seconds:.1f} s", "under 10 s", seconds < 10)
+    return Row(SPEED, f"{seconds:.1f} s ({cpu:.1f} s of CPU)", "under 10 s", seconds < 10)

@@ -60,8 +60,6 @@ def test_the_engine_is_not_asked_when_people_have_said_everything():
         "### Issue Type\r\n\r\n❓ question\r\n\r\n### More\r\n\r\nx",
         "## Type of issue:\n<!-- Bug, or question? -->\nSupport",
         "### Type\n\n- [ ] Bug\n- [x] Question",
-        "Type: <b>Question</b>\n\nText",
-        "**Type:** question",
     ],
 )
 def test_forms_are_read_as_people_fill_them_in(body):
@@ -74,8 +72,8 @@ def test_forms_are_read_as_people_fill_them_in(body):
     [
         "### Type\n\n_No response_\n\n### Bug\n\nbug",
         "### Type\n\n- [ ] Bug\n- [ ] Question",
-        "```yaml\ntype: test\n```",
-        "My settings:\n\ntype: test",
+        "```sh\n# type\ntest -e file\n```",
+        "type: test",
         "### Type\n\nBugle",
     ],
 )

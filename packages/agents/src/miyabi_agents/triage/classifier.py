@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import FeatureUnion, make_pipeline
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from miyabi_github import Issue
 
@@ -20,7 +21,10 @@ class Classifier:
         self._model = make_pipeline(
             FeatureUnion([("text", text), ("title", title)], transformer_weights={"title": 0.5}),
             LogisticRegression(C=50, class_weight="balanced", max_iter=500),
-        ).fit(list(issues), list(types))
+        )
+        # On a problem this small BLAS threads only wait for each other, for seconds on a busy machine.
+        with threadpool_limits(1):
+            self._model.fit(list(issues), list(types))
 
     def predict(self, issue: Issue) -> tuple[str, float]:
         chances = self._model.predict_proba([issue])[0]

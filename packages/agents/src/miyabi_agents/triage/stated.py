@@ -46,7 +46,6 @@ _PREFIXED = re.compile(r"([^:/]+)[:/](.*)")
 _BARE_PRIORITY = re.compile(r"p[0-4]\b", re.I)
 _NOT_THE_FORM = re.compile(r"<!--.*?(?:-->|\Z)|^(`{3,}|~{3,}).*?(?:^\1|\Z)", re.S | re.M)
 _HEADING = re.compile(r"^#{1,6}[ \t](.*)$", re.M)
-_INLINE_FIELD = re.compile(r"^[*_]{0,2}([a-z ]{3,20})[*_]{0,2}:(.*)$", re.I | re.M)
 _CHECKBOX = re.compile(r"^[ \t]*[-*] \[([ xX])\](.*)$", re.M)
 
 
@@ -67,12 +66,10 @@ def families(labels: Iterable[str]) -> set[str]:
 
 
 def in_form(body: str) -> dict[str, str]:
-    """Field to value, from a heading with its answer below, or from a line such as `Type: Bug`."""
+    """Field to value, from a heading with its answer below, which is how forges write out a form."""
     text = _NOT_THE_FORM.sub("", body)
-    opening, *sections = _HEADING.split(text)
+    _, *sections = _HEADING.split(text)
     pairs = [(heading, _chosen(below)) for heading, below in zip(sections[::2], sections[1::2], strict=True)]
-    # Only in the first paragraph: further down, `type: test` is more likely pasted configuration.
-    pairs += _INLINE_FIELD.findall(re.split(r"\n\s*\n", opening.strip(), maxsplit=1)[0])
     return _understood((field, answer) for name, answer in pairs if (field := _FIELD_NAMED.get(_words(name))))
 
 
@@ -106,4 +103,4 @@ def _understood(answers: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"[a-z0-9]+", re.sub(r"</?\w+>", " ", text).lower()))
+    return " ".join(re.findall(r"[a-z0-9]+", text.lower()))
