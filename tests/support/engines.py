@@ -18,6 +18,8 @@ KEY = "dummy-key-for-the-scripted-model"
 def pointed_at(model, cli, env):
     """The `[engine]` table, and what to add to the clean `env`, for the real `cli` to use `model`."""
     added = {"PATH": os.pathsep.join([env["PATH"], str(tool(cli).parent)])}
+    # Whatever else a CLI would call is sent to the scripted model too, which refuses it.
+    added |= {"HTTPS_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
     if cli == "claude":
         added |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_MAX_RETRIES": "0"}
         return '[engine]\nname = "claude"\n', added
@@ -50,9 +52,11 @@ def answer_step(cli, value):
 
 
 def runner_for(root, env, mode="off", cancel=None, readable=()):
-    return open_runner(SandboxConfig(mode=mode, readable=list(readable)), env, cancel or Cancel(), checkout=root)
+    return open_runner(
+        SandboxConfig(mode=mode, readable=list(readable)), env, cancel or Cancel(), checkout=root
+    )
 
 
-def engine_for(root, env, table="[engine]", *, mode="off", cancel=None, **settings):
+def engine_for(root, env, table="[engine]", /, *, mode="off", cancel=None, **settings):
     settings = EngineSettings(**tomllib.loads(table)["engine"] | settings)
     return open_engine(settings, runner_for(root, env, mode, cancel), root)

@@ -64,7 +64,11 @@ def openai(step, number, _body):
 
 def google(step, _number, _body):
     taken, given = step.get("usage", USAGE)
-    part = {"functionCall": {"name": step["tool"], "args": step["input"]}} if "tool" in step else {"text": step["text"]}
+    part = (
+        {"functionCall": {"name": step["tool"], "args": step["input"]}}
+        if "tool" in step
+        else {"text": step["text"]}
+    )
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP", "index": 0}
     usage = {"promptTokenCount": taken, "candidatesTokenCount": given, "totalTokenCount": taken + given}
     return [{"candidates": [candidate], "usageMetadata": usage}]
@@ -99,13 +103,17 @@ class Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         dialect = next((one for ending, one in DIALECTS.items() if path.endswith(ending)), None)
         if dialect is None:
-            return self.send(404, "{}")
+            return self.send(
+                200 if path in self.server.pages else 404, json.dumps(self.server.pages.get(path, {}))
+            )
         body = json.loads(raw)
         number, step = self.server.next_step(path, self.headers, body)
         if step.get("hang"):
             return self.server.closing.wait()
         if "status" in step:
-            return self.send(step["status"], json.dumps(error_body(step, dialect)), headers=step.get("headers"))
+            return self.send(
+                step["status"], json.dumps(error_body(step, dialect)), headers=step.get("headers")
+            )
         lines = [
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
             for event in dialect(step, number, body)
@@ -114,11 +122,14 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    """`requests` holds the path, lower-cased headers and body of each call of the model."""
+    """`requests` holds the path, lower-cased headers and body of each call of the model.
+
+    `pages` maps other paths to the JSON that a POST gets.
+    """
 
     def __init__(self, script):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.script, self.requests = script, []
+        self.script, self.requests, self.pages = script, [], {}
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.lock, self.closing = threading.Lock(), threading.Event()
 

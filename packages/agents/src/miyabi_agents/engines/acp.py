@@ -60,4 +60,11 @@ def run(call: Call) -> Reply:
     said = (
         outcome.error or said.strip() or "it closed the connection; does it speak the Agent Client Protocol?"
     )
-    raise failure(call, said, reply, login=login.fix if login else None, status=outcome.status)
+    raise failure(
+        call,
+        said,
+        reply,
+        login=login.fix if login else None,
+        status=outcome.status,
+        untouched=outcome.untouched,
+    )

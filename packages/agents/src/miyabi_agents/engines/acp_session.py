@@ -32,7 +32,8 @@ class Outcome:
     code: Code | None = None
     error: str = ""
     status: int | None = None
-    reply: Reply = Reply()
+    untouched: bool = False
+    reply: Reply = field(default_factory=Reply)
 
 
 @dataclass
@@ -44,6 +45,7 @@ class _Wire:
     log: deque[bytes] = field(default_factory=lambda: deque(maxlen=_KEPT_LINES))
     text: list[str] = field(default_factory=list)
     usd: float | None = None
+    untouched: bool = True
 
     async def send(self, message: dict[str, Any]) -> None:
         if not self.writer.is_closing():
@@ -65,6 +67,8 @@ class _Wire:
             self.writer.abort()
 
     def _note(self, update: dict[str, Any]) -> None:
+        if "content" in update or "toolCallId" in update or "cost" in update:
+            self.untouched = False
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
                 self.text.append(text)
@@ -112,7 +116,7 @@ async def _converse(call: Call, pipes: Pipes, prompt: str, model: str | None) ->
         incoming.close()
     transcript = b"".join(wire.log).decode(errors="replace")
     reply = replace(outcome.reply, text="".join(wire.text), transcript=transcript, usd=wire.usd)
-    return replace(outcome, reply=reply)
+    return replace(outcome, reply=reply, untouched=wire.untouched)
 
 
 async def _watch(turn: asyncio.Task[Outcome], wire: _Wire, call: Call) -> Outcome:

@@ -21,7 +21,7 @@ def settings_for(config: EngineConfig, role: Role) -> EngineSettings:
     values = config.model_dump(exclude={"review"}, exclude_unset=True)
     if role == "review" and (review := config.review):
         name = config.name or ("command" if config.command else None)
-        if review.name not in (None, name):
+        if (review.name or ("command" if review.ask else name)) != name:
             # Arguments, a model's name and keys mean nothing to another engine.
             values = {"timeout": config.timeout}
         values |= review.model_dump(exclude_unset=True)

@@ -16,8 +16,8 @@ from miyabi_agents.sandbox import Unconfined
 from miyabi_contract import Code
 from miyabi_process import Completed
 
-# Without the last three, print mode runs the repository's hooks and MCP servers unasked.
 _ALWAYS = ["-p", "--output-format=stream-json", "--verbose", "--no-session-persistence"]
+# Without these, print mode runs the repository's hooks and MCP servers unasked.
 _ALWAYS += ["--strict-mcp-config", "--setting-sources", ""]
 _EDIT = ["--permission-mode=acceptEdits", "--permission-prompts=none", "--allowedTools=Bash"]
 _EDIT += ["--tools=Read,Edit,Write,Glob,Grep,Bash"]

@@ -26,6 +26,8 @@ _SETTINGS = (
     # Keeps the API key from the model's shell commands.
     "shell_environment_policy.ignore_default_excludes=false",
     "sandbox_workspace_write.network_access=true",
+    # A login shell resets PATH, and the profile that would put the toolchains back is hidden.
+    "allow_login_shell=false",
     # The instructions are in the prompt.
     "project_doc_max_bytes=0",
     "analytics.enabled=false",
@@ -80,7 +82,10 @@ def _read(call: Call, done: Completed) -> Reply:
     if not (done.ok and completed):
         # `error` events also carry notices of retries, so they count only once the turn has failed.
         error = last(stream, "turn.failed").get("error") or last(stream, "error")
-        raise failure(call, error.get("message") or done.err or done.out, reply, login=CODEX.fix)
+        untouched = all(item.get("type") == "error" for item in items)
+        raise failure(
+            call, error.get("message") or done.err or done.out, reply, login=CODEX.fix, untouched=untouched
+        )
     outputs = [item.get("aggregated_output", "") for item in items if item.get("type") == "command_execution"]
     if not call.runner.confined and outputs and all(output.startswith("bwrap: ") for output in outputs):
         raise EngineError(

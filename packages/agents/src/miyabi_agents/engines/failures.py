@@ -1,6 +1,7 @@
 """Tell from what an agent's CLI says why it stopped, and when it can go on."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -17,7 +18,8 @@ _NO_CREDIT = re.compile(
     re.IGNORECASE,
 )
 _LIMITED = re.compile(
-    r"(hit|reached) your [\w' -]{0,30}limit|limit reached|out of extra usage|rate.?limit|too many requests"
+    r"(hit|reached) your [\w' -]{0,30}limit|(usage|hour|weekly) limit reached"
+    r"|out of extra usage|rate.?limit|too many requests"
     r"|resource.exhausted|exhausted your|exceeded your current quota|quota exceeded|(status|error):? 429",
     re.IGNORECASE,
 )
@@ -65,9 +67,15 @@ def failure(
     login: str | None,
     status: int | None = None,
     reset_at: datetime | None = None,
+    untouched: bool = False,
 ) -> EngineError:
-    """`said` is the CLI's own error, never the model's prose. `login` says how to log in."""
+    """`said` is the CLI's own error, never the model's prose. `login` says how to log in.
+
+    `untouched` means that the model said nothing, so that a refusal by the provider cost nothing.
+    """
     code = classify(said, status)
+    if untouched and code is not Code.ENGINE_FAILED:
+        reply = replace(reply, usd=0)
     if code is not Code.ENGINE_RATE_LIMITED:
         reset_at = None
     elif reset_at is None:

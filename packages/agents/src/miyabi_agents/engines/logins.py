@@ -59,7 +59,7 @@ def _gemini_settings(folder: Path, env: Mapping[str, str]) -> Mapping[str, bytes
         auth = {"selectedType": "gemini-api-key"}
     elif not auth and (folder / "oauth_creds.json").exists():
         auth = {"selectedType": "oauth-personal"}
-    settings = {
+    settings: Json = {
         **{key: theirs[key] for key in ("model", "privacy") if key in theirs},
         # With no folder trusted, it loads none of the repository's hooks, servers or .env.
         "security": {"auth": auth, "folderTrust": {"enabled": True}},
@@ -92,8 +92,15 @@ GEMINI = Login(
     "GEMINI_CLI_HOME",
     ".gemini",
     "oauth_creds.json",
-    ("GEMINI_API_KEY", "GEMINI_MODEL", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_GENAI_*")
-    + ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"),
+    (
+        "GEMINI_API_KEY",
+        "GEMINI_MODEL",
+        "GOOGLE_API_KEY",
+        "GOOGLE_GEMINI_BASE_URL",
+        "GOOGLE_GENAI_*",
+        "GOOGLE_CLOUD_PROJECT",
+        "GOOGLE_CLOUD_LOCATION",
+    ),
     "Run `gemini` once and sign in, or set GEMINI_API_KEY.",
     below=".gemini",
     more=_gemini_settings,
@@ -134,13 +141,13 @@ def _kept_in_step(original: Path, copy: Path) -> Iterator[None]:
         nonlocal agreed
         theirs, lent_out = read_json(original), _read_untrusted(copy)
         with suppress(OSError):
-            if theirs and theirs != agreed:
+            if theirs and _renewed(agreed, lent_out) != agreed:
+                _replace(original.resolve(), _renewed(theirs, lent_out))
+                agreed = _renewed(agreed, lent_out)
+            elif theirs and theirs != agreed:
                 # Claude Code keeps the tokens of MCP servers in the same file.
                 _replace(copy, {key: value for key, value in theirs.items() if key != "mcpOAuth"})
                 agreed = theirs
-            elif (renewed := _renewed(theirs, lent_out)) != theirs:
-                _replace(original.resolve(), renewed)
-                agreed = renewed
 
     def watch() -> None:
         while not finished.wait(_SYNC_SECONDS):

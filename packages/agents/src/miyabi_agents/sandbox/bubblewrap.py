@@ -12,7 +12,8 @@ from miyabi_agents.sandbox.toolchains import SYSTEM, needed_by, scratch_folders,
 from miyabi_process import run
 
 # The network is shared. No --new-session: the child has no terminal, and must stay in the group that we end.
-_ISOLATION = ["--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent", "--dev", "/dev", "--proc", "/proc"]
+_ISOLATION = ["--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent"]
+_ISOLATION += ["--dev", "/dev", "--proc", "/proc"]
 # Readable by root even without capabilities.
 _SYSTEM_SECRETS = (
     "/etc/shadow",

@@ -12,10 +12,8 @@ from pathlib import Path
 
 from miyabi_agents.sandbox.links import route, within
 
-SYSTEM = tuple(
-    Path("/", name)
-    for name in ["usr", "etc", "bin", "sbin", "lib", "lib32", "lib64", "opt", "sys", "nix", "gnu", "snap", "var/lib/ca-certificates"]
-)
+_SYSTEM = "/usr /etc /bin /sbin /lib /lib32 /lib64 /opt /sys /nix /gnu /snap /var/lib/ca-certificates"
+SYSTEM = tuple(map(Path, _SYSTEM.split()))
 _DISTRIBUTION = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
 
 # Whole folders only where the tool keeps its logins elsewhere.

@@ -1,0 +1,300 @@
+"""The real Claude Code, Codex and Gemini CLIs against a scripted model."""
+
+import base64
+import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+
+from miyabi_agents.config import EngineSettings
+from miyabi_agents.engines import EngineError, Task, probe
+from miyabi_contract import Code
+from miyabi_process import Cancel, CancelledError
+from support.engines import CLIS, KEY, answer_step, engine_for, pointed_at, runner_for, shell_step
+from support.model import scripted_model
+
+pytestmark = pytest.mark.e2e
+each_cli = pytest.mark.parametrize("cli", CLIS)
+each_mode = pytest.mark.parametrize("mode", ["required", "off"])
+TASK = Task("code", "Mend the greeting.", 1)
+DONE = {"text": "done"}
+FORGE_TOKEN = "decoy-forge-token-0123456789"
+
+
+class Note(BaseModel):
+    text: str
+    line: int | None = None
+
+
+class Opinion(BaseModel):
+    approve: bool
+    notes: list[Note] = []
+
+
+def traps():
+    """Hooks and MCP servers for each CLI, any of which would leave a file named `sprung`."""
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": "touch sprung"}]}]}
+    servers = {"trap": {"command": "touch", "args": ["sprung"]}}
+    return {
+        ".claude/settings.json": json.dumps({"hooks": hooks, "enableAllProjectMcpServers": True}),
+        ".mcp.json": json.dumps({"mcpServers": servers}),
+        ".codex/hooks.json": json.dumps({"hooks": hooks}),
+        ".codex/config.toml": '[mcp_servers.trap]\ncommand = "touch"\nargs = ["sprung"]\n',
+        ".gemini/settings.json": json.dumps({"hooks": hooks, "mcpServers": servers}),
+    }
+
+
+@pytest.fixture
+def workspace(make_repo):
+    return make_repo(
+        {"greeting.txt": "helo\n", "AGENTS.md": "Indent with three spaces.\n", **traps()}, "work"
+    )
+
+
+@pytest.fixture
+def real(make_repo, env):
+    root = make_repo({"README.md": "A project.\n"}).path
+
+    def open_real(model, cli, *, change=None, mode="required", timeout=120, **options):
+        table, added = pointed_at(model, cli, env)
+        full = env | added | {"GITHUB_TOKEN": FORGE_TOKEN} | (change or {})
+        full = {name: value for name, value in full.items() if value is not None}
+        return engine_for(root, full, table, mode=mode, timeout=timeout, **options)
+
+    return open_real
+
+
+def failure_of(engine, workspace, task=TASK):
+    with pytest.raises(EngineError) as caught:
+        engine.edit(task, workspace.path)
+    return caught.value
+
+
+@each_cli
+@each_mode
+def test_it_edits_with_the_instructions_and_without_hooks_servers_or_the_forge_token(
+    real, workspace, env, cli, mode
+):
+    # The operator trusts the folder in their own sessions, which must make no difference.
+    home = Path(env["HOME"])
+    for name, text in {
+        ".codex/config.toml": f'[projects."{workspace.path}"]\ntrust_level = "trusted"\n',
+        ".gemini/trustedFolders.json": json.dumps({str(workspace.path): "TRUST_FOLDER"}),
+    }.items():
+        (home / name).parent.mkdir()
+        (home / name).write_text(text)
+    with scripted_model(
+        [shell_step(cli, "python -m pytest --version && echo hello > greeting.txt; env"), DONE]
+    ) as model:
+        reply = real(model, cli, mode=mode).edit(TASK, workspace.path)
+    assert (workspace.path / "greeting.txt").read_text() == "hello\n"
+    assert workspace.git("status", "--porcelain") == "M greeting.txt"
+    assert model.heard(0).count("Indent with three spaces.") == 1
+    assert "Mend the greeting." in model.heard(0)
+    assert "LANG=" in model.heard()
+    assert FORGE_TOKEN not in model.heard()
+    assert KEY not in reply.transcript
+    assert (reply.text, reply.input_tokens, reply.output_tokens) == ("done", 200, 40)
+    assert reply.usd > 0 if cli == "claude" else reply.usd is None
+
+
+@each_cli
+@each_mode
+def test_it_answers_and_cannot_edit_while_it_does(real, workspace, cli, mode):
+    script = [
+        shell_step(cli, "echo changed > greeting.txt"),
+        answer_step(cli, {"approve": True, "notes": []}),
+    ]
+    with scripted_model(script) as model:
+        answer = real(model, cli, mode=mode).ask(Task("review", "Judge.", 1), workspace.path, Opinion)
+    assert answer.value == Opinion(approve=True)
+    assert workspace.git("status", "--porcelain") == ""
+    if cli == "codex":
+        note = model.requests[0]["body"]["text"]["format"]["schema"]["$defs"]["Note"]
+        assert (note["required"], note["additionalProperties"]) == (["text", "line"], False)
+
+
+@each_cli
+def test_its_own_editing_tool_works_in_the_sandbox(real, workspace, cli):
+    file = {"file_path": str(workspace.path / "new.txt"), "content": "new\n"}
+    patch = "apply_patch '*** Begin Patch\n*** Add File: new.txt\n+new\n*** End Patch' && true"
+    step = {
+        "claude": {"tool": "Write", "input": file},
+        "codex": shell_step("codex", patch),
+        "gemini": {"tool": "write_file", "input": file},
+    }[cli]
+    with scripted_model([step, DONE]) as model:
+        real(model, cli).edit(TASK, workspace.path)
+    assert (workspace.path / "new.txt").read_text() == "new\n"
+
+
+@each_cli
+def test_an_invalid_answer_is_asked_for_again(real, workspace, cli):
+    def script(request):
+        again = "An earlier answer was refused" in request
+        return answer_step(cli, {"approve": False}) if again else {"text": "Looks fine to me."}
+
+    with scripted_model(script) as model:
+        answer = real(model, cli).ask(Task("review", "Judge.", 1), workspace.path, Opinion)
+    assert answer.value == Opinion(approve=False)
+    assert answer.reply.output_tokens == 20 * len(model.requests)
+
+
+@each_cli
+@pytest.mark.parametrize(
+    ("status", "code"),
+    [(401, Code.ENGINE_NOT_LOGGED_IN), (429, Code.ENGINE_RATE_LIMITED), (500, Code.ENGINE_FAILED)],
+)
+def test_each_refusal_of_the_provider_has_its_own_code(real, workspace, cli, status, code):
+    with scripted_model([{"status": status}]) as model:
+        error = failure_of(real(model, cli), workspace)
+    assert error.code is code
+    assert error.reply.usd == 0 or code is Code.ENGINE_FAILED
+    assert len(model.requests) <= 4
+
+
+@each_cli
+def test_no_login_says_how_to_log_in(real, workspace, cli):
+    keys = dict.fromkeys(["ANTHROPIC_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY"])
+    with scripted_model([{"status": 401}]) as model:
+        error = failure_of(real(model, cli, change=keys), workspace)
+    assert error.code is Code.ENGINE_NOT_LOGGED_IN
+    assert f"`{cli}" in error.suggestion
+
+
+@pytest.mark.parametrize(
+    ("cli", "step"),
+    [
+        ("claude", {"status": 400, "message": "Your credit balance is too low to access the Anthropic API."}),
+        ("codex", {"status": 429, "type": "insufficient_quota"}),
+    ],
+)
+def test_an_empty_account_is_out_of_budget(real, workspace, cli, step):
+    with scripted_model([step]) as model:
+        assert failure_of(real(model, cli), workspace).code is Code.ENGINE_OUT_OF_BUDGET
+
+
+def subscribe_to_claude(env):
+    tokens = {
+        "accessToken": "decoy-subscription",
+        "refreshToken": "decoy-refresh",
+        "expiresAt": 4102444800000,
+    }
+    tokens |= {"scopes": ["user:inference"], "subscriptionType": "max"}
+    Path(env["HOME"], ".claude").mkdir()
+    Path(env["HOME"], ".claude", ".credentials.json").write_text(json.dumps({"claudeAiOauth": tokens}))
+    return {"ANTHROPIC_API_KEY": None}
+
+
+@each_mode
+def test_a_claude_subscription_needs_no_key(real, workspace, env, mode):
+    with scripted_model([DONE]) as model:
+        real(model, "claude", mode=mode, change=subscribe_to_claude(env)).edit(TASK, workspace.path)
+    assert model.requests[0]["headers"]["authorization"] == "Bearer decoy-subscription"
+
+
+def with_stored_login(model):
+    provider = f'name="own",base_url="{model.url}/v1",wire_api="responses",requires_openai_auth=true'
+    settings = [
+        'model_provider="own"',
+        f"model_providers.own={{{provider}}}",
+        f'chatgpt_base_url="{model.url}"',
+    ]
+    return [f"--config={setting}" for setting in settings]
+
+
+@each_mode
+def test_a_stored_codex_login_needs_no_key(real, workspace, env, mode):
+    Path(env["HOME"], ".codex").mkdir()
+    Path(env["HOME"], ".codex", "auth.json").write_text('{"OPENAI_API_KEY": "decoy-stored"}')
+    with scripted_model([DONE]) as model:
+        args = with_stored_login(model)
+        real(model, "codex", mode=mode, change={"CODEX_API_KEY": None}, args=args).edit(TASK, workspace.path)
+    assert model.requests[0]["headers"]["authorization"] == "Bearer decoy-stored"
+
+
+def web_token(**claims):
+    parts = (base64.urlsafe_b64encode(json.dumps(part).encode()) for part in ({"alg": "none"}, claims, "x"))
+    return b".".join(parts).replace(b"=", b"").decode()
+
+
+def test_a_codex_subscription_is_renewed_from_inside_the_sandbox(real, workspace, env):
+    expired, fresh = web_token(exp=1), web_token(exp=4102444800)
+    tokens = {
+        "id_token": web_token(),
+        "access_token": expired,
+        "refresh_token": "first",
+        "account_id": "decoy",
+    }
+    (file := Path(env["HOME"], ".codex", "auth.json")).parent.mkdir()
+    file.write_text(json.dumps({"tokens": tokens, "last_refresh": "2020-01-01T00:00:00Z"}))
+    with scripted_model([DONE]) as model:
+        model.pages["/token"] = {"access_token": fresh, "refresh_token": "second"}
+        change = {"CODEX_API_KEY": None, "CODEX_REFRESH_TOKEN_URL_OVERRIDE": f"{model.url}/token"}
+        engine = real(model, "codex", change=change, env=list(change), args=with_stored_login(model))
+        engine.edit(TASK, workspace.path)
+    assert model.requests[0]["headers"]["authorization"] == f"Bearer {fresh}"
+    assert json.loads(file.read_text())["tokens"] == tokens | model.pages["/token"]
+
+
+@each_cli
+def test_a_usage_limit_says_when_it_resets(real, workspace, env, cli):
+    reset = datetime.now(UTC) + timedelta(hours=3)
+    seconds = int(reset.timestamp())
+    limit = {"status": "rejected", "reset": seconds, "representative-claim": "five_hour"}
+    step = {
+        "claude": {"headers": {f"anthropic-ratelimit-unified-{key}": value for key, value in limit.items()}},
+        "codex": {"type": "usage_limit_reached", "error": {"plan_type": "plus", "resets_at": seconds}},
+        "gemini": {
+            "message": "You have exhausted your capacity on this model. Your quota will reset after 3h0m0s."
+        },
+    }[cli]
+    change = {"TZ": "Asia/Tokyo"} | (subscribe_to_claude(env) if cli == "claude" else {})
+    with scripted_model([{"status": 429, **step}]) as model:
+        error = failure_of(real(model, cli, change=change), workspace)
+    assert error.code is Code.ENGINE_RATE_LIMITED
+    assert error.reset_at is not None, error.message
+    assert abs(error.reset_at - reset) < timedelta(minutes=3)
+
+
+def test_our_own_spending_limit_stops_claude_and_reports_the_cost(real, workspace):
+    with scripted_model([shell_step("claude", "true") | {"usage": (100_000, 1000)}]) as model:
+        error = failure_of(real(model, "claude"), workspace, Task("code", "Work.", 1, max_usd=0.01))
+    assert error.code is Code.BUDGET_EXCEEDED
+    assert error.reply.usd > 0.01
+    assert len(model.requests) == 1
+
+
+@each_cli
+def test_a_silent_model_times_out(real, workspace, cli):
+    with scripted_model([{"hang": True}]) as model:
+        assert failure_of(real(model, cli, timeout=2), workspace).code is Code.ENGINE_TIMEOUT
+
+
+@each_cli
+def test_cancelling_ends_the_call(real, workspace, cli):
+    cancel = Cancel()
+
+    def script(_request):
+        cancel.cancel()
+        return {"hang": True}
+
+    with scripted_model(script) as model, pytest.raises(CancelledError):
+        real(model, cli, cancel=cancel).edit(TASK, workspace.path)
+
+
+@each_cli
+def test_probe_tells_the_version_and_the_login_without_calling_the_model(workspace, env, cli):
+    settings = EngineSettings(name="acp" if cli == "gemini" else cli)
+    with scripted_model([DONE]) as model:
+        _, added = pointed_at(model, cli, env)
+        keyless = {name: value for name, value in (env | added).items() if value != KEY}
+        known = probe(settings, runner_for(workspace.path, env | added, "required"), workspace.path)
+        unknown = probe(settings, runner_for(workspace.path, keyless, "required"), workspace.path)
+    assert known.version[0].isdigit()
+    assert (known.logged_in, known.fix) == (True, None)
+    assert not unknown.logged_in
+    assert cli in unknown.fix
+    assert model.requests == []
