@@ -156,13 +156,12 @@ def _rehearse_install(
     session: Session, root: Path, location: Location, repository: Repository, clients: Collection[str]
 ) -> Installation:
     """A repository that does not exist yet cannot be asked for its labels."""
-    labels = LABELS if location.kind != "local" else ()
     path = f"/repos/{location.owner}/{location.name}/labels"
-    for label in labels:
+    for label in LABELS:
         session.writes.allow(Planned(kind="request", method="POST", path=path, body=label.model_dump()))
     changes = plan_files(session, root, location, clients)
     files.apply(changes, session.writes)
-    return describe(root, location, repository, [label.name for label in labels], changes)
+    return describe(root, location, repository, [label.name for label in LABELS], changes)
 
 
 def _find(forge: Forge) -> Repository | None:

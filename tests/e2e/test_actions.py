@@ -1,0 +1,110 @@
+"""The workflow that `install` writes: linted by actionlint, and run by act against the fake GitHub."""
+
+import json
+import subprocess
+
+import pytest
+
+from miyabi_agents.config import Config
+from miyabi_cli.setup import workflow
+from miyabi_github import Label
+from miyabi_github.labels import TRIGGER, state_of, values
+from support import notes_project
+from support.cli import miyabi
+from support.clock import FakeClock
+from support.fake_github import ACTIONS
+from support.forges import OUTSIDER, OWNER, hub_fixture
+from support.tools import tool
+
+pytestmark = pytest.mark.e2e
+
+make_hub = hub_fixture("github")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {
+            "engine": {"name": "codex", "review": {"name": "acp"}},
+            "checks": {"test": "uv run pytest", "env": ["DB"]},
+        },
+        {
+            "engine": {"command": ["./fix.sh"]},
+            "sandbox": {"mode": "off"},
+            "workflow": {"source": "git+https://h/m"},
+        },
+    ],
+)
+def test_actionlint_passes(settings):
+    config = Config.model_validate(settings)
+    text = workflow.render(config, config.workflow.source)
+    done = subprocess.run([tool("actionlint"), "-"], input=text, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def act(hub, event, payload):
+    """Host mode, offline. Miyabi is on the runner's PATH already, so the workflow downloads nothing."""
+    runner = hub.clone()
+    runner.git("config", "--unset", "http.extraHeader")
+    path = runner.path.with_name("event.json")
+    path.write_text(
+        json.dumps({"repository": {"default_branch": hub.branch}, "sender": {"type": "User"}, **payload})
+    )
+    variables = {
+        "GITHUB_API_URL": hub.api_url,
+        "GITHUB_SERVER_URL": hub.fake.url,
+        "GITHUB_REPOSITORY": f"{OWNER}/{hub.name}",
+    }
+    argv = [
+        *(tool("act"), event, "--eventpath", path, "--platform", "ubuntu-latest=-self-hosted"),
+        *("--action-offline-mode", "--no-cache-server", "--secret", "GITHUB_TOKEN"),
+        *(
+            "--cache-server-addr",
+            "127.0.0.1",
+            "--artifact-server-addr",
+            "127.0.0.1",
+            "--container-daemon-socket",
+            "-",
+        ),
+        *(f"--env={name}={value}" for name, value in variables.items()),
+    ]
+    env = {**hub.env, "GITHUB_TOKEN": hub.fake.token(ACTIONS), "ACT_DISABLE_VERSION_CHECK": "1"}
+    done = subprocess.run(
+        argv, cwd=runner.path, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    assert done.returncode == 0, (done.stdout + done.stderr)[-6000:]
+    return done.stdout
+
+
+def test_act_takes_several_issues_to_pull_requests(make_hub):
+    # The engine does nothing for the fourth issue, which therefore ends blocked.
+    script = notes_project.FILES["write.sh"].replace("\n", '\n[ "$MIYABI_ISSUE" = 4 ] && exit\n', 1)
+    hub = make_hub({**notes_project.FILES, "write.sh": script, ".miyabi.toml": notes_project.SETTINGS})
+    hub.owner.ensure_labels([Label(name="📥 state:pending")])
+    assert miyabi(hub.repo, "install", clock=FakeClock()).code == 0
+    hub.repo.commit({})
+    hub.repo.git("push", "--quiet")
+    for number in range(1, 5):
+        hub.owner.create_issue(f"Write the notes, part {number}", "", [TRIGGER])
+    strangers = hub.outsider.create_issue(
+        "Crash on start $(touch owned)", "It fails with an error.", []
+    ).number
+
+    act(hub, "issues", {"action": "opened", "issue": {"number": strangers, "user": {"login": OUTSIDER}}})
+
+    assert sorted(pull.branch for pull in hub.owner.pull_requests()) == [
+        f"miyabi/issue-{n}" for n in (1, 2, 3)
+    ]
+    assert hub.show("miyabi/issue-2", "docs/note-2.md") == "Notes for 2"
+    assert state_of(hub.owner.issue(4).labels) == "blocked"
+    # It was marked pending in the repository's own spelling, then classified and left for a person to approve.
+    assert hub.owner.label_events(strangers)[0].label == "state:pending"
+    assert "state:pending" not in [label["name"] for label in hub.api("GET", "labels")]
+    labels = hub.owner.issue(strangers).labels
+    assert (state_of(labels), values(labels, "type"), hub.owner.comments(strangers)) == (None, ["bug"], [])
+
+    writes = len(hub.fake.writes)
+    assert "Take the issue" not in act(hub, "schedule", {})
+    assert act(hub, "issues", {"action": "labeled", "label": {"name": "state:reviewing"}}) == ""
+    assert len(hub.fake.writes) == writes
