@@ -33,7 +33,11 @@ def problems(template, request, reply):
         )
     if request.body is not None:
         schema = operation["requestBody"]["content"]["application/json"]["schema"]
-        known = {key for option in schema.get("oneOf", [schema]) for key in option.get("properties", ())}
+        known = {
+            key
+            for option in schema.get("oneOf") or schema.get("anyOf") or [schema]
+            for key in option.get("properties", ())
+        }
         found += [f"unknown key {key}" for key in request.body.keys() - known]
         found += _mismatch("request", schema, request.body)
     response = operation["responses"].get(str(reply.status))

@@ -153,9 +153,10 @@ def _server(
     if variable and not re.match(r"https?://[^/]", variable):
         raise MiyabiError(Code.INVALID_CONFIG, "GITHUB_API_URL is not an http(s) URL", param="GITHUB_API_URL")
     if kind == "gitea":
-        is_gitea = variable.rstrip("/").endswith("/api/v1")
-        url = api_url or (remote.site if remote and not remote.github_api else is_gitea and variable)
-        url = url or session.host.env.get("GITEA_URL")
+        url = api_url or (
+            remote.site if remote and not remote.github_api else session.host.env.get("GITEA_URL")
+        )
+        url = url or (variable if variable.rstrip("/").endswith("/api/v1") else "")
         if not url:
             raise MiyabiError(
                 Code.INVALID_CONFIG,

@@ -1,12 +1,13 @@
 from collections.abc import Iterable
 from itertools import islice
+from typing import cast, get_args
 
 import click
 
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.session import Session
 from miyabi_contract import Model
-from miyabi_github import Issue
+from miyabi_github import Issue, Selection
 from miyabi_github.labels import STATES, state_of
 
 
@@ -41,8 +42,8 @@ def main(session: Session, state: str, ready: bool, limit: int | None) -> Done:
         issues = (
             issue for issue in ready_issues(session.project) if state in ("all", issue.state, _state(issue))
         )
-    elif state == "open" or state == "closed" or state == "all":
-        issues = session.forge.issues(state)
+    elif state in get_args(Selection):
+        issues = session.forge.issues(cast(Selection, state))
     else:
         # Merging closes an issue, so that is where most `done` ones are.
         labelled = session.forge.issues("all" if state == "done" else "open", f"state:{state}")

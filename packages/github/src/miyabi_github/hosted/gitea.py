@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from urllib.parse import quote
@@ -61,7 +62,7 @@ class Gitea:
             rest.remote,
         )
         self.close_issue, self.ensure_labels = rest.close_issue, rest.ensure_labels
-        self.create_comment, self.edit_comment = rest.create_comment, rest.edit_comment
+        self.edit_comment = rest.edit_comment
         self.head_ref, self.set_status = rest.head_ref, rest.set_status
 
     def viewer(self) -> User:
@@ -157,6 +158,17 @@ class Gitea:
 
     def comments(self, number: int) -> list[Comment]:
         return [wire.comment(raw) for raw in self._whole(number, "comments")]
+
+    def create_comment(self, number: int, body: str) -> Comment:
+        try:
+            return self._rest.create_comment(number, body)
+        except MiyabiError as error:
+            # Gitea answers 500 for an issue that does not exist.
+            if error.http and error.http.status_code == 500:
+                with suppress(MiyabiError):
+                    if self._http.get(f"{self._rest.path}/issues/{number}").status == 404:
+                        error = no_issue(number, error.http)
+            raise error from None
 
     def blocked_by(self, number: int) -> list[int]:
         blockers = self._rest.items(f"/issues/{number}/dependencies", optional=True)

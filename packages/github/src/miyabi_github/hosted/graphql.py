@@ -39,7 +39,7 @@ _SET_DRAFT = "mutation($id: ID!) { %s(input: {pullRequestId: $id}) { pullRequest
 def overview(rest: Rest) -> Overview:
     """The query has to name the state labels, and learns in the same breath whether it named them right."""
     memo = f"state labels of {rest.path}"
-    usual = {
+    usual: dict[str, list[str]] = {
         state: [f"state:{state}", f"{emoji} state:{state}"]
         for state, emoji in zip(STATES, _EMOJI, strict=True)
     }
