@@ -28,7 +28,7 @@ _ALL_HINTS = (*_HINTS, *_PREFIXES, "akia", "aiza", "eyj")
 _PATTERNS = (
     r"://[^\s:/@\"']{0,200}:([^\s/\"']{1,200})@",
     r"(?i)[?&](?:[\w-]{0,30}" + _NAME + r"|key|sid|sig|auth|appid)=([^\s&#\"'`]+)",
-    r"(?i)" + _NAME + r"\w{0,8}[\"']?\]?(?:: ?\w+)?\s{0,9}(?::=|=>|[:=])\s{0,9}[\"'`]([^\"'`\n]+)[\"'`]",
+    r"(?i)" + _NAME + r"\d?[\"']?\]?(?:: ?\w+)?\s{0,9}(?::=|=>|[:=])\s{0,9}[\"'`]([^\"'`\n]+)[\"'`]",
     # Unquoted, as in YAML or a shell: a digit tells a value from the name of a variable.
     r"(?im)" + _NAME + r"(?: ?[:=] ?| is )(?=[^\s\d]{0,99}\d)([^\s\"'`(\[;,&]{6,200})(?=[\s;,&\"']|$)",
     r"\b(?:Bearer|Basic) (?=[a-zA-Z]{0,99}[\d=])([\w.~+/=-]{8,})",
@@ -44,7 +44,7 @@ _PATTERNS = (
 )
 _SECRET_NAME = re.compile(_NAME + r"$", re.I)
 _REFERENCE = re.compile(
-    r"\$[{(]|\{\{|^\$[A-Z_]+$|^%\w+%$|^<.*>$|^\{\w*\}$|^\s|^(?:Bearer|Basic|__PWRD__)\s*$"
+    r"\$[{(]|\{\{|^\$[A-Z_]+$|^%\w+%$|^<.*>$|^\{\w*\}$|^[\s+]|^(?:Bearer|Basic|__PWRD__)\s*$"
 )
 _SHORTEST = 4
 

@@ -52,11 +52,26 @@ def find_leaks(export: Export, nodes: list[Node]) -> Leaks:
             leaks.add(entry["id"], place, value)
     suspect_ids = {entry["id"] for entry in suspects}
     for node in nodes:
+        for place, value in _assembled(node):
+            leaks.add(node.id, place, value)
         # A variable keeps a secret safe only if its value is not in the export either.
         for key, written in node.entry.items() if node.entry["id"] in suspect_ids else ():
             if WHOLE.fullmatch(string(written)) and is_secret_name(key) and is_literal(node.exact(key)):
                 leaks.add(node.id, key, node.exact(key))
     return leaks
+
+
+def _assembled(node: Node) -> Iterator[tuple[str, str]]:
+    """What shows only to one who knows the node's type."""
+    if node.type == "exec":
+        yield from (
+            ("command", secret) for secret in secrets_in(f"{node.exact('command')} {node.exact('append')}")
+        )
+    for key in ("broker", "url") if node.type == "mqtt-broker" else ():
+        # People leave the scheme out, and do not escape a password's slashes.
+        login = node.exact(key).split("://", 1)[-1].rpartition("@")[0]
+        if is_literal(password := login.partition(":")[2]):
+            yield key, password
 
 
 def _stored(credentials: Entry) -> Iterator[tuple[str, str]]:

@@ -11,7 +11,16 @@ from miyabi_discover.todos.languages import grammar
 from miyabi_discover.todos.python_windows import windows
 
 _NEXT_LINE = re.compile(rb"[ \t]*\n([ \t]*)(?=\S)")
-_EMBEDDED = {"script_element": "typescript", "style_element": "css", "html_block": "html"}
+# Nodes that a grammar leaves as raw text, and the grammar that can read them.
+_EMBEDDED = {
+    "script_element": "typescript",
+    "style_element": "css",
+    "html_block": "html",
+    "html_tag": "html",
+    "inline": "markdown_inline",
+    # A C macro's body. Java has the same strings and comments, and no macros.
+    "preproc_arg": "java",
+}
 _LINE_OPENERS = (b"#", b"//", b"--")
 
 
@@ -44,17 +53,14 @@ def _search(source: bytes, start: int, end: int, root: Node, offsets: list[int])
         first, done = start + node.start_byte, start + node.end_byte
         if language := _embedded(node):
             yield from _search(source, first, done, _parse(source[first:done], language), offsets)
-        elif node.type == "inline":
-            # Markdown's running text has a grammar of its own, which knows a code span from a tag.
-            yield from _search(source, first, done, _parse(source[first:done], "markdown_inline"), offsets)
-        elif node.type != "html_tag" or source.startswith(b"<!--", first):
+        elif _is_comment(node):
             done = _stack_end(source, start, root, first, done)
             yield Comment(first, done)
 
 
 def _embedded(node: Node) -> str | None:
     holder = node.parent if node.type == "raw_text" and node.parent else node
-    return _EMBEDDED.get(holder.type)
+    return _EMBEDDED.get(holder.type) if node.type not in ("script_element", "style_element") else None
 
 
 def _enclosing(root: Node, offset: int) -> Node | None:
@@ -62,16 +68,19 @@ def _enclosing(root: Node, offset: int) -> Node | None:
     node, found = root.descendant_for_byte_range(offset, offset + 1), None
     # Some grammars give a comment children, though none goes deeper than this.
     for _ in range(3):
-        if node is None or node == root:
+        if node is None or (node == root and node.type == "inline"):
             break
-        if _is_comment(node) or node.type in ("raw_text", "html_block", "inline", "html_tag"):
+        if _is_comment(node) or _embedded(node):
             found = node
         node = node.parent
     return found
 
 
 def _is_comment(node: Node) -> bool:
-    return "comment" in node.type.lower()
+    # HTML's grammar sees a comment even inside an attribute's quotes.
+    return "comment" in node.type.lower() and not (
+        node.parent and node.parent.type == "quoted_attribute_value"
+    )
 
 
 def _stack_end(source: bytes, shift: int, root: Node, start: int, end: int) -> int:
