@@ -1,6 +1,7 @@
 """Keywords: the last resort for a type, and the only guide to the other fields without an engine."""
 
 import re
+from collections.abc import Iterable
 
 from miyabi_agents.triage.models import Complexity
 from miyabi_github.labels import IssueType, Priority, Severity
@@ -61,14 +62,18 @@ def guess_type(title: str, body: str) -> tuple[IssueType, float]:
     """A type and a confidence that is a rank, not a measured chance."""
     if declared := declared_type(title):
         return declared, 0.7
-    scores = {
-        kind: 3 * _count(words, title) + min(_count(words, body[:_READ]), 3) for kind, words in _CUES.items()
-    }
+    in_title, in_body = cue_counts(title, _CUES), cue_counts(body[:_READ], _CUES)
+    scores = {kind: 3 * in_title[kind] + min(in_body[kind], 3) for kind in _CUES}
     scores["question"] += 4 * title.rstrip().endswith("?")
     best = max(scores, key=scores.__getitem__)
     if not scores[best]:
         return "feature", 0.2
     return best, round(0.2 + 0.4 * scores[best] / sum(scores.values()), 2)
+
+
+def cue_counts(text: str, kinds: Iterable[IssueType]) -> dict[IssueType, int]:
+    """How many different keywords of each type `text` holds."""
+    return {kind: _count(_CUES[kind], text) for kind in kinds}
 
 
 def guess_severity(kind: IssueType, title: str, body: str) -> Severity:
@@ -99,4 +104,4 @@ def guess_complexity(kind: IssueType, title: str, body: str) -> Complexity:
 
 
 def _count(words: str, text: str) -> int:
-    return len({found.lower() for found in re.findall(rf"\b(?:{words})\b", text, re.I)})
+    return len(set(re.findall(rf"\b(?:{words})\b", text.lower())))
