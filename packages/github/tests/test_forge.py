@@ -9,6 +9,7 @@ import pytest
 from miyabi_contract import Code, MiyabiError, Writes
 from miyabi_github import BODY_LIMIT, Check, Label, ReviewComment
 from miyabi_github.labels import LABELS, STATES
+from miyabi_process import Git
 from support.forges import KINDS, OUTSIDER, OWNER, WRITER, eventually, hub_fixture
 
 make_hub = hub_fixture(*KINDS, "github-validated")
@@ -262,7 +263,6 @@ def test_checks_are_the_latest_of_every_context_however_many(hub):
 
 
 def test_git_reaches_the_remote_with_no_token_in_its_url(make_hub, tmp_path):
-    from miyabi_process import Git
 
     hub = make_hub(private=True)
     remote = hub.connect().remote()

@@ -45,6 +45,9 @@ def main(session: Session, file: Path) -> Done:
         )
     try:
         entries = list(_entries(_read(session.cwd / file)))
+    except UnicodeDecodeError as error:
+        message = f"{file} is not UTF-8 text: {error}"
+        raise MiyabiError(Code.INVALID_FILE, message, suggestion="Save it as UTF-8.", param="FILE") from error
     except (ValueError, RecursionError) as error:
         raise MiyabiError(
             Code.INVALID_FILE, f"{file} is not JSON or NDJSON: {error}", param="FILE"
