@@ -106,5 +106,18 @@ def test_act_takes_several_issues_to_pull_requests(make_hub):
 
     writes = len(hub.fake.writes)
     assert "Take the issue" not in act(hub, "schedule", {})
-    assert act(hub, "issues", {"action": "labeled", "label": {"name": "state:reviewing"}}) == ""
+    assert "Install Miyabi" not in act(
+        hub, "issues", {"action": "labeled", "label": {"name": "state:reviewing"}}
+    )
     assert len(hub.fake.writes) == writes
+
+    pull = hub.owner.find_pull_request("miyabi/issue-2")
+    hub.review(pull.number, "changes_requested", "Say more.")
+    hub.push(hub.branch, {"write.sh": "#!/bin/sh\necho More >> docs/note-2.md\n"})
+    head = {"repo": {"full_name": f"{OWNER}/{hub.name}"}}
+    act(
+        hub,
+        "pull_request_review",
+        {"action": "submitted", "pull_request": {"number": pull.number, "head": head}},
+    )
+    assert hub.show("miyabi/issue-2", "docs/note-2.md") == "Notes for 2\nMore"

@@ -10,19 +10,30 @@ from mcp import Client, StdioServerParameters
 
 from support import notes_project
 from support.cli import PROGRAM, miyabi
-from support.engines import KEY
+from support.engines import pointed_at
+from support.model import scripted_model
 from support.tools import tool
 
 pytestmark = pytest.mark.e2e
 
 
 def ask(repo, cli, *argv):
-    env = {**repo.env, "ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
     # Without our virtualenv on PATH, as when the client is started from another terminal.
-    env["PATH"] = env["PATH"].split(":", 1)[1]
-    done = subprocess.run(
-        [tool(cli), *argv], cwd=repo.path, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
-    )
+    env = {
+        **repo.env,
+        "PATH": repo.env["PATH"].split(":", 1)[1],
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+    with scripted_model([{"text": "unused"}]) as model:
+        env |= pointed_at(model, cli, env)[1]
+        done = subprocess.run(
+            [tool(cli), *argv],
+            cwd=repo.path,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
     assert done.returncode == 0, done.stderr
     return done.stdout
 

@@ -86,8 +86,10 @@ def connected(argv, cwd, env):
             wire.notify("notifications/initialized")
             yield wire
             wire.finish()
+        except BaseException as error:
+            log.seek(0)
+            error.add_note(f"The server's stderr:\n{log.read().decode(errors='replace')}")
+            raise
         finally:
             process.kill()
             wire.reader.join()
-            log.seek(0)
-            print(log.read().decode(errors="replace"))

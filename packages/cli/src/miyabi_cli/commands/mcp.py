@@ -10,7 +10,7 @@ import click
 
 from miyabi_cli import tree
 from miyabi_cli.command import Command, command
-from miyabi_cli.commands.schema import json_schema
+from miyabi_cli.commands.schema import Json, json_schema
 from miyabi_cli.dispatch import COMPLETE_VARIABLE, dispatch
 from miyabi_cli.pack.texts import guide
 from miyabi_cli.session import Session
@@ -30,12 +30,15 @@ HIDDEN = ("--json", "--format", "--envelope", "--verbose", "--debug", "--help", 
 _ADDITIVE = {"demo", "init", "install", "issue create", "issue import", "todos", "discover", "agent-pack"}
 _IDEMPOTENT = {"init", "install", "todos", "discover", "agent-pack"}
 _OFFLINE = {"agent list", "agent-pack", "guide", "schema"}
+# Levels of a result that its output schema spells out. `miyabi schema` has them all.
+_SCHEMA_DEPTH = 2
 
 _INSTRUCTIONS = (
     f"Miyabi turns this repository's issues into proven pull requests. Read the resource {GUIDE_URI} (or call "
     "miyabi_guide) first. Each tool is a `miyabi` command, and its arguments are the flags with underscores. A call "
     "that writes or spends money needs `confirm: true`: preview it with `dry_run: true`, and confirm only what the "
-    "user asked for. Never repeat a call that failed with OUTCOME_UNKNOWN."
+    "user asked for; a command that asks its own question also needs `yes: true`. "
+    "Never repeat a call that failed with OUTCOME_UNKNOWN."
 )
 
 
@@ -79,28 +82,30 @@ def program(session: Session) -> Program:
     return Program("miyabi", VERSION, tree.root(), call, traits, HIDDEN, [document], _INSTRUCTIONS)
 
 
-def _output_schema(result: Any) -> dict[str, Any]:
-    """Both envelopes in one object, since some clients check failures against it too. `schema` has the detail."""
-    data = _lean(json_schema(result))
-    definitions = {"$defs": data.pop("$defs")} if "$defs" in data else {}
+def _output_schema(result: Any) -> Json:
+    """Both envelopes in one object, since some clients check failures against it too."""
+    whole = json_schema(result)
     properties = {
         "success": {"type": "boolean"},
-        "data": data,
+        "data": _outline(whole, whole.get("$defs", {}), _SCHEMA_DEPTH),
         "error": {"type": "object", "required": ["code", "message", "recoverable", "suggestion"]},
     }
-    return {"type": "object", "properties": properties, "required": ["success"], **definitions}
+    return {"type": "object", "properties": properties, "required": ["success"]}
 
 
-def _lean(schema: Any) -> Any:
-    """Without the annotations, which every tool would repeat into a model's context."""
-    if isinstance(schema, list):
-        return [_lean(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    return {
-        key: {name: _lean(part) for name, part in value.items()}
-        if key in ("properties", "$defs")
-        else _lean(value)
-        for key, value in schema.items()
-        if key not in ("title", "description", "default")
-    }
+def _outline(schema: Json, definitions: Json, depth: int) -> Json:
+    """A looser schema, short enough for a model's context: no annotations, and no objects below `depth`."""
+    if "$ref" in schema:
+        return _outline(definitions[schema["$ref"].rpartition("/")[2]], definitions, depth)
+    if choices := schema.get("anyOf") or schema.get("oneOf"):
+        options = [_outline(choice, definitions, depth) for choice in choices]
+        is_plain = all(len(option) == 1 and isinstance(option.get("type"), str) for option in options)
+        return {"type": sorted({option["type"] for option in options})} if is_plain else {"anyOf": options}
+    kept = {key: schema[key] for key in ("type", "enum", "const") if key in schema}
+    if isinstance(schema.get("items"), dict):
+        kept["items"] = _outline(schema["items"], definitions, depth)
+    if depth and "properties" in schema:
+        fields = schema["properties"].items()
+        kept["properties"] = {name: _outline(field, definitions, depth - 1) for name, field in fields}
+        kept["required"] = schema.get("required", [])
+    return kept

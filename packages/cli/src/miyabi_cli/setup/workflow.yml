@@ -118,7 +118,7 @@ jobs:
       fail-fast: false
       max-parallel: 4
       matrix:
-        issue: ${{ fromJSON(needs.plan.outputs.ready) }}
+        issue: ${{ fromJSON(needs.plan.result == 'success' && needs.plan.outputs.ready || '[]') }}
     concurrency:
       group: miyabi-issue-${{ matrix.issue }}
     permissions:
