@@ -80,6 +80,7 @@ def test_after_a_failed_command_rollback_restores_the_last_good_release(site):
     error = site("activate").error
     assert error["code"] == "DEPLOY_FAILED"
     assert "deploying broken" in error["details"]["output"]
+    assert "| deploying broken" in site("activate", "--format", "pretty").stderr
     status = site.status()
     assert (status["state"], status["release"], status["rollbackTo"]) == ("failed", None, good)
     assert site("rollback").data["deployment"]["release"] == good

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from miyabi_agents.deploy.output import show_end
 from miyabi_agents.deploy.target import Target
 from miyabi_agents.sandbox.environment import allowed, without_secrets
 from miyabi_process import run
@@ -44,6 +45,8 @@ def run_command(target: Target, folder: Path) -> Ran:
         keep=_KEPT_BYTES,
     )
     output = without_secrets(done.out, project.env)[-_SHOWN:]
+    if not done.ok:
+        show_end(project.emit, output)
     if done.timed_out:
         return Ran("unknown", f"the command was stopped after {config.timeout:g} s", output)
     if done.code < 0 or done.code in _KILLED:

@@ -1,6 +1,7 @@
 """A release is a commit on the remote that passed its checks. One list serves every environment."""
 
 from miyabi_agents import gate
+from miyabi_agents.deploy.output import show_end
 from miyabi_agents.project import Project
 from miyabi_agents.records.store import Document
 from miyabi_contract import Code, Event, MiyabiError, Model, Planned, Timestamp, plain
@@ -74,11 +75,12 @@ def _checked(project: Project, commit: str) -> Release:
         results = gate.check_commit(project.bench(), commit)
         failed = [result.name for result in results if not result.passed]
         if failed or not results:
+            show_end(project.emit, next((result.output for result in results if not result.passed), ""))
             raise MiyabiError(
                 Code.DEPLOY_FAILED,
                 f"{commit[:12]} cannot be a release: "
                 + (f"it fails {', '.join(failed)}" if failed else "it has no checks"),
-                suggestion="Mend what the checks in `details` report, then publish the new commit."
+                suggestion="Mend what the checks report, then publish the new commit."
                 if failed
                 else "Name a command under [checks] in .miyabi.toml, such as `test`.",
                 details={"commit": commit, "checks": plain(results)},
