@@ -170,5 +170,5 @@ def _failed(target: Target, deployment: Deployment, ran: Ran, undone: Ran | None
             else f". It was rolled back to {back.release[:12]}"
         )
     elif deployment.action == "activate" and (good := target.record.rollback_to):
-        suggestion = f"Mend what the command reports; `miyabi deploy rollback --env {target.name}` restores {good[:12]}."
+        suggestion = f"Read its output; `miyabi deploy rollback --env {target.name}` restores {good[:12]}."
     return MiyabiError(Code.DEPLOY_FAILED, message, suggestion=suggestion, details=details)
