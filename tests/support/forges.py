@@ -165,26 +165,26 @@ class Hub:
 
     def edit_issue(self, number, *, by=OWNER, **text):
         if self.kind == "local":
-            self._forge(by).edit_issue(number, **text)
+            self._forge(by).by_hand.edit_issue(number, **text)
         else:
             self.api("PATCH", f"issues/{number}", text, by)
 
     def set_state(self, number, state, *, by=OWNER):
         """Close or reopen an issue or a pull request."""
         if self.kind == "local":
-            self._forge(by).set_state(number, state)
+            self._forge(by).by_hand.set_state(number, state)
         else:
             self.api("PATCH", f"issues/{number}", {"state": state}, by)
 
     def delete_comment(self, comment):
         if self.kind == "local":
-            self.owner.delete_comment(comment)
+            self.owner.by_hand.delete_comment(comment)
         else:
             self.api("DELETE", f"issues/comments/{comment}")
 
     def add_dependency(self, number, blocker):
         if self.kind == "local":
-            self.owner.add_dependency(number, blocker)
+            self.owner.by_hand.add_dependency(number, blocker)
         elif self.fake:
             self.api(
                 "POST", f"issues/{number}/dependencies/blocked_by", {"issue_id": self.state.items[blocker].id}
@@ -197,7 +197,7 @@ class Hub:
     def review(self, number, state, body="", comments=(), *, by=WRITER):
         if self.kind == "local":
             notes = [ReviewComment(path=path, line=line, body=text) for path, line, text in comments]
-            self._forge(by).add_review(number, state, body, notes)
+            self._forge(by).by_hand.add_review(number, state, body, notes)
             return
         approve, line_key = ("APPROVE", "line") if self.fake else ("APPROVED", "new_position")
         event = {"approved": approve, "changes_requested": "REQUEST_CHANGES", "commented": "COMMENT"}[state]

@@ -142,3 +142,15 @@ def test_deleting_the_branch_closes_its_pull_request(repo):
     repo.git("branch", "-D", "topic")
     assert (forge.overview().pull_requests, forge.pull_request(pull.number).state) == ((), "closed")
     assert forge.issue(1).state == "open"
+
+
+def test_a_pull_request_is_reopened_only_if_its_branch_has_no_other(repo):
+    forge, pull = open_pull(repo)
+    forge.by_hand.set_state(pull.number, "closed")
+    second = forge.create_pull_request(branch="topic", base="main", title="Again", body="", draft=False)
+    with pytest.raises(MiyabiError) as caught:
+        forge.by_hand.set_state(pull.number, "open")
+    assert caught.value.code is Code.CONFLICT
+    forge.by_hand.set_state(second.number, "closed")
+    forge.by_hand.set_state(pull.number, "open")
+    assert forge.find_pull_request("topic").number == pull.number

@@ -193,9 +193,8 @@ def test_pacing_stays_within_80_a_minute_and_500_an_hour():
         times.append(pacer.turn(times[-1], creates=True))
         pacer.take(times[-1], creates=True)
     for allowed, seconds in ((80, 60), (500, 3600)):
-        assert (
-            min(late - early for early, late in zip(times[1:], times[1 + allowed :], strict=False)) >= seconds
-        )
+        spans = [late - early for early, late in zip(times[1:], times[1 + allowed :], strict=False)]
+        assert round(min(spans), 6) >= seconds
 
 
 def test_cancelling_ends_a_wait(fake, connect):

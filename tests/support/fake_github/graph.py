@@ -39,7 +39,7 @@ _SCHEMA = """
         title: String!, body: String!, createdAt: String!, updatedAt: String!
         userContentEdits(first: Int!): Edits
         timelineItems(last: Int!, itemTypes: [ItemType!]!): Timeline! }
-    type Edits { nodes: [Edit] }
+    type Edits { totalCount: Int!, nodes: [Edit] }
     type Edit { editedAt: String!, editor: Actor }
     type Timeline { nodes: [RenamedTitleEvent] }
     type RenamedTitleEvent { createdAt: String!, actor: Actor }
@@ -102,7 +102,7 @@ def _repository(repo):
             found = [item for item in found if any(label["name"] in labels for label in item.labels)]
         return {"totalCount": len(found)}
 
-    def labels(info, first, query):
+    def labels(info, first, query=""):
         names = [label["name"] for key, label in repo.labels.items() if query in key]
         nodes = [
             {"name": name, "issues": lambda info, states, name=name: issues(info, states, [name])}
@@ -127,7 +127,8 @@ def _repository(repo):
             "createdAt": item.created_at,
             "updatedAt": item.updated_at,
             "userContentEdits": {
-                "nodes": [{"editedAt": when, "editor": _actor(who)} for when, who in item.edits]
+                "totalCount": len(item.edits),
+                "nodes": [{"editedAt": when, "editor": _actor(who)} for when, who in item.edits],
             },
             "timelineItems": {
                 "nodes": [{"createdAt": e["created_at"], "actor": _actor(e["actor"])} for e in renames]

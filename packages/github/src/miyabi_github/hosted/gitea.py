@@ -10,12 +10,12 @@ from urllib.parse import quote
 from miyabi_contract import Code, MiyabiError
 from miyabi_github import stand_ins
 from miyabi_github.forge import Selection
-from miyabi_github.hosted import gitea_edits, wire
+from miyabi_github.hosted import gitea_counts, gitea_edits, wire
 from miyabi_github.hosted.rest import Params, Rest, newest_for
 from miyabi_github.hosted.wire import Json
 from miyabi_github.http.replies import Reply
 from miyabi_github.http.transport import Transport
-from miyabi_github.labels import STATES, canonical
+from miyabi_github.labels import canonical
 from miyabi_github.limits import check_text, clip
 from miyabi_github.missing import no_issue, no_pull_request
 from miyabi_github.models import (
@@ -27,7 +27,6 @@ from miyabi_github.models import (
     LabelEvent,
     Overview,
     PullRequest,
-    PullSummary,
     Review,
     ReviewComment,
     ReviewState,
@@ -56,11 +55,8 @@ class Gitea:
         self._viewer: User | None = None
         self._conflicts: set[tuple[str, str]] = set()
         self._rest = rest = Rest(transport, owner, name, _pages, self.viewer, self.settle_seconds)
-        self.repository, self.create_repository, self.remote = (
-            rest.repository,
-            rest.create_repository,
-            rest.remote,
-        )
+        self.repository, self.create_repository = rest.repository, rest.create_repository
+        self.remote = rest.remote
         self.close_issue, self.ensure_labels = rest.close_issue, rest.ensure_labels
         self.edit_comment = rest.edit_comment
         self.head_ref, self.set_status = rest.head_ref, rest.set_status
@@ -75,36 +71,7 @@ class Gitea:
         return self._rest.permitted(login, self._is_writer)
 
     def overview(self) -> Overview:
-        """There is no filter for "any of these labels", so all but the commonest state label are listed."""
-        repository = self.repository()
-        self._rest.spellings.refresh()
-        spelled = self._rest.spellings.known(f"state:{state}" for state in STATES)
-        sizes = {label["name"]: self._count(label["name"]) for labels in spelled.values() for label in labels}
-        commonest = max(sizes, key=lambda name: sizes[name], default="")
-        others = {
-            raw["number"]: {label["name"] for label in raw["labels"]}
-            for name, size in sizes.items()
-            if size and name != commonest
-            for raw in self._rest.items("/issues", {"state": "open", "type": "issues", "labels": name})
-        }
-
-        def having(names: set[str]) -> int:
-            counted = {commonest} & names
-            listed = sum(1 for labels in others.values() if labels & names and not labels & counted)
-            return listed + sum(sizes[name] for name in counted)
-
-        total = self._count(None)
-        return Overview(
-            repository=repository,
-            open_issues=total,
-            by_state={
-                state: having({label["name"] for label in spelled[f"state:{state}"]}) for state in STATES
-            },
-            untracked=total - having(set(sizes)),
-            pull_requests=tuple(
-                PullSummary.model_validate(pull, from_attributes=True) for pull in self.pull_requests()
-            ),
-        )
+        return gitea_counts.overview(self._rest, self.pull_requests())
 
     def issues(self, state: Selection = "open", label: str | None = None) -> Iterator[Issue]:
         return self._rest.issues(state, label, {"type": "issues"})
@@ -283,12 +250,6 @@ class Gitea:
             "owner",
             "admin",
             "write",
-        )
-
-    def _count(self, label: str | None) -> int:
-        params = {"state": "open", "type": "issues", "limit": 1} | ({"labels": label} if label else {})
-        return int(
-            self._rest.check(self._http.get(f"{self._rest.path}/issues", params)).headers["x-total-count"]
         )
 
     def _label_ids(self, names: Sequence[str]) -> list[int | str]:

@@ -52,11 +52,8 @@ class GitHub:
         self._http = transport
         self._viewer: User | None = None
         self._rest = rest = Rest(transport, owner, name, _pages, self.viewer, self.settle_seconds)
-        self.repository, self.create_repository, self.remote = (
-            rest.repository,
-            rest.create_repository,
-            rest.remote,
-        )
+        self.repository, self.create_repository = rest.repository, rest.create_repository
+        self.remote = rest.remote
         self.issue, self.close_issue, self.ensure_labels = rest.issue, rest.close_issue, rest.ensure_labels
         self.create_comment, self.edit_comment = rest.create_comment, rest.edit_comment
         self.head_ref, self.set_status = rest.head_ref, rest.set_status

@@ -1,5 +1,6 @@
 """What GitHub answers only in GraphQL: exact counts, who edited an issue, and a pull request's draft flag."""
 
+from operator import itemgetter
 from typing import Any
 
 from miyabi_contract import Code, MiyabiError, plain
@@ -15,6 +16,7 @@ from miyabi_github.models import Edit, Overview, PullSummary, Repository
 _EMOJI = ("📥", "🔍", "🏗️", "👀", "✅", "🚫", "🛑", "⏸️")
 _PULLS = """pullRequests(states: OPEN, first: 100, after: $after, orderBy: {field: CREATED_AT, direction: DESC}) {
       pageInfo { hasNextPage endCursor } nodes { number title url createdAt } }"""
+_SIZES = "{ nodes { name issues(states: OPEN) { totalCount } } }"
 _COUNTED = (*STATES, "tracked")
 _SPELLINGS = ", ".join(f"${key}: [String!]" for key in _COUNTED)
 _OVERVIEW = f"""query($owner: String!, $name: String!, $after: String, {_SPELLINGS}) {{
@@ -22,14 +24,15 @@ _OVERVIEW = f"""query($owner: String!, $name: String!, $after: String, {_SPELLIN
     name url isPrivate owner {{ login }} defaultBranchRef {{ name }}
     open: issues(states: OPEN) {{ totalCount }}
     {" ".join(f"{key}: issues(states: OPEN, labels: ${key}) {{ totalCount }}" for key in _COUNTED)}
-    labels(first: 100, query: "state") {{ totalCount nodes {{ name issues(states: OPEN) {{ totalCount }} }} }}
+    labels(first: 100) {_SIZES}
+    searched: labels(first: 100, query: "state") {_SIZES}
     {_PULLS} }} }}"""
 _MORE_PULLS = f"""query($owner: String!, $name: String!, $after: String) {{
   repository(owner: $owner, name: $name) {{ {_PULLS} }} }}"""
 _EDITS = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) {
     title body createdAt updatedAt
-    userContentEdits(first: 100) { nodes { editedAt editor { __typename login } } }
+    userContentEdits(first: 100) { totalCount nodes { editedAt editor { __typename login } } }
     timelineItems(last: 100, itemTypes: [RENAMED_TITLE_EVENT]) {
       nodes { ... on RenamedTitleEvent { createdAt actor { __typename login } } } } } } }"""
 _VIEWER = "query { viewer { login } }"
@@ -45,16 +48,9 @@ def overview(rest: Rest) -> Overview:
     }
     asked: dict[str, list[str]] = rest.http.recall(memo) or usual
     found = _count(rest, asked)
-    labels = found["labels"]
-    if labels["totalCount"] > len(labels["nodes"]):
-        labels = {
-            "nodes": [{"name": label["name"], "issues": {"totalCount": 1}} for label in rest.items("/labels")]
-        }
-    in_use = {
-        label["name"]: label["issues"]["totalCount"]
-        for label in labels["nodes"]
-        if label["issues"]["totalCount"]
-    }
+    # The search is fuzzy, so it is relied on only for labels past the first hundred.
+    labels = found["labels"]["nodes"] + found["searched"]["nodes"]
+    in_use = {label["name"]: size for label in labels if (size := label["issues"]["totalCount"])}
     real = {state: [name for name in in_use if canonical(name) == f"state:{state}"] for state in STATES}
     if any(
         name not in asked[state] or in_use[name] > found[state]["totalCount"]
@@ -96,14 +92,16 @@ def edits(rest: Rest, number: int) -> list[Edit]:
         if not (found := _repository(rest, _EDITS, number=number)["issue"]):
             raise no_issue(number)
         rest.http.remember(memo, found)
-    changes = [
-        (node["editedAt"], node["editor"]) for node in (found["userContentEdits"] or {}).get("nodes", ())
-    ]
-    # The history is newest first, and ends with the text as it was filed.
-    if len(changes) > 1 and changes[-1][0] == found["createdAt"]:
-        changes.pop()
+    history = found["userContentEdits"] or {"totalCount": 0, "nodes": []}
+    changes = sorted(
+        ((node["editedAt"], node["editor"]) for node in reversed(history["nodes"])), key=itemgetter(0)
+    )
+    if history["totalCount"] > len(changes):
+        changes.append((found["updatedAt"], None))  # Edits that we were not shown could be anyone's.
+    elif len(changes) > 1 and changes[0][0] == found["createdAt"]:
+        del changes[0]  # The history begins with the text as it was filed.
     changes += [(node["createdAt"], node["actor"]) for node in found["timelineItems"]["nodes"]]
-    changes.sort(key=lambda change: change[0])
+    changes.sort(key=itemgetter(0))
     return [Edit(editor=wire.user(who) if who else None, edited_at=when) for when, who in changes]
 
 

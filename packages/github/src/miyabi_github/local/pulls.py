@@ -9,7 +9,7 @@ from miyabi_github.models import PullRequest
 from miyabi_process import Git
 
 _CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d{1,9})\b", re.IGNORECASE)
-_CODE = re.compile(r"(`+).*?(?<!`)\1(?!`)", re.DOTALL)
+_CODE = re.compile(r"(?<!`)(`++).*?(?<!`)\1(?!`)", re.DOTALL)
 OPEN = "SELECT * FROM items WHERE branch IS NOT NULL AND state = 'open' ORDER BY number DESC"
 
 
