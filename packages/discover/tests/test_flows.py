@@ -210,8 +210,14 @@ def test_what_only_stands_for_a_secret_is_no_leak(read):
         node("d", "x", token="payload.token", tokenType="msg", bypass="yes", password=""),
         node("e", "function", func="const token = flow.get('token');\nmsg.h = 'Bearer ' + token;"),
         node("f", "http request", url="https://example.org/?token={{{token}}}"),
+        node("g", "function", func="msg.url = 'token='+token+'&a=1' + 'secret=' + s + '&b';"),
     ]
     assert kinds(read(safe)) == []
+
+
+@pytest.mark.parametrize("secret", ["+Zq81/ab=", " padded", "a${b", "x", 1234])
+def test_any_coordinator_secret_is_a_leak(read, secret):
+    assert kinds(read([node("a", "initMiakapi", coordSecret=secret)])) == [("secret_in_export", "a")]
 
 
 def test_a_variable_whose_value_is_in_the_export_is_a_leak(read):

@@ -200,11 +200,13 @@ def test_files_that_cannot_be_parsed_are_named_and_stop_nothing(make_repo):
     repo.write(
         {"a.sql": "-- TODO: a", "b.sql": "", "huge.js": b" " * (8 * 2**20 + 1), "x.py": b"\0\xff# TODO"}
     )
+    repo.write({"made.py": "# TODO\n" * 5001})
     data = miyabi(repo, "todos").data
     assert data["todos"][0]["description"] == "caf\ufffd"
     assert {one["file"]: one["reason"] for one in data["skipped"]} == {
         "a.sql": "no grammar for .sql files",
         "huge.js": "larger than 8 MiB",
+        "made.py": "more than 5,000 markers",
         "wide.py": "saved as UTF-16; save it as UTF-8",
     }
 

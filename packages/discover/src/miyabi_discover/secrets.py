@@ -25,10 +25,12 @@ _PREFIXES = (
     "npm_",
 )
 _ALL_HINTS = (*_HINTS, *_PREFIXES, "akia", "aiza", "eyj")
+# Not the code between two strings, as in `"token=" + token + "&"`.
+_QUOTED = r"[\"'`](?!\s|\+[\w.]+\+[\"'`])([^\"'`\n]+)[\"'`]"
 _PATTERNS = (
     r"://[^\s:/@\"']{0,200}:([^\s/\"']{1,200})@",
     r"(?i)[?&](?:[\w-]{0,30}" + _NAME + r"|key|sid|sig|auth|appid)=([^\s&#\"'`]+)",
-    r"(?i)" + _NAME + r"\d?[\"']?\]?(?:: ?\w+)?\s{0,9}(?::=|=>|[:=])\s{0,9}[\"'`]([^\"'`\n]+)[\"'`]",
+    r"(?i)" + _NAME + r"\d?[\"']?\]?(?:: ?\w+)?\s{0,9}(?::=|=>|[:=])\s{0,9}" + _QUOTED,
     # Unquoted, as in YAML or a shell: a digit tells a value from the name of a variable.
     r"(?im)" + _NAME + r"(?: ?[:=] ?| is )(?=[^\s\d]{0,99}\d)([^\s\"'`(\[;,&]{6,200})(?=[\s;,&\"']|$)",
     r"\b(?:Bearer|Basic) (?=[a-zA-Z]{0,99}[\d=])([\w.~+/=-]{8,})",
@@ -44,7 +46,8 @@ _PATTERNS = (
 )
 _SECRET_NAME = re.compile(_NAME + r"$", re.I)
 _REFERENCE = re.compile(
-    r"\$[{(]|\{\{|^\$[A-Z_]+$|^%\w+%$|^<.*>$|^\{\w*\}$|^[\s+]|^(?:Bearer|Basic|__PWRD__)\s*$"
+    r"\$\{[^{}]{1,99}\}|\$\([^()]{1,99}\)|\{\{[^{}]{1,99}\}\}"
+    r"|^(?:\$[A-Z_]+|%\w+%|<[\w -]+>|\{\w*\}|Bearer|Basic|__PWRD__|)\s*$"
 )
 _SHORTEST = 4
 
@@ -55,7 +58,7 @@ def is_secret_name(name: str) -> bool:
 
 def is_literal(value: str) -> bool:
     """False for what only stands for a secret, such as `${TOKEN}`, `{{token}}` or `<token>`."""
-    return bool(value) and not _REFERENCE.search(value)
+    return not _REFERENCE.search(value)
 
 
 def may_hold_secret(text: str) -> bool:

@@ -119,7 +119,8 @@ def _syntax_fault(error: json.JSONDecodeError) -> str:
     if not text:
         return "is empty"
     if text[0] not in "[{":
-        return "is not JSON" + (" but HTML or XML; was it saved from a web page?" if text[0] == "<" else "")
+        cause = "was it saved from a web page?" if text[0] == "<" else "it must begin with [ or {"
+        return f"is not JSON: {cause}"
     at_end = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
     if at_end or (text[-1] not in "]}" and error.msg != "Extra data"):
         return f"is truncated: the JSON breaks off at {place}"

@@ -22,6 +22,7 @@ _EMBEDDED = {
     "preproc_arg": "java",
 }
 _LINE_OPENERS = (b"#", b"//", b"--")
+_TALLEST_STACK = 200
 
 
 class Comment(NamedTuple):
@@ -85,7 +86,7 @@ def _is_comment(node: Node) -> bool:
 
 def _stack_end(source: bytes, shift: int, root: Node, start: int, end: int) -> int:
     column = start - source.rfind(b"\n", 0, start) - 1
-    while source.startswith(_LINE_OPENERS, start):
+    for _ in range(_TALLEST_STACK if source.startswith(_LINE_OPENERS, start) else 0):
         # A few grammars count the newline into a line comment.
         gap = _NEXT_LINE.match(source, end - source.endswith(b"\n", 0, end))
         if not gap or len(gap[1]) != column or source[gap.end()] != source[start]:

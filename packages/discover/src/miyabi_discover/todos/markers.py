@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-_OPENER = re.compile(r"\s*(?:<!--|<#|--\[=*\[|=begin\b|[#/*!;-]+)?")
-_CLOSER = re.compile(r"(?:\*/|-->|#>|^=end)\s*$")
+_OPENER = re.compile(r"^\s*(?:<!--|<#|--\[=*\[|=begin\b|[#/*!;-]+)?")
+_CLOSER = re.compile(r"(?:\*{1,99}/|-->|#>|^=end)\s*$")
 _LONG_BRACKET = re.compile(r"(?:--)?\]=*\]$")
 _DIRECTIVE = re.compile(r"@\w|noqa|(?:type|pylint|pragma|fmt|go|nolint|rubocop):|eslint-|prettier-|NOTE\b")
 _LONGEST = 2000
@@ -40,9 +40,8 @@ def mentions(comment: str, markers: Sequence[str]) -> Iterator[Mention]:
         comment = _LONG_BRACKET.sub("", comment)
     current, margin = None, 0
     for row, line in enumerate(comment.split("\n")):
-        bare = _CLOSER.sub("", line[:_LONGEST])
-        bare = bare[_OPENER.match(bare).end() :]  # type: ignore[union-attr]
-        text = bare.strip().rstrip("*").rstrip() if bare != line and line.endswith("*/") else bare.strip()
+        bare = _OPENER.sub("", _CLOSER.sub("", line[:_LONGEST]))
+        text = bare.strip()
         indent = len(bare) - len(bare.lstrip())
         if found := leading.match(text) or within.search(text):
             if current:

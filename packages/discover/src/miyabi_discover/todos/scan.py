@@ -15,6 +15,8 @@ from miyabi_discover.todos.model import PRIORITIES, Marker, Skipped, Todo, TodoS
 from miyabi_process import Git
 
 MAX_FILE_BYTES = 8 * 2**20
+# Each is looked up among its siblings, so the time grows with the square of their number.
+MAX_MARKERS = 5000
 
 
 def find_todos(git: Git, path: Path | None = None, *, notes: bool = False) -> TodoScan:
@@ -69,6 +71,8 @@ def _scan(path: str, name: str, markers: Sequence[str]) -> Iterator[Todo]:
         return
     if not language:
         raise _UnreadError(f"no grammar for {kind} files")
+    if len(places) > MAX_MARKERS:
+        raise _UnreadError(f"more than {MAX_MARKERS:,} markers")
     clean = source.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").encode()
     yield from _todos(clean, language, name, markers, places if clean == source else offsets(clean, markers))
 
