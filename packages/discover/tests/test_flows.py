@@ -217,7 +217,7 @@ def test_what_only_stands_for_a_secret_is_no_leak(read):
 
 @pytest.mark.parametrize("secret", ["+Zq81/ab=", " padded", "a${b", "x", 1234])
 def test_any_coordinator_secret_is_a_leak(read, secret):
-    assert kinds(read([node("a", "initMiakapi", coordSecret=secret)])) == [("secret_in_export", "a")]
+    assert kinds(read([tab(), node("a", "initMiakapi", coordSecret=secret)])) == [("secret_in_export", "a")]
 
 
 def test_a_variable_whose_value_is_in_the_export_is_a_leak(read):
