@@ -11,7 +11,7 @@ make_hub = hub_fixture()
 make_github = hub_fixture("github")
 ISSUES = [
     {
-        "title": "Café ☕",
+        "title": " Café\u00a0☕\n",
         "body": "a\u2028b",
         "labels": [{"id": "1", "name": "🐛 type:bug"}],
         "state": "OPEN",
@@ -113,6 +113,7 @@ def test_import_reads_what_gh_prints_however_it_was_saved(make_repo, content):
         (b'{"title": " "}', "issue 3: The title is empty"),
         (b'{"title": "A", "state": "merged"}', "issue 3: `state`"),
         (b'{"title": "A", "labels": "bug"}', "issue 3: `labels`"),
+        (b'{"title": "A\\u0000"}', "issue 3: The title holds a NUL"),
         (b"7", "issue 3: expected an object"),
         (b'{"title": "Caf\xe9"}', "UTF-8"),
         pytest.param(b"[" * 200_000, "not JSON", id="nested"),
@@ -126,12 +127,14 @@ def test_import_takes_all_or_nothing(make_repo, tail, cause):
     assert cause in error["message"]
 
 
-def test_import_refuses_a_missing_or_huge_file_and_a_hosted_forge(make_repo, make_github):
-    repo = make_repo({}, name="offline")
+def test_import_refuses_a_missing_empty_or_huge_file_and_a_hosted_forge(make_repo, make_github):
+    repo = make_repo({"empty": "\n"}, name="offline")
     with (repo.path / "huge").open("wb") as file:
         file.truncate(65 * 2**20)
-    codes = [miyabi(repo, "issue", "import", name).error["code"] for name in ("missing", ".", "huge")]
-    assert codes == ["FILE_NOT_FOUND", "FILE_NOT_FOUND", "INPUT_TOO_LARGE"]
+    codes = [
+        miyabi(repo, "issue", "import", name).error["code"] for name in ("missing", ".", "empty", "huge")
+    ]
+    assert codes == ["FILE_NOT_FOUND", "FILE_NOT_FOUND", "INVALID_FILE", "INPUT_TOO_LARGE"]
     assert miyabi(make_github().repo, "issue", "import", "any").error["code"] == "INVALID_ARGUMENT"
 
 

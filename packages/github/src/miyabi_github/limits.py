@@ -27,6 +27,8 @@ def check_text(
             )
         if what != "body" and not text.strip():
             raise MiyabiError(Code.INVALID_ARGUMENT, f"The {what} is empty")
+        if what != "body" and "\0" in text:
+            raise MiyabiError(Code.INVALID_ARGUMENT, f"The {what} holds a NUL character")
         try:
             text.encode()
         except UnicodeEncodeError as error:

@@ -66,6 +66,8 @@ def _read(path: Path) -> str:
         raise MiyabiError(Code.FILE_NOT_FOUND, f"There is no file {path}", param="FILE") from error
     if len(data) > _LIMIT_MB * 2**20:
         raise MiyabiError(Code.INPUT_TOO_LARGE, f"{path} is over the limit of {_LIMIT_MB} MB", param="FILE")
+    if not data.strip():
+        raise MiyabiError(Code.INVALID_FILE, f"{path} is empty; did the export fail?", param="FILE")
     return data.decode(json.detect_encoding(data))
 
 
@@ -87,6 +89,7 @@ def _issue(entry: Any, where: str) -> NewIssue:
         fields["state"] = state.strip().lower()
     try:
         issue = NewIssue.model_validate(fields)
+        issue = issue.but(title=" ".join(issue.title.split()), labels=tuple(map(str.strip, issue.labels)))
         check_text(title=issue.title, body=issue.body, labels=issue.labels)
     except ValidationError as error:
         problem = error.errors()[0]
