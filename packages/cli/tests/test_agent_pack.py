@@ -115,6 +115,7 @@ def test_a_link_that_leads_a_write_somewhere_unexpected_needs_a_yes(repo, link, 
         (".mcp.json", '{"mcpServers": {"miyabi": {"url": "https://example.org"}}}', "remote server"),
         (".vscode/mcp.json", "{\n// ours\n}", "no comments"),
         (".codex/config.toml", "[broken", "not valid TOML"),
+        (".codex/config.toml", 'mcp_servers.a.command = "x"\nmodel = "y"\n', "without moving other keys"),
         ("CLAUDE.md", f"a\n{BEGIN}\nb\n", "unbalanced markers on line 2"),
         ("CLAUDE.md", f"{END}\n{BEGIN}\n", "unbalanced"),
         ("CLAUDE.md", f"{BEGIN}\n{END}\n{BEGIN}\n{END}\n", "unbalanced"),
@@ -308,3 +309,11 @@ def test_a_pack_from_a_newer_miyabi_asks_for_an_upgrade_and_is_not_downgraded(re
     assert notice_for(repo.path).update.latest == "10.0.0"
     assert miyabi(repo, "agent-pack").error["code"] == "UNSUPPORTED_FORMAT"
     assert (repo.path / GUIDE).read_text() == "newer"
+
+
+def test_drift_reaches_a_json_success_unless_it_is_switched_off(repo):
+    miyabi(repo, "agent-pack")
+    assert "_notice" not in miyabi(repo, "issue", "list").envelope
+    repo.write({GUIDE: "old"})
+    assert GUIDE in miyabi(repo, "issue", "list").envelope["_notice"]["skills"]["message"]
+    assert "_notice" not in miyabi(repo, "issue", "list", env={"MIYABI_NO_NOTICE": "1"}).envelope

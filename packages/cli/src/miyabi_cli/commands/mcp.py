@@ -101,7 +101,7 @@ def _outline(schema: Json, definitions: Json, depth: int) -> Json:
         options = [_outline(choice, definitions, depth) for choice in choices]
         is_plain = all(len(option) == 1 and isinstance(option.get("type"), str) for option in options)
         return {"type": sorted({option["type"] for option in options})} if is_plain else {"anyOf": options}
-    kept = {key: schema[key] for key in ("type", "enum", "const") if key in schema}
+    kept: Json = {key: schema[key] for key in ("type", "enum", "const") if key in schema}
     if isinstance(schema.get("items"), dict):
         kept["items"] = _outline(schema["items"], definitions, depth)
     if depth and "properties" in schema:

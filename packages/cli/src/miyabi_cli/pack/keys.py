@@ -56,8 +56,20 @@ def set_toml(text: str, path: Sequence[str], values: Mapping[str, Any]) -> str:
         return text
     import tomlkit
 
-    document = tomlkit.parse(text)
-    table: Any = document
+    document, expected = tomlkit.parse(text), parse_toml(text)
+    _assign(document, path, values)
+    _assign(expected, path, values)
+    merged = tomlkit.dumps(document)
+    # A table added among dotted keys swallows the keys after it.
+    if parse_toml(merged) != expected:
+        name = ".".join(path)
+        raise ValueError(
+            f"`{name}` cannot be added without moving other keys; add a [{name}] table at the end"
+        )
+    return merged
+
+
+def _assign(table: Any, path: Sequence[str], values: Mapping[str, Any]) -> None:
     missing = list(path)
     while missing and missing[0] in table:
         table = table[missing.pop(0)]
@@ -66,7 +78,6 @@ def set_toml(text: str, path: Sequence[str], values: Mapping[str, Any]) -> str:
         nested = {key: nested}
     for key, value in nested.items():
         table[key] = value
-    return tomlkit.dumps(document)
 
 
 def _splice(text: str, brace: int, path: list[str], value: Any, unit: str, depth: int) -> str:
