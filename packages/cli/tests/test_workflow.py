@@ -26,7 +26,7 @@ def test_the_workflow_holds_least_privilege_and_no_issue_text():
     assert secrets(jobs["plan"]) == set()
     assert jobs["run"]["concurrency"] == {"group": "miyabi-issue-${{ matrix.issue }}"}
     steps = [step for job in jobs.values() for step in job["steps"]]
-    assert [step["with"]["persist-credentials"] for step in steps if "uses" in step] == [False] * 3
+    assert [step["with"]["persist-credentials"] for step in steps if "uses" in step] == [False] * 2
     assert not [step for step in steps if "${{" in step.get("run", "")]
     assert not re.search(r"github\.event\.(issue|comment|review)|\.(title|body|ref)\b|head_ref", text)
 
@@ -44,7 +44,6 @@ def test_the_workflow_holds_least_privilege_and_no_issue_text():
 )
 def test_a_runner_gets_the_configured_engine_and_only_its_keys(engine, package, keys):
     jobs = rendered(engine=engine)["jobs"]
-    assert secrets(jobs["triage"]) == keys
     assert secrets(jobs["run"]) == keys | {"MIYABI_TOKEN"}
     assert package in str(jobs["run"]) if package else "npm install" not in str(jobs["run"])
 

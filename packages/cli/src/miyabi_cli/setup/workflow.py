@@ -1,6 +1,6 @@
 """The GitHub Actions workflow, which fans the ready issues out over runners.
 
-`workflow.yml` is the frame. Each `%name%` in it stands for lines that several jobs share or that depend on the
+`workflow.yml` is the frame. Each `%name%` in it stands for lines that both jobs share or that depend on the
 configuration.
 """
 
@@ -68,10 +68,6 @@ _SANDBOX = """\
     # Ubuntu otherwise denies bubblewrap the user namespace that it needs.
     sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
 """
-_QUIET = """\
-# The output quotes issues, which must not be read as commands to the runner.
-echo "::stop-commands::$(python3 -c 'import secrets; print(secrets.token_hex())')"
-"""
 
 
 def is_ours(text: str) -> bool:
@@ -91,7 +87,6 @@ def render(config: Config, source: str | None) -> str:
     words = " ".join(
         filter(None, [checks.setup, checks.test, checks.lint, checks.types, *checks.extra])
     ).split()
-    keys = engine_secrets(config)
     deploys = [
         name for environment in config.deploy.values() if environment.automatic for name in environment.env
     ]
@@ -102,9 +97,7 @@ def render(config: Config, source: str | None) -> str:
         "tools": _install(
             "what the checks need", {name: f"{how} {name}" for name, how in _TOOLS.items() if name in words}
         ),
-        "engine_secrets": _secrets(keys),
-        "run_secrets": _secrets([*keys, *checks.env, *deploys]),
-        "quiet": _QUIET,
+        "secrets": _secrets([*engine_secrets(config), *checks.env, *deploys]),
     }
     frame = files(__package__).joinpath("workflow.yml").read_text(encoding="utf-8")
     text = re.sub(r"^( +)%(\w+)%\n", lambda slot: indent(parts[slot[2]], slot[1]), frame, flags=re.MULTILINE)

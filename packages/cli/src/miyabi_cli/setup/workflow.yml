@@ -36,7 +36,6 @@ jobs:
       statuses: read
     outputs:
       ready: ${{ steps.list.outputs.ready }}
-      untriaged: ${{ steps.list.outputs.untriaged }}
     steps:
       - name: Mark a new issue pending
         id: mark
@@ -72,43 +71,12 @@ jobs:
         run: |
           import json, os, subprocess
 
-          def numbers(*flags):
-              listed = subprocess.check_output(["miyabi", "issue", "list", "--json", "--limit=50", *flags])
-              return [issue["number"] for issue in json.loads(listed)["data"]]
-
-          ready = numbers("--ready")
+          listed = subprocess.check_output(["miyabi", "issue", "list", "--ready", "--limit=50", "--json"])
+          ready = [issue["number"] for issue in json.loads(listed)["data"]]
           # A list may not show the label that was set a moment ago.
-          pending = {*numbers("--state=pending"), *map(int, os.environ["MARKED"].split())}
+          ready += {int(number) for number in os.environ["MARKED"].split()} - set(ready)
           with open(os.environ["GITHUB_OUTPUT"], "a") as output:
               print(f"ready={json.dumps(ready)}", file=output)
-              print("untriaged=" + " ".join(map(str, sorted(pending - set(ready)))), file=output)
-
-  triage:
-    needs: plan
-    if: needs.plan.outputs.untriaged != ''
-    runs-on: ubuntu-latest
-    timeout-minutes: 60
-    concurrency:
-      group: miyabi-triage
-    permissions:
-      contents: write # the day's spend is kept in a git ref
-      issues: write
-      pull-requests: read
-    steps:
-      %miyabi%
-      %engine%
-      - name: Label the pending issues that nobody has approved
-        env:
-          GITHUB_TOKEN: ${{ github.token }}
-          ISSUES: ${{ needs.plan.outputs.untriaged }}
-          %engine_secrets%
-        run: |
-          %quiet%
-          failed=0
-          for issue in $ISSUES; do
-            miyabi agent run issue --issue="$issue" --json || failed=1
-          done
-          exit "$failed"
 
   run:
     needs: plan
@@ -134,15 +102,17 @@ jobs:
       %miyabi%
       %engine%
       %tools%
+      # An issue that nobody has approved is only triaged.
       - name: Take the issue as far as it can go
         id: run
         continue-on-error: true
         env:
           # Pull requests opened with the default token get no CI run until a person approves one.
           GITHUB_TOKEN: ${{ secrets.MIYABI_TOKEN || github.token }}
-          %run_secrets%
+          %secrets%
         run: |
-          %quiet%
+          # The output quotes issues, which must not be read as commands to the runner.
+          echo "::stop-commands::$(python3 -c 'import secrets; print(secrets.token_hex())')"
           exec miyabi run "$ISSUE" --approved-only --json --verbose > "$RUNNER_TEMP/miyabi-$ISSUE.json"
       - name: Fail unless the issue only waits for a person or another worker
         if: steps.run.outcome == 'failure'
