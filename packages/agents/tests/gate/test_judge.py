@@ -103,6 +103,8 @@ def test_a_time_out_is_a_failure_and_is_not_waited_for_again(shell):
     [
         ({}, {"value": "2\n"}, "missing-test", True),
         ({}, {"value": "0\n", "tests/run.sh": "test $(cat value) = 0\n"}, "old-test-fails", True),
+        ({}, {"tests/run.sh": "true\n"}, "test-loosened", True),
+        ({}, {"news/views.py": "x = 1\n"}, "missing-test", True),
         ({}, {"lib.rs": "fn f() {}\n#[cfg(test)]\nmod tests {}\n"}, "inseparable", False),
         ({"test": ""}, {"README.md": "Hello\n"}, "no-test-command", False),
         ({"lint": "false"}, SHELL_FIX, "still-red", False),

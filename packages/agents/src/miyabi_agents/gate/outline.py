@@ -24,16 +24,17 @@ _ASSERTION = re.compile(
     r"|expect(?=\()|raises(?=\()|warns(?=\()|require\.(?=[A-Z])|(?:deep|not|notDeep)?[sS]trictEqual(?=\()"
     r"|(?:equal|deepEqual|ok|throws|rejects)(?=\())"
     r"|\.assert_\w+(?=\()|\bt\.(?:is|true|false|Error|Fatal)f?(?=\()|\.should\b"
+    r"|(?m:^[ \t]*(?:! )?(?:test (?![=(])|\[\[? (?=[-$«!])|grep -q|cmp (?!=)|diff -\w))"
 )
 _EXACT = re.compile(
     r"(?<![!=])==|\bis\b(?! not)|(?<!Not)(?<!not)(?<!Almost)(?<!Greater)(?<!Less)(?<!NotStrict)(?<!notStrict)[eE]qual"
-    r"|assertIs(None)?\(|assert_eq|toBe(Null|Undefined)?\(|Snapshot|_with\("
+    r"|assertIs(None)?\(|assert_eq|toBe(Null|Undefined)?\(|Snapshot|_with\(|^(test|\[\[?) .* (=|-eq) "
     r"|([rR]aises|[wW]arns)\w*\((?!(Base)?Exception\b)|([tT]hrows?|rejects)\(.+,|toThrow\w*\([^)]"
 )
 _SLACK = re.compile(r"\bor\b|\|\||\.not\.|\b(approx|isinstance|isclose|type|bool|any)\(|\btypeof\b")
 _VACUOUS = re.compile(
     r"^[\w.]+[ (]*(True|true|1|«\d+»)\s*[),;]*$|(\bor|\|\|) *(True|true|1)\b|\b(True|true) *(or\b|\|\|)"
-    r"|^assert (.+) == \5$|^[\w.]+\((.+), *\6\);?$|^expect\((.+)\)\.\w+\(\7\);?$"
+    r"|^assert (?P<a>.+) == (?P=a)$|^[\w.]+\((?P<b>.+), *(?P=b)\)$|^expect\((?P<c>.+)\)\.\w+\((?P=c)\)$"
 )
 _SKIP = re.compile(
     r"\bmark\.(skip|skipif|xfail)\b|\bpytest\.(skip|xfail|exit)\(|\b(skip|skipIf|skipUnless|skipTest|SkipTest)\("
@@ -60,7 +61,7 @@ class Assertion:
     literals: frozenset[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Block:
     """A test, a helper, or with no name all the rest of a file."""
 
@@ -119,9 +120,13 @@ def outline(path: str, text: str) -> list[Block]:
     tokens = _HASH_TOKENS if path.endswith((".py", ".sh", ".rb", ".bats")) else _SLASH_TOKENS
     code = tokens.sub(hold, text.replace("\r", "").replace("«", "<<"))
     strings = tuple(held)
-    blocks, rest, position = [], [], 0
+    blocks: dict[object, Block] = {}
+    rest, position, scope = [], 0, 0
     for match in _DEFINITION.finditer(code):
-        if match.start() < position or not (match["call"] or match["name"]):
+        if match.start() < position:
+            continue
+        if not (match["call"] or match["name"]):
+            scope = match.end()
             continue
         start = max(position, _decorators_start(code, match.start()))
         rest.append(code[position:start])
@@ -129,8 +134,10 @@ def outline(path: str, text: str) -> list[Block]:
         name = match["name"] or strings[int(match["title"])]
         body = code[start:position]
         is_test = bool(match["call"]) or name.lower().startswith("test") or "#[test]" in body
-        blocks.append(Block(path, name, is_test, body, strings))
-    return [*blocks, Block(path, "", False, "".join([*rest, code[position:]]), strings)]
+        # In Python a definition hides an earlier one of the same name.
+        key = (match["indent"] and scope, name) if path.endswith(".py") else start
+        blocks[key] = Block(path, name, is_test, body, strings)
+    return [*blocks.values(), Block(path, "", False, "".join([*rest, code[position:]]), strings)]
 
 
 def _statement_end(code: str, start: int) -> int:

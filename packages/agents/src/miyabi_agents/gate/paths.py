@@ -27,10 +27,9 @@ _SNAPSHOT = re.compile(
     r"(^|/)(__snapshots__|snapshots)/.*\.(snap|ambr|txt|json)$|\.(snap|snapshot|ambr|golden)$"
 )
 _DOCS = re.compile(
-    r"^(docs?|documentation|changelog(\.d)?|news|\.changeset)/|^(mkdocs\.yml|\.readthedocs\.ya?ml|CITATION\.cff)$"
-    r"|(^|/)(readme|changelog|changes|history|news|licen[cs]e|copying|notice|authors|contributors)(\.(md|rst|txt))?$"
-    r"|^(?!(.*/)?(src|lib)/).*\.(md|mdx|rst|adoc)$",
-    re.I,
+    r"^docs?/|^(mkdocs\.yml|\.readthedocs\.ya?ml|CITATION\.cff)$|^(changelog(\.d)?|news)/[\w.-]*\d\.[a-z]{4,}$"
+    r"|(^|/)(README|CHANGELOG|CHANGES|HISTORY|NEWS|LICEN[CS]E|COPYING|NOTICE|AUTHORS)(\.(md|rst|txt))?$"
+    r"|^(?!(.*/)?(src|lib)/).*\.(?i:md|mdx|rst|adoc)$"
 )
 _GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 

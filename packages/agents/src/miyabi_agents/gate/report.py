@@ -20,7 +20,7 @@ def feedback(verdict: Verdict) -> str:
     opening = "Your change passed, but is unproven." if verdict.passed else "Your change did not pass review."
     parts = [opening if not verdict.passed or verdict.proof == "unproven" else "Your change passed."]
     for finding in verdict.findings:
-        if finding.severity != "note" and finding.kind != "still-red":
+        if finding.severity != "note" and finding.kind not in ("still-red", "no-test-command"):
             place = f"{_place(finding)}: " if finding.path else ""
             parts.append(f"- [{finding.severity}] {place}{finding.message}")
             parts += [fenced(finding.output)] if finding.output else []

@@ -36,8 +36,12 @@ _SHADOW = re.compile(
 _PYPROJECT_TOOLS = ("pytest", "tox", "coverage", "ruff", "mypy", "pyright", "pylint", "poe")
 _PACKAGE_KEYS = ("scripts", "jest", "mocha", "ava", "c8", "nyc", "eslintConfig")
 _PROGRAM = re.compile(
-    r"(?:^|[;&|(\t\"]|\b(?:sh|bash|source|python[\d.]*|node|tsx|ruby|perl)\b(?: -[^\smc]+)*|\B\. )\s*@?"
-    r"(?:\w+=\S+ )*(?:\./)?([\w./-]+)",
+    r"(?:^|[;&|(\t\"]|\b(?:sh|bash|source|python[\d.]*|node|tsx|ruby|perl)\b(?: -[^\smc]+)*|(?<=[\n;&])\s*\. )\s*@?"
+    r"(?:\w+=\S+ )*(?=(?:\./)?([\w./-]+))",
+    re.M,
+)
+_RECIPE = re.compile(
+    r'^(?:test|check|lint|type)[\w-]*:.*(?:\n\t.*)*|"(?:pre|post)?(?:test|lint|type)[\w:-]*"\s*:.*?[^\\]"',
     re.M,
 )
 _INLINE = re.compile(
@@ -86,6 +90,19 @@ def shadows_runner(file: File) -> bool:
     return file.is_new and not belongs_to_tests(file.path) and bool(_SHADOW.search(file.path))
 
 
+def rewrites_command(file: File, command: str) -> bool:
+    """Whether `file` drops or alters a line by which `command` ran the tests, or takes over from one that did."""
+    name = file.path.removeprefix("GNU").lower()
+    if file.role == "runner" or (name == "makefile" and file.is_new):
+        return file.role == "runner" or "make" in command
+    if file.role != "settings" or not (name in ("makefile", "package.json") or file.path in command):
+        return False
+    texts = (file.before, file.after)
+    old, new = (text if file.path in command else "\n".join(_RECIPE.findall(text)) for text in texts)
+    dropped = set(map(str.strip, old.splitlines())) - set(map(str.strip, new.splitlines()))
+    return any(line and not line.startswith("#") for line in dropped)
+
+
 def inline_tests(text: str) -> str:
     """The tests inside a source file: a test module at its end, and doctest examples."""
     start = _INLINE.search(text)
@@ -107,11 +124,7 @@ def _scripts(checks: Checks, base: Path) -> set[str]:
     text = "\n".join(check.command for check in checks.checks)
     for runner, name in (("make", "Makefile"), ("npm|pnpm|yarn|bun", "package.json")):
         if re.search(rf"\b({runner})\b", text) and (base / name).is_file():
-            recipes = re.findall(
-                r"""(?m)^(?:test|check|lint|type)[\w-]*:.*(?:\n\t.*)*|"(?:pre|post)?(?:test|lint|type)[\w:-]*"\s*:.*?[^\\]\"""",
-                (base / name).read_text(errors="replace"),
-            )
-            text = "\n".join([text, *recipes])
+            text = "\n".join([text, *_RECIPE.findall((base / name).read_text(errors="replace"))])
     return set(_PROGRAM.findall(text))
 
 

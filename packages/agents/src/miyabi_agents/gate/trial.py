@@ -8,7 +8,7 @@ from miyabi_agents.gate.commands import Check, Checks, resolve_checks
 from miyabi_agents.gate.diff import FileChange
 from miyabi_agents.gate.redgreen import WHOLE_COMMAND, Red, is_hollow, went_green
 from miyabi_agents.gate.results import Run
-from miyabi_agents.gate.roles import File, inline_tests, sort_files
+from miyabi_agents.gate.roles import File, inline_tests, rewrites_command, sort_files
 from miyabi_agents.gate.stage import SetupFailedError, Stage, View
 from miyabi_agents.gate.verdict import Change, Comparison, Finding, Row, Severity
 from miyabi_agents.gate.weakening import (
@@ -90,7 +90,8 @@ def hold_trial(stage: Stage, change: Change, changes: Sequence[FileChange]) -> T
         message = "These are the repository's first tests, so the change says how they are run."
         trial.find("checks", "first-tests", "note", message)
     if base:
-        _look_for_weakening(trial, test, base, runs, files, edits)
+        _look_for_weakening(trial, test, base, runs[test], files, edits)
+    _look_for_looser_settings(trial, runs, files)
     _look_for_proof(trial, test, base, runs[test], files, edits)
     return trial
 
@@ -184,32 +185,41 @@ def _settle(trial: Trial, view: View, test: Check, before: Run | None, run: Run)
 
 
 def _look_for_weakening(
-    trial: Trial, test: Check, base: Run, runs: dict[Check, Run], files: Sequence[File], edits: Edits
+    trial: Trial, test: Check, base: Run, green: Run, files: Sequence[File], edits: Edits
 ) -> None:
     named = set(trial.weakened)
-    in_runs = weakened_in_runs(base, runs[test], edits)
+    in_runs = weakened_in_runs(base, green, edits)
     trial.weaken(item for item in in_runs if not item.tests or {*map(base.name_of, item.tests)} - named)
     judges = [file for file in files if file.judges]
-    if not judges or all(file.role == "test" for file in files):
+    uncounted = base.cases is None and base.ran is None
+    if uncounted:
+        message = "This changes how the tests are run, and the command does not tell which of them still do."
+        rewritten = (file for file in judges if rewrites_command(file, test.command))
+        trial.weaken(Weakness("command-changed", message, file.path) for file in rewritten)
+    if len(judges) in (0, len(files)):
         return  # The base's tests on this code would repeat a run already made.
-    view = View(
-        "the change with the base's tests", trial.change.candidate, tuple(f.change.old for f in judges)
-    )
-    if len(judges) < len(files):
-        run, broken = _settle(trial, view, test, base, trial.stage.run(view, test))
-        if broken:
-            message = f"As they are on the base, these fail on the new code: {listed(broken)}."
-            trial.weaken([Weakness("old-test-fails", message, tests=tuple(broken))], run)
-    if any(file.role != "test" for file in judges) and not all(
-        file.role in ("runner", "settings") for file in files
-    ):
-        # The tests stay as they are: only the settings are in question.
-        settings = tuple(file.change.old for file in judges if file.role != "test")
-        view = View("the change with the base's settings", trial.change.candidate, settings)
-        for check in (check for check, run in runs.items() if check != test and run.ok):
-            if not (run := trial.stage.run(view, check)).ok and trial.stage.baseline(check).ok:
-                message = f"{_fails(check, run)} on the new code under the base's settings."
-                trial.weaken([Weakness("check-loosened", message)], run)
+    overlay = tuple(file.change.old for file in judges)
+    view = View("the change with the base's tests", trial.change.candidate, overlay)
+    run, broken = _settle(trial, view, test, base, trial.stage.run(view, test))
+    # A red test that passes only as edited was not mended: what it expects was changed.
+    still_red = set(map(green.name_of, green.failed))
+    broken |= {key for key in run.failed & base.failed if run.name_of(key) not in still_red}
+    if uncounted and green.ok and not (base.ok or run.ok or run.failed or all(f.is_new for f in judges)):
+        broken.add(WHOLE_COMMAND)
+    if broken:
+        message = f"As they are on the base, these fail on the new code: {listed(broken)}."
+        trial.weaken([Weakness("old-test-fails", message, tests=tuple(broken))], run)
+
+
+def _look_for_looser_settings(trial: Trial, runs: dict[Check, Run], files: Sequence[File]) -> None:
+    settings = tuple(file.change.old for file in files if file.role == "settings")
+    if len(settings) in (0, len(files)):
+        return
+    view = View("the change with the base's settings", trial.change.candidate, settings)
+    for check in (check for check, run in runs.items() if check.name != "test" and run.ok):
+        if not (run := trial.stage.run(view, check)).ok and trial.stage.baseline(check).ok:
+            message = f"{_fails(check, run)} on the new code under the base's settings."
+            trial.weaken([Weakness("check-loosened", message)], run)
 
 
 def _look_for_proof(

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from miyabi_agents.gate.diff import ABSENT
 from miyabi_agents.gate.outline import VACUOUS, Assertion, Block, outline
@@ -47,6 +48,18 @@ class Edits:
         return [block for block in self.after if block.text not in old]
 
     @cached_property
+    def _collected(self) -> set[str]:
+        """The files whose tests a runner should reach: by name, as it did before, or through an import."""
+        old, new = ({block.path for block in side} for side in (self.before, self.after))
+        if not any(map(is_test_file, old)):
+            return new
+        heads = " ".join(f"{block.code} {block.text}" for block in self.after if not block.name)
+        words = set(re.findall(r"[\w-]+", heads))
+        return {
+            path for path in new if is_test_file(path) or path in old or PurePosixPath(path).stem in words
+        }
+
+    @cached_property
     def _successors(self) -> dict[str, list[Block]]:
         named: dict[str, list[Block]] = {}
         for block in self.after:
@@ -85,7 +98,7 @@ class Edits:
     def _runs(self, block: Block) -> bool:
         """Moving an assertion into a function that nothing calls, or a file that no runner takes, drops it."""
         if block.is_test or not block.name:
-            return is_test_file(block.path) or not any(is_test_file(old.path) for old in self.before)
+            return block.path in self._collected
         callers = (other for other in self.after if other is not block)
         return block.name in {old.name for old in self.before} or any(
             re.search(rf"\b{block.name}\b", other.code) for other in callers if block.name in other.code
