@@ -2,6 +2,8 @@
 
 import base64
 import json
+import shutil
+import tomllib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from miyabi_agents.config import EngineSettings
 from miyabi_agents.engines import EngineError, Task, probe
 from miyabi_contract import Code
 from miyabi_process import Cancel, CancelledError
-from support.engines import CLIS, KEY, answer_step, engine_for, pointed_at, runner_for, shell_step
+from support.engines import CLIS, KEY, answer_step, engine_for, failure, pointed_at, runner_for, shell_step
 from support.model import scripted_model
 
 pytestmark = pytest.mark.e2e
@@ -67,9 +69,7 @@ def real(make_repo, env):
 
 
 def failure_of(engine, workspace, task=TASK):
-    with pytest.raises(EngineError) as caught:
-        engine.edit(task, workspace.path)
-    return caught.value
+    return failure(engine.edit, task, workspace.path)
 
 
 @each_cli
@@ -128,6 +128,32 @@ def test_its_own_editing_tool_works_in_the_sandbox(real, workspace, cli):
     with scripted_model([step, DONE]) as model:
         real(model, cli).edit(TASK, workspace.path)
     assert (workspace.path / "new.txt").read_text() == "new\n"
+
+
+@pytest.mark.parametrize("cli", ["claude", "codex"])
+def test_without_our_sandbox_its_own_keeps_writes_in_the_workspace(real, workspace, env, tmp_path, cli):
+    # Both leave the temporary folder writable, and that is where this test's home is.
+    (temporary := tmp_path / "tmp").mkdir()
+    socat = shutil.which("socat")
+    assert socat, "Claude Code's own sandbox needs socat"
+    (temporary / "socat").symlink_to(socat)
+    env["PATH"] += f":{temporary}"
+    command = "touch inside ~/outside"
+    with scripted_model([shell_step(cli, command), DONE]) as model:
+        args = tomllib.loads(pointed_at(model, cli, env)[0])["engine"].get("args", [])
+        args += ["--config=sandbox_workspace_write.exclude_slash_tmp=true"] if cli == "codex" else []
+        real(model, cli, mode="off", change={"TMPDIR": str(temporary)}, args=args).edit(TASK, workspace.path)
+    assert (workspace.path / "inside").exists()
+    assert not Path(env["HOME"], "outside").exists()
+
+
+def test_answers_that_claude_itself_refused_are_explained(real, workspace):
+    with (
+        scripted_model([answer_step("claude", {"notes": []})]) as model,
+        pytest.raises(EngineError) as caught,
+    ):
+        real(model, "claude").ask(Task("review", "Judge.", 1), workspace.path, Opinion)
+    assert "twice: approve: Field required" in caught.value.message
 
 
 @each_cli

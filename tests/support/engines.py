@@ -5,8 +5,10 @@ import os
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from miyabi_agents.config import EngineSettings, SandboxConfig
-from miyabi_agents.engines import open_engine
+from miyabi_agents.engines import EngineError, open_engine
 from miyabi_agents.sandbox import open_runner
 from miyabi_process import Cancel
 from support.tools import tool
@@ -60,3 +62,9 @@ def runner_for(root, env, mode="off", cancel=None, readable=()):
 def engine_for(root, env, table="[engine]", /, *, mode="off", cancel=None, **settings):
     settings = EngineSettings(**tomllib.loads(table)["engine"] | settings)
     return open_engine(settings, runner_for(root, env, mode, cancel), root)
+
+
+def failure(call, *args):
+    with pytest.raises(EngineError) as caught:
+        call(*args)
+    return caught.value

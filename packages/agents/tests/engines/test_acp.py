@@ -58,16 +58,10 @@ def agent(tmp_path, env):
     return make
 
 
-@pytest.fixture
-def work(tmp_path):
-    (tmp_path / "work").mkdir()
-    return tmp_path / "work"
-
-
 def test_a_turn_gives_its_last_words_and_its_cost(agent, work, caplog):
     turn = """say("Looking."); update("tool_call"); update("something_new"); say(permission("edit")); say(" " + model)
 update("usage_update", cost={"amount": 0.5, "currency": "USD"})"""
-    reply = agent(turn, model="large").edit(Task("code", "x" * 1_000_000, 1), work)
+    reply = agent(turn, model="large").edit(Task("code", "x" * 1_000_000, 1), work.path)
     assert (reply.text, reply.usd, reply.input_tokens, reply.output_tokens) == ("allow_once large", 0.5, 3, 4)
     assert "Welcome!" in reply.transcript
     assert caplog.text == ""
@@ -75,7 +69,7 @@ update("usage_update", cost={"amount": 0.5, "currency": "USD"})"""
 
 def test_a_question_allows_only_reading(agent, work):
     answer = agent('say(json.dumps({kind: permission(kind) for kind in ("read", "edit")}))').ask(
-        TASK, work, Granted
+        TASK, work.path, Granted
     )
     assert answer.value == Granted(read="allow_once", edit="reject_once")
 
@@ -101,7 +95,7 @@ def test_a_question_allows_only_reading(agent, work):
 )
 def test_failures_are_told_apart(agent, work, caplog, turn, code, said):
     with pytest.raises(EngineError) as caught:
-        agent(turn).edit(TASK, work)
+        agent(turn).edit(TASK, work.path)
     assert caught.value.code is code
     assert said in caught.value.message
     assert caplog.text == ""
@@ -116,6 +110,6 @@ def test_failures_are_told_apart(agent, work, caplog, turn, code, said):
 )
 def test_a_program_that_does_not_speak_the_protocol_fails(agent, work, caplog, settings, code):
     with pytest.raises(EngineError) as caught:
-        agent("", **settings).edit(TASK, work)
+        agent("", **settings).edit(TASK, work.path)
     assert caught.value.code is code
     assert caplog.text == ""

@@ -8,9 +8,9 @@ import pytest
 from pydantic import BaseModel
 
 from miyabi_agents.config import EngineSettings
-from miyabi_agents.engines import EngineError, Task, probe
+from miyabi_agents.engines import Task, probe
 from miyabi_contract import Code
-from support.engines import engine_for, runner_for
+from support.engines import engine_for, failure, runner_for
 from support.repos import Repo
 
 TASK = Task("code", "Mend it.", 1)
@@ -43,29 +43,12 @@ def codex_says(text):
 
 
 @pytest.fixture
-def root(tmp_path, env):
-    return Repo(tmp_path / "root", env)
-
-
-@pytest.fixture
-def work(tmp_path, env):
-    (tmp_path / "work").mkdir()
-    return Repo(tmp_path / "work", env)
-
-
-@pytest.fixture
 def agent(root, env):
     def make(name, script, **settings):
         root.write({name: f"#!/bin/sh\n{ECHO}\n{script}\n"})
         return engine_for(root.path, env, name=name, command=[f"./{name}"], **settings)
 
     return make
-
-
-def failure(call, *args):
-    with pytest.raises(EngineError) as caught:
-        call(*args)
-    return caught.value
 
 
 def test_both_asks_are_paid_for_and_the_second_gets_what_is_left(agent, work):

@@ -5,10 +5,9 @@ import json
 import pytest
 from pydantic import BaseModel
 
-from miyabi_agents.engines import EngineError, Task
+from miyabi_agents.engines import Task
 from miyabi_contract import Code
-from support.engines import engine_for
-from support.repos import Repo
+from support.engines import engine_for, failure
 
 TASK = Task("code", "Mend it.", 7, attempt=2)
 
@@ -17,31 +16,13 @@ class Opinion(BaseModel):
     approve: bool
 
 
-@pytest.fixture
-def root(tmp_path, env):
-    return Repo(tmp_path / "root", env)
-
-
-@pytest.fixture
-def work(tmp_path, env):
-    (tmp_path / "work").mkdir()
-    return Repo(tmp_path / "work", env)
-
-
 @pytest.fixture(params=["off", "auto"])
 def engine(request, root, env):
-    root.path.mkdir()
     return lambda **settings: engine_for(root.path, env, mode=request.param, **settings)
 
 
 def sh(script):
     return ["sh", "-c", script]
-
-
-def failure(call, *args):
-    with pytest.raises(EngineError) as caught:
-        call(*args)
-    return caught.value
 
 
 def test_it_gets_the_prompt_the_task_and_listed_variables(engine, work, env):

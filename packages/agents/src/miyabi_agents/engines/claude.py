@@ -55,9 +55,7 @@ def _read(call: Call, done: Completed) -> Reply:
     result = last(stream, "result")
     usage = result.get("usage") or {}
     reply = Reply(
-        json.dumps(result["structured_output"])
-        if "structured_output" in result
-        else result.get("result") or "",
+        _text(result, stream),
         done.out + done.err,
         result.get("total_cost_usd"),
         sum(usage.get(f"{kind}input_tokens") or 0 for kind in ("", "cache_read_", "cache_creation_")),
@@ -76,6 +74,16 @@ def _read(call: Call, done: Completed) -> Reply:
     said = result.get("result") or " ".join(result.get("errors", ())) or done.err or done.out
     status = result.get("api_error_status")
     raise failure(call, said, reply, login=CLAUDE.fix, status=status, reset_at=_reset(stream))
+
+
+def _text(result: dict[str, Any], stream: list[dict[str, Any]]) -> str:
+    if "structured_output" in result:
+        return json.dumps(result["structured_output"])
+    # If it refused every answer itself, the last one lets us say what was wrong.
+    said = last(stream, "assistant").get("message", {}).get("content", [])
+    tried = last(said, "tool_use")
+    refused = json.dumps(tried.get("input")) if tried.get("name") == "StructuredOutput" else ""
+    return result.get("result") or refused
 
 
 def _reset(stream: list[dict[str, Any]]) -> datetime | None:
