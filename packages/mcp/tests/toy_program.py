@@ -102,7 +102,9 @@ WRITES = {
 
 
 def program(seen):
-    def dispatch(argv, cancel, emit):
+    def dispatch(argv, stop, emit):
+        cancel = Cancel()
+        stop.add_done_callback(lambda _: cancel.cancel(stop.result()))
         seen.append(argv)
         try:
             result = root.main(argv, standalone_mode=False, obj={"cancel": cancel, "emit": emit})
@@ -120,5 +122,5 @@ def program(seen):
 if __name__ == "__main__":
     stop = Cancel()
     signal.signal(signal.SIGTERM, lambda *_: stop.cancel())
-    serve(program([]), cancel=stop)
+    serve(program([]), until=lambda: stop.cancelled)
     sys.exit(0)

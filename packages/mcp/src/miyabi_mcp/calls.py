@@ -1,19 +1,19 @@
-"""Calls in flight: each on a thread of its own, with its own cancel token and its progress."""
+"""Calls in flight: each on a thread of its own, with its own signal to stop and its progress."""
 
 import asyncio
 import itertools
 import json
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future, InvalidStateError
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from mcp import types
 
 from miyabi_contract import Code, Event, MiyabiError, failure, one_line, plain
 from miyabi_mcp.pages import PAGE_CHARACTERS, Pages
 from miyabi_mcp.program import Dispatch, Exit
-from miyabi_process import Cancel, CancelledError, Clock
 
 Report = Callable[[float, float | None, str], Awaitable[None]]
 
@@ -26,11 +26,15 @@ _MAX_WARNINGS = 20
 class Calls:
     dispatch: Dispatch
     threads: Executor
-    cancel: Cancel
     pages: Pages
+    _running: set[Future[str]] = field(default_factory=set)
+
+    def stop_all(self, reason: str) -> None:
+        for stop in list(self._running):
+            _ask_to_stop(stop, reason)
 
     async def run(self, argv: list[str], report: Report) -> types.CallToolResult:
-        loop, cancel = asyncio.get_running_loop(), self.cancel.child()
+        loop, stop = asyncio.get_running_loop(), Future[str]()
         events: asyncio.Queue[Event | None] = asyncio.Queue()
 
         def post(event: Event | None) -> None:
@@ -38,25 +42,30 @@ class Calls:
             with suppress(RuntimeError):
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
-        work = self.threads.submit(self._work, argv, cancel, post)
+        self._running.add(stop)
+        work = self.threads.submit(self._work, argv, stop, post)
         work.add_done_callback(lambda _: post(None))
         try:
             warnings = await _follow(events, report)
         except BaseException:
-            cancel.cancel("Cancelled by the client")
+            _ask_to_stop(stop, "Cancelled by the client")
             raise
+        finally:
+            self._running.discard(stop)
         result = work.result()
         result.content += [types.TextContent(type="text", text=f"warning: {text}") for text in warnings]
         return result
 
-    def _work(self, argv: list[str], cancel: Cancel, post: Callable[[Event], None]) -> types.CallToolResult:
+    def _work(
+        self, argv: list[str], stop: Future[str], post: Callable[[Event], None]
+    ) -> types.CallToolResult:
         try:
-            cancel.check()
-            return self._result(self.dispatch(argv, cancel, post))
-        except CancelledError as error:
-            return refusal(MiyabiError(Code.INTERRUPTED, str(error)))
+            if not stop.done():
+                return self._result(self.dispatch(argv, stop, post))
         except BaseException as error:  # SystemExit too: one command must not end the server.
-            return refusal(error)
+            if not stop.done():
+                return refusal(error)
+        return refusal(MiyabiError(Code.INTERRUPTED, stop.result()))
 
     def _result(self, ended: Exit) -> types.CallToolResult:
         document, text = None, ended.output
@@ -70,10 +79,15 @@ class Calls:
         return _structured(bounded, failed=ended.code != 0)
 
 
+def _ask_to_stop(stop: Future[str], reason: str) -> None:
+    with suppress(InvalidStateError):  # It has been asked already.
+        stop.set_result(reason)
+
+
 def refusal(error: BaseException) -> types.CallToolResult:
     if not isinstance(error, MiyabiError):
         error = MiyabiError(Code.INTERNAL_ERROR, f"{type(error).__name__}: {error}")
-    return _structured(plain(failure(error, "success", Clock().now())), failed=True)
+    return _structured(plain(failure(error, "success", datetime.now(UTC))), failed=True)
 
 
 def _structured(document: object, *, failed: bool) -> types.CallToolResult:

@@ -1,13 +1,13 @@
 """What a program tells the server about itself."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import click
 
 from miyabi_contract import Sink
-from miyabi_process import Cancel
 
 Json = dict[str, Any]
 
@@ -19,8 +19,8 @@ class Exit(NamedTuple):
     output: str
 
 
-Dispatch = Callable[[list[str], Cancel, Sink], Exit]
-"""Runs one command line, on a thread of its own, until it ends or the token is cancelled."""
+Dispatch = Callable[[list[str], Future[str], Sink], Exit]
+"""Runs one command line, on a thread of its own, until it ends or the future gives a reason to stop."""
 
 
 @dataclass(frozen=True)

@@ -14,23 +14,20 @@ from miyabi_mcp.calls import Calls, refusal
 from miyabi_mcp.pages import KEPT_LISTS, Pages
 from miyabi_mcp.program import Program
 from miyabi_mcp.tools import tools_of
-from miyabi_process import Cancel
 
 _Context = ServerRequestContext[Any]
 _MAX_CALLS = 64
 
 
 @contextmanager
-def open_server(
-    program: Program, *, read_only: bool = False, cancel: Cancel | None = None
-) -> Iterator[Server[Any]]:
+def open_server(program: Program, *, read_only: bool = False) -> Iterator[Server[Any]]:
     """A server for any transport. The end of the block stops the calls in flight, and waits for them."""
-    stop = (cancel or Cancel()).child()
     with ThreadPoolExecutor(_MAX_CALLS, thread_name_prefix="call") as threads:
+        calls = Calls(program.dispatch, threads, Pages(program.name))
         try:
-            yield _build(program, Calls(program.dispatch, threads, stop, Pages(program.name)), read_only)
+            yield _build(program, calls, read_only)
         finally:
-            stop.cancel("The server is shutting down")
+            calls.stop_all("The server is shutting down")
 
 
 def _build(program: Program, calls: Calls, read_only: bool) -> Server[Any]:

@@ -2,7 +2,8 @@
 
 import sys
 import threading
-from concurrent.futures import Future
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from typing import Any
 
 import anyio
@@ -13,14 +14,12 @@ from mcp.shared.message import SessionMessage
 
 from miyabi_mcp.program import Program
 from miyabi_mcp.server import open_server
-from miyabi_process import Cancel
 
 _GRACE_SECONDS = 5
 
 
-def serve(program: Program, *, read_only: bool = False, cancel: Cancel | None = None) -> None:
-    """Return when the client has left or `cancel` is set, and no call is running any more."""
-    over = (cancel or Cancel()).child()
+def serve(program: Program, *, read_only: bool = False, until: Callable[[], bool] = lambda: False) -> None:
+    """Return when the client has left or `until()` is true, and no call is running any more."""
     outcome: Future[None] = Future()
 
     def connect(server: Server[Any]) -> None:
@@ -29,13 +28,12 @@ def serve(program: Program, *, read_only: bool = False, cancel: Cancel | None = 
             outcome.set_result(None)
         except BaseException as error:
             outcome.set_exception(error)
-        over.cancel("The client has left")
 
-    with open_server(program, read_only=read_only, cancel=over) as server:
+    with open_server(program, read_only=read_only) as server:
         # Nothing can interrupt the SDK's read of stdin, so it gets a thread that may be left behind.
         threading.Thread(target=connect, args=[server], daemon=True).start()
-        while not over.wait(1):
-            pass
+        while not (outcome.done() or until()):
+            wait([outcome], timeout=0.1)
     if outcome.done() and (error := outcome.exception()):
         # A client that closed its end of stdout has left like any other.
         rest = error.split(BrokenPipeError)[1] if isinstance(error, BaseExceptionGroup) else error

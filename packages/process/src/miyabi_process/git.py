@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from miyabi_process.child import Completed, run
 from miyabi_process.clock import Cancel
-from miyabi_process.run import Completed, run
 
 # Set when we are started from a hook or an alias; they would point git at another repository.
 _INHERITED = frozenset(

@@ -16,9 +16,10 @@ from miyabi_cli.pack.texts import guide
 from miyabi_cli.session import Session
 from miyabi_cli.version import VERSION
 from miyabi_contract import Sink
-from miyabi_process import Cancel
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from miyabi_mcp import Program
 
 GUIDE_URI = "miyabi://guide"
@@ -48,7 +49,7 @@ def main(session: Session, read_only: bool) -> None:
     """An MCP client starts this; `miyabi agent-pack` tells yours how. --cwd and --repo apply to every call."""
     from miyabi_mcp import serve
 
-    serve(program(session), read_only=read_only, cancel=session.host.cancel)
+    serve(program(session), read_only=read_only, until=lambda: session.host.cancel.cancelled)
 
 
 def program(session: Session) -> Program:
@@ -61,7 +62,9 @@ def program(session: Session) -> Program:
     fixed = ["--format=json", "--envelope=success"]
     fixed += [f"--repo={options.repo}"] * bool(options.repo) + ["--debug"] * options.debug
 
-    def call(argv: list[str], cancel: Cancel, events: Sink) -> Exit:
+    def call(argv: list[str], stop: Future[str], events: Sink) -> Exit:
+        cancel = host.cancel.child()
+        stop.add_done_callback(lambda _: cancel.cancel(stop.result()))
         stdout, stderr = io.StringIO(), host.stderr if options.verbose else io.StringIO()
         captured = host._replace(
             cwd=session.cwd, env=env, stdout=stdout, stderr=stderr, stdin=None, cancel=cancel, events=events
