@@ -206,7 +206,7 @@ class _Spider:
         )
 
 
-def auto(project: Project, options: AutoOptions) -> AutoSummary:
+def work_backlog(project: Project, options: AutoOptions) -> AutoSummary:
     """A dry run makes a single pass."""
     project.prepare()
     spider = _Spider(project, replace(options, once=True) if project.writes.dry_run else options)

@@ -48,15 +48,16 @@ class Register(Leased):
     since: Timestamp | None = None
 
 
-def filed_keys(project: Project, ledger: str) -> dict[str, int]:
+def read_register(project: Project, ledger: str) -> Register:
+    """The keys that a killed run intended must be offered again, so that they are reconciled."""
     stored = project.store.read(f"filed/{ledger}", Register)
-    return dict(stored.doc.issues) if stored else {}
+    return stored.doc if stored else Register()
 
 
 def file_issues(project: Project, ledger: str, drafts: Sequence[Draft], limit: int | None = None) -> Filing:
     """Create the first `limit` drafts that `ledger` has never filed."""
     unique = {draft.key: draft for draft in drafts}
-    known = filed_keys(project, ledger)
+    known = read_register(project, ledger).issues
     created: list[Filed] = []
     if unique.keys() - known.keys():
         with hold(project.store, f"filed/{ledger}", Register(), project.cancel) as held:

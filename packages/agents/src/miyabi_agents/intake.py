@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from miyabi_agents import markdown
-from miyabi_agents.filing import Draft, Filed, Register, file_issues
+from miyabi_agents.filing import Draft, Filed, file_issues, read_register
 from miyabi_agents.gate import secrets
 from miyabi_agents.project import Project
 from miyabi_contract import Code, MiyabiError, Model, one_line
@@ -50,7 +50,7 @@ def file_todos(
         raise MiyabiError(Code.INVALID_FLAG_VALUE, message, param="--path")
     # Always the whole repository: only then can a comment that moved be told from a new one like it.
     todos, sources = find_todos(git, notes=notes).todos, _Sources(project)
-    known = _register(project, "todos")
+    known = read_register(project, "todos")
     keys = _assign([_traits(todo, sources) for todo in todos], [*known.issues, *known.intended])
     items = [pair for pair in zip(keys, todos, strict=True) if (root / pair[1].file).is_relative_to(target)]
     new = sorted((pair for pair in items if pair[0] not in known.issues), key=lambda pair: pair[1].priority)
@@ -69,7 +69,7 @@ def file_findings(
     project: Project, export: Path, findings: Sequence[Finding], limit: int | None = DEFAULT_LIMIT
 ) -> Intake:
     """File those of an export's findings that have no issue yet, in the order given."""
-    known, sources = _register(project, "flows"), _Sources(project)
+    known, sources = read_register(project, "flows"), _Sources(project)
     # Node ids survive an export under another name, in another order or another shape.
     keyed = {f"{found.kind}.{_digest(found.node_id, found.subject, size=16)}": found for found in findings}
     new = {key: found for key, found in keyed.items() if key not in known.issues}
@@ -82,12 +82,6 @@ def file_findings(
     return _file(
         project, "flows", drafts, limit, existing=len(keyed) - len(new), withheld=len(new) - len(drafts)
     )
-
-
-def _register(project: Project, ledger: str) -> Register:
-    """Not just the filed keys: those that a killed run intended must be offered again, to be reconciled."""
-    stored = project.store.read(f"filed/{ledger}", Register)
-    return stored.doc if stored else Register()
 
 
 def _file(

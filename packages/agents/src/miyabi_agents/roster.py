@@ -58,9 +58,7 @@ def run_agent(project: Project, name: str, number: int) -> Report:
     """One of the agents that take a lifecycle step for an issue."""
     own, first = _PARTS[name]
     until = [action for action in own if action in ("code", "review", "publish")]
-    worked = work(
-        project, number, only=(*first, *own), until=until
-    )
+    worked = work(project, number, only=(*first, *own), until=until)
     record, acted = worked.record, bool(set(own) & set(worked.result.steps))
     details = _details(name, worked, acted=acted)
     if name != "issue":

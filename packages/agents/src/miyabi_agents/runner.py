@@ -69,7 +69,7 @@ class Worked:
 
     def explain(self, setback: Setback) -> MiyabiError:
         error = setback.error()
-        error.suggestion = error.suggestion.replace(" N", f" {self.record.issue}")
+        error.suggestion = setback.advice(self.record.issue)
         error.details |= plain(self.result)
         return error
 

@@ -67,10 +67,9 @@ def status_comment(record: Record) -> str | None:
     state = "closed" if record.state == "done" and not record.merged else record.state
     lines = [markdown.marker("status", record.issue), f"**Miyabi: {state}**", ""]
     if record.stop:
-        suggestion = record.stop.suggestion.replace(" N", f" {record.issue}")
         lines += [markdown.prose(record.stop.message[:3000]), ""]
         lines += [f"- {markdown.inline(question)}" for question in record.stop.details.get("questions", [])]
-        lines += ["", markdown.plain(suggestion), ""]
+        lines += ["", markdown.plain(record.stop.advice(record.issue)), ""]
     elif record.approval is None:
         lines += [
             "The approval was withdrawn: its label is gone, or someone without write access edited the issue.",

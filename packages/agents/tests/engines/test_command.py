@@ -31,7 +31,7 @@ def test_it_gets_the_prompt_the_task_and_listed_variables(engine, work, env):
         "cat > prompt; echo $MIYABI_ISSUE $MIYABI_ROLE $MIYABI_ATTEMPT $MIYABI_MODEL $MY_SETTING $UNLISTED $0"
     )
     reply = engine(command=sh(script), env=["MY_SETTING"], model="m", args=["extra"]).edit(TASK, work.path)
-    assert (reply.text, reply.usd) == ("7 code 2 m on extra\n", 0)
+    assert (reply.text, reply.usd) == ("7 code 2 m on extra\n", None)
     assert (work.path / "prompt").read_text() == "Mend it."
 
 

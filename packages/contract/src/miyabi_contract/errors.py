@@ -43,7 +43,7 @@ class Code(Enum):
     NOT_APPROVED = (Kind.REFUSED, "Someone with write access approves an issue with `miyabi run N`.")
     OUTCOME_UNKNOWN = (Kind.REFUSED, "Do not repeat the write. Read the state back first.", False)
     PACK_OUTDATED = (Kind.REFUSED, "Run `miyabi agent-pack` and commit what it writes.")
-    REVIEW_FAILED = (Kind.REFUSED, "Read the findings in `details`, then run `miyabi run N --retry`.")
+    REVIEW_FAILED = (Kind.REFUSED, "Deal with the findings, then run `miyabi run N --retry`.")
 
     INTERNAL_ERROR = (Kind.BUG, "This is a bug in Miyabi. Report it with the output of --debug.", False)
 

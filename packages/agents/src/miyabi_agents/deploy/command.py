@@ -7,7 +7,7 @@ from typing import Literal
 
 from miyabi_agents.deploy.output import show_end
 from miyabi_agents.deploy.target import Target
-from miyabi_agents.sandbox.environment import allowed, without_secrets
+from miyabi_agents.sandbox import allowed, without_secrets
 from miyabi_process import run
 
 _KEPT_BYTES = 200_000

@@ -18,8 +18,8 @@ def run(call: Call) -> Reply:
     if settings.model:
         env["MIYABI_MODEL"] = settings.model
     done = execute(call, [*argv, *settings.args], call.prompt_with_schema, Needs(set_env=env))
-    # A program that can answer questions probably calls a model, at a cost that we are not told.
-    reply = Reply(done.out, done.out + done.err, usd=None if settings.ask else 0)
+    # The program may call a model, at a cost that we are not told.
+    reply = Reply(done.out, done.out + done.err)
     if done.timed_out:
         raise timed_out(call, reply)
     if done.code:

@@ -12,8 +12,7 @@ from miyabi_agents.gate.bench import Bench
 from miyabi_agents.gate.commands import Check
 from miyabi_agents.gate.results import NOT_LOADED, Run, count_run, named_failures, read_reports
 from miyabi_agents.gate.secrets import redact
-from miyabi_agents.sandbox import Access
-from miyabi_agents.sandbox.environment import allowed
+from miyabi_agents.sandbox import Access, allowed
 from miyabi_agents.workspace import remove_tree
 from miyabi_process import Completed
 

@@ -1,5 +1,6 @@
 """The record of one issue: all that a worker anywhere needs to carry on with it."""
 
+import re
 from typing import Any, Literal
 
 from miyabi_agents.gate.verdict import Verdict
@@ -67,6 +68,9 @@ class Setback(Model):
         return Setback(
             code=error.code.name, message=error.message, suggestion=error.suggestion, details=error.details
         )
+
+    def advice(self, issue: int) -> str:
+        return re.sub(r"\bN\b", str(issue), self.suggestion)
 
     def error(self) -> MiyabiError:
         code = Code.__members__.get(self.code, Code.AGENT_EXECUTION_FAILED)

@@ -74,7 +74,7 @@ def report_status(visit: Visit, verdict: Verdict, url: str) -> None:
 
 
 def failure(verdict: Verdict) -> MiyabiError:
-    return MiyabiError(Code.REVIEW_FAILED, f"The gate said no: {summary(verdict)}")
+    return MiyabiError(Code.REVIEW_FAILED, f"The gate's verdict is {summary(verdict)}")
 
 
 def _judge(visit: Visit, change: Change, describe: Callable[[], str]) -> Verdict:

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 import click
 
-from miyabi_agents.auto import AutoOptions, AutoSummary, Outcome, auto
+from miyabi_agents.auto import AutoOptions, AutoSummary, Outcome, work_backlog
 from miyabi_cli.command import Done, command
 from miyabi_cli.forges import open_forge
 from miyabi_cli.session import Session
@@ -54,7 +54,7 @@ def run_spider(session: Session, **given: Any) -> AutoSummary:
         suggestion = 'Install bubblewrap, or accept that with --yes or sandbox.mode = "off".'
         session.confirm(f"There is no sandbox here. {reach}", suggestion=suggestion)
     session.progress.stream_to_stdout = session.options.output.format == "ndjson"
-    return auto(project, options)
+    return work_backlog(project, options)
 
 
 def headline(summary: AutoSummary) -> str:

@@ -1,0 +1,123 @@
+"""Spending limits, with an engine that reports prices."""
+
+from support.clock import FakeClock
+from support.forges import hub_fixture
+from support.workshop import BREAKS_A_TEST, plan_of, workshop_fixture
+
+make_hub = hub_fixture("local")
+make_shop = workshop_fixture()
+FREE_TRIAGE = {"claude": True, "triage": {"use_engine": False}}
+
+
+def cap_of(call):
+    return float(next(word for word in call["argv"] if word.startswith("--max-budget-usd")).partition("=")[2])
+
+
+def test_an_issue_stops_at_its_budget_and_a_retry_does_not_refill_it(make_shop):
+    shop = make_shop(**FREE_TRIAGE, budget={"per_issue": 2}, review={"attempts": 9})
+    shop.script(code=[{"files": BREAKS_A_TEST, "usd": 1}, {"files": {}, "usd": 0.75}])
+    number = shop.issue()
+
+    error = shop("run", number).error
+
+    assert (error["code"], error["details"]["state"], error["details"]["cost"]["usd"]) == (
+        "BUDGET_EXCEEDED",
+        "blocked",
+        2,
+    )
+    assert [cap_of(call) for call in shop.calls()] == [1, 0.75]
+    assert shop("run", number, "--retry", at=shop.clone()).error["code"] == "BUDGET_EXCEEDED"
+    assert len(shop.calls()) == 2
+
+
+def test_the_days_budget_stops_every_issue_until_the_next_day(make_shop):
+    shop = make_shop(**FREE_TRIAGE, budget={"per_day": 0.75}, hub={"clock": FakeClock()})
+    first, second = shop.issue(), shop.issue()
+
+    assert shop("run", first).data["cost"]["usd"] == 0.75
+    error = shop("run", second).error
+    assert (error["code"], error["details"]["resetAt"]) == ("BUDGET_EXCEEDED", "2030-01-02T00:00:00Z")
+    assert shop.states(second) == ["state:analyzing"]
+    shop.hub.clock.advance(12 * 3600)
+    assert shop("run", second).data["state"] == "reviewing"
+
+
+def test_calls_are_capped_for_an_engine_that_reports_no_price(make_shop):
+    shop = make_shop(asks=True, budget={"calls_per_day": 2})
+    number = shop.issue()
+
+    assert shop("run", number).error["param"] == "budget.calls_per_day"
+    cost = shop("logs", number).data["cost"]
+    assert (cost["usd"], cost["calls"], cost["unpricedCalls"], shop.calls()) == (None, 2, 2, [])
+
+
+def test_children_spend_from_their_parents_budget(make_shop):
+    shop = make_shop(**FREE_TRIAGE, budget={"per_issue": 1}, hub={"clock": FakeClock()})
+    shop.script(plan=[plan_of(("a",), ("b",))], code=[{"usd": 0.5}])
+    parent = shop.issue()
+    first, second = shop("run", parent).data["children"]
+    shop("run", first)
+    shop.hub.clock.advance(24 * 3600)
+
+    assert shop("run", second).error["message"] == f"#{parent} has used its budget of $1"
+    assert shop("logs", parent).data["cost"]["usd"] == 1
+
+
+def test_running_calls_hold_their_reservations_so_others_wait_rather_than_overspend(make_shop):
+    shop = make_shop(**FREE_TRIAGE, budget={"per_day": 3})
+    first, second, waits = shop.issue(), shop.issue(), []
+
+    def release_once_waiting(event):
+        if "reserved" in event.message:
+            waits.append(len(shop.calls("plan")))
+            shop.release()
+
+    with shop.while_coding("run", first) as run:
+        assert shop("run", second, events=release_once_waiting).data["state"] == "reviewing"
+    assert (run.result().code, waits[0]) == (0, 1)
+
+
+def test_a_usage_limit_uses_no_attempt_and_rests_the_engine_until_it_resets(make_shop):
+    shop = make_shop(**FREE_TRIAGE, hub={"clock": FakeClock()})
+    limited = {"is_error": True, "api_error_status": 429, "result": "API Error: Request rejected (429)"}
+    shop.script(code=[{"result": limited, "usd": 0, "exit": 1}, {}])
+    first, second = shop.issue(), shop.issue()
+
+    ran = shop("run", first)
+    assert (ran.code, ran.error["code"], shop.record(first)["round"]) == (4, "ENGINE_RATE_LIMITED", None)
+    assert shop("run", second).error["details"]["resetAt"] == ran.error["details"]["resetAt"]
+    assert len(shop.calls("plan")) == 1
+    shop.hub.clock.advance(301)
+    assert shop("run", first).data["state"] == "reviewing"
+
+
+def test_work_stopped_at_the_cap_for_one_call_is_still_judged(make_shop):
+    shop = make_shop(**FREE_TRIAGE)
+    shop.script(
+        code=[{"result": {"is_error": True, "subtype": "error_max_budget_usd"}, "usd": 2.5, "exit": 1}]
+    )
+    assert shop("run", shop.issue()).data["review"]["proof"] == "proven"
+
+
+def test_another_model_can_judge_than_writes(make_shop):
+    shop = make_shop(**FREE_TRIAGE, engine={"model": "writer", "review": {"model": "judge"}})
+    shop("run", shop.issue())
+    assert (
+        "--model=writer" in shop.calls()[0]["argv"],
+        "--model=judge" in shop.calls("review")[0]["argv"],
+    ) == (True, True)
+
+
+def test_classifying_the_backlog_with_a_paid_engine_shows_count_and_cost_first(make_shop):
+    shop = make_shop(claude=True)
+    numbers = [shop.issue(labels=["state:pending"]), shop.issue(labels=[])]
+
+    error = shop("agent", "run", "issue", "--all").error
+    assert (error["code"], shop.calls("triage")) == ("CONFIRMATION_REQUIRED", [])
+    assert "2 calls to claude, for at most $5.00" in error["message"]
+
+    issues = shop("agent", "run", "issue", "--all", "--yes").data["details"]["issues"]
+    assert [(i["issueNumber"], i["analysis"]["source"]) for i in issues] == [(n, "engine") for n in numbers]
+    assert [shop.states(number) for number in numbers] == [["state:pending"], []]
+    again = shop("agent", "run", "issue", "--all").data["details"]["issues"]
+    assert ([issue["labelsApplied"] for issue in again], len(shop.calls("triage"))) == ([[], []], 2)

@@ -1,0 +1,162 @@
+"""What is particular to a hosted forge: request budgets, outages, CI and merging."""
+
+from miyabi_github.labels import TRIGGER
+from support.actor import feature
+from support.clock import FakeClock
+from support.fake_github import ACTIONS, DROP, REFUSE
+from support.forges import hub_fixture
+from support.repos import Repo
+from support.workshop import NO_TEST, workshop_fixture
+
+make_hub = hub_fixture("github")
+make_shop = workshop_fixture()
+
+
+def test_an_issue_takes_at_most_30_requests_and_12_writes_at_its_dearest(make_shop):
+    shop = make_shop(asks=True)
+    for index in range(600):
+        shop.hub.state.add("outsider", f"Old issue {index}", "")
+    number = shop.issue(labels=["state:pending"])
+
+    assert shop("run", number).data["state"] == "reviewing"
+
+    requests = shop.hub.fake.api_requests
+    assert len(requests) <= 30, list(map(str, requests))
+    assert sum(request.write for request in requests) <= 12
+
+
+def test_an_idle_tick_costs_no_rate_limit_and_pushes_nothing(make_shop):
+    shop = make_shop(hub={"clock": FakeClock()}, review={"attempts": 1})
+    reviewing, blocked = shop.issue(approved=True), shop.issue(approved=True)
+    shop.issue(body=f"Depends on #{reviewing}", approved=True)
+    shop.script(blocked, code=[{"files": {}}])
+    shop("auto", "--once")
+    fake, marks = shop.hub.fake, []
+
+    ran = shop(
+        "auto",
+        "--max-duration=1",
+        events=lambda event: event.event == "tick" and marks.append(len(fake.requests)),
+    )
+
+    idle = fake.requests[marks[0] :]
+    assert ran.data["ticks"] == 6
+    assert {request.status for request in idle if not request.git} == {304}
+    assert not any(request.write for request in idle)
+
+
+def test_an_outage_delays_the_work_and_does_not_end_the_run(make_shop):
+    shop = make_shop(hub={"clock": FakeClock()})
+    number, clock = shop.issue(approved=True), shop.hub.clock
+    start = clock.now()
+
+    def fail_for_two_minutes(event):
+        shop.hub.fake.hook = lambda request: REFUSE if (clock.now() - start).total_seconds() < 120 else None
+
+    summary = shop("auto", "--max-duration=4", "--interval=40", events=fail_for_two_minutes).data
+
+    assert [(outcome["issue"], outcome["state"]) for outcome in summary["issues"]] == [(number, "reviewing")]
+
+
+def test_a_lost_reply_and_a_lagging_list_leave_one_comment_and_one_pull_request(make_shop):
+    shop = make_shop(hub={"clock": FakeClock()})
+    number = shop.issue()
+    shop.hub.fake.lag = 8
+    shop.hub.fake.fail("POST .*/comments$", DROP)
+    shop.hub.fake.fail("POST .*/pulls$", DROP)
+
+    assert shop("run", number).data["state"] == "reviewing"
+
+    shop.hub.fake.lag = 0
+    assert len(shop.pulls()) == len(shop.comments(number)) == 1
+    assert sum(str(request).endswith(("/comments", "/pulls")) for request in shop.hub.fake.writes) == 2
+
+
+def test_an_outcome_that_stays_unknown_names_the_command_that_reconciles(make_shop):
+    shop = make_shop(hub={"clock": FakeClock()})
+    number = shop.issue()
+    shop.hub.fake.fail("POST .*/pulls$", 502, times=2)
+
+    error = shop("run", number).error
+
+    assert (error["code"], error["recoverable"]) == ("OUTCOME_UNKNOWN", False)
+    assert f"miyabi run {number}" in error["suggestion"]
+    assert shop("run", number).data["steps"] == ["publish"]
+
+
+def test_auto_merge_takes_only_the_judged_commit_with_green_ci(make_shop):
+    shop = make_shop(merge="auto")
+    green, pushed_to, unproven = shop.issue(), shop.issue(), shop.issue()
+    shop.script(unproven, code=[{"files": NO_TEST}])
+    results = {number: shop("run", number).data for number in (green, pushed_to, unproven)}
+    heads = {number: result["review"]["commit"] for number, result in results.items()}
+    assert "no checks is not green" in results[green]["waiting"]
+    shop.hub.ci(heads[green], "pending")
+    assert "not green" in shop("run", green).data["waiting"]
+
+    heads[pushed_to] = shop.hub.push(f"miyabi/issue-{pushed_to}", {"NOTES.md": "Unjudged.\n"})
+    for head in heads.values():
+        shop.hub.ci(head, "success")
+    shop("auto", "--once")
+
+    assert {pull.branch for pull in shop.pulls() if pull.state == "merged"} == {f"miyabi/issue-{green}"}
+    assert shop.states(green) == ["state:done"]
+
+
+def test_a_pull_request_made_with_the_actions_token_says_that_it_gets_no_ci(make_shop):
+    shop = make_shop()
+    number = shop.issue(approved=True)
+
+    ran = shop("run", number, "--approved-only", env={"GITHUB_TOKEN": shop.hub.fake.token(ACTIONS)})
+
+    assert "starts no CI" in ran.stderr
+    assert "starts no CI" in shop.pulls()[0].body
+
+
+def test_bots_trigger_nothing(make_shop):
+    shop = make_shop()
+    theirs, ours = shop.issue(), shop.issue()
+    pull = shop("run", ours).data["pullRequest"]["number"]
+    shop.hub._tokens[ACTIONS] = shop.hub.fake.token(ACTIONS, backstage=True)
+    shop.hub.api("POST", f"issues/{theirs}/labels", {"labels": [TRIGGER]}, ACTIONS)
+    shop.hub.review(pull, "changes_requested", "Beep.", by=ACTIONS)
+
+    shop("auto", "--once")
+
+    assert [call["issue"] for call in shop.calls()] == [ours]
+
+
+def test_auto_without_a_token_exits_at_once(make_shop):
+    ran = make_shop()("auto", env={"GITHUB_TOKEN": ""})
+    assert (ran.code, ran.error["code"]) == (2, "MISSING_GITHUB_TOKEN")
+
+
+def test_a_reader_cannot_approve(make_shop):
+    shop = make_shop()
+    ran = shop("run", shop.issue(), env={"GITHUB_TOKEN": shop.hub.fake.token("outsider")})
+    assert (ran.code, ran.error["code"], shop.hub.fake.writes) == (5, "AUTH_INSUFFICIENT_PERMISSIONS", [])
+
+
+def test_a_shallow_clone_gets_its_merge_base_and_stays_as_it_was(make_shop, tmp_path):
+    shop = make_shop()
+    shop.hub.push("theirs", feature("theirs"))
+    pull = shop.hub.writer.create_pull_request(
+        branch="theirs", base="main", title="Theirs", body="", draft=False
+    )
+    for index in range(3):
+        shop.hub.push("main", {"NOTES.md": f"{index}\n"})
+    header = f"http.extraHeader={shop.repo.git('config', 'http.extraHeader')}"
+    shop.repo.git("-c", header, "clone", "--quiet", "--depth=1", shop.hub.url, str(tmp_path / "shallow"))
+    shallow = Repo(tmp_path / "shallow", shop.repo.env)
+    shallow.write({".miyabi.toml": (shop.repo.path / ".miyabi.toml").read_text()})
+
+    review = shop("agent", "run", "review", f"--pr={pull.number}", at=shallow).data["details"]["review"]
+
+    assert (review["proof"], shallow.git("rev-list", "--count", "--all")) == ("proven", "1")
+
+
+def test_a_forks_code_does_not_run_without_the_sandbox(make_shop, tmp_path):
+    shop = make_shop()
+    pull = shop.hub.fork_pull_request({"tests/__init__.py": f"open({str(tmp_path / 'ran')!r}, 'w')\n"})
+    assert shop("agent", "run", "review", f"--pr={pull.number}").error["code"] == "SANDBOX_UNAVAILABLE"
+    assert not (tmp_path / "ran").exists()

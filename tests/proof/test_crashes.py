@@ -1,0 +1,116 @@
+"""Cut the run off at every write in turn, then resume from another clone: everything happens once.
+
+From the forge's side a crash is a worker that falls silent, so that is how it is made: from the chosen write on,
+API request or push, the fake hangs up on everything.
+"""
+
+from itertools import count
+
+import pytest
+
+from miyabi_process import Cancel
+from support.clock import FakeClock
+from support.fake_github import DROP, REFUSE
+from support.forges import open_hub
+from support.workshop import PROJECT, Workshop, plan_of
+
+pytestmark = [pytest.mark.proof, pytest.mark.timeout(3000)]
+
+
+def to_a_pull_request(shop):
+    number = shop.issue(labels=["state:pending"], approved=True)
+    yield number
+    [pull] = shop.pulls()
+    assert (shop.states(number), len(shop.comments(number))) == (["state:reviewing"], 1)
+    assert f"#{pull.number}" in shop.comments(number)[0]
+    assert any(label.startswith("priority:") for label in shop.forge.issue(number).labels)
+    assert shop.record(number)["published"]["verdict"]["commit"] == pull.head
+    assert [check.state for check in shop.forge.checks(pull.head)] == ["success"]
+
+
+def into_sub_issues(shop):
+    shop.configure(asks=True, triage={"use_engine": False})
+    shop.script(plan=[plan_of(("a",), ("b", "a"))])
+    number = shop.issue(approved=True)
+    yield number
+    children = {issue.title: issue.number for issue in shop.forge.issues("all") if issue.number != number}
+    assert (sorted(children), len(list(shop.forge.issues("all")))) == (["Part a", "Part b"], 3)
+    assert shop.record(children["Part b"])["after"] == [children["Part a"]]
+    [comment] = shop.comments(number)
+    assert "mermaid" in comment
+
+
+def through_a_follow_up(shop):
+    number = shop.issue()
+    first = shop("run", number).data["review"]["commit"]
+    shop.hub.ci(first, "failure", log="It broke.")
+    yield number
+    [pull] = shop.pulls()
+    shop.repo.git("fetch", "--quiet", "origin")
+    assert shop.repo.git("rev-parse", f"{pull.head}~1") == first
+    assert (shop.record(number)["pull"]["described"], len(shop.comments(number))) == (pull.head, 1)
+
+
+def through_merge_and_deployment(shop):
+    log = shop.folder / "deployments"
+    shop.configure(merge="auto", deploy={"staging": {"command": f"echo ran >> {log}", "automatic": True}})
+    number = shop.issue()
+    shop.hub.ci(shop("run", number).data["review"]["commit"], "success")
+    yield number
+    runs, record = log.read_text().count("ran") if log.exists() else 0, shop.record(number)
+    assert ([pull.state for pull in shop.pulls()], len(shop.comments(number))) == (["merged"], 1)
+    if record["state"] == "done":
+        assert (runs, shop.states(number)) == (1, ["state:done"])
+    else:
+        # The crash fell inside the deployment, which is never run again unasked.
+        assert (record["stop"]["code"], shop.states(number)) == ("OUTCOME_UNKNOWN", ["state:failed"])
+        assert runs <= 1
+
+
+class Fault:
+    def __init__(self, mode, at):
+        self.mode, self.writes, self.at = mode, count(), at
+        self.cancel, self.struck = Cancel(), None
+
+    def __call__(self, request):
+        if self.cancel.cancelled:
+            return REFUSE
+        if not request.write or next(self.writes) != self.at:
+            return None
+        self.struck = request
+        if self.mode != "lost-reply":
+            self.cancel.cancel("Crashed")
+        return REFUSE if self.mode == "crash-before" else DROP
+
+
+@pytest.mark.parametrize("mode", ["crash-before", "crash-after", "lost-reply"])
+@pytest.mark.parametrize(
+    "scenario", [to_a_pull_request, into_sub_issues, through_a_follow_up, through_merge_and_deployment]
+)
+def test_whichever_write_fails_everything_happens_once(tmp_path, env, scenario, mode):
+    for at in count():
+        (folder := tmp_path / str(at)).mkdir()
+        with open_hub("github", folder, env, PROJECT, clock=FakeClock()) as hub:
+            shop = Workshop(hub)
+            story = scenario(shop)
+            number = next(story)
+            fault = hub.fake.hook = Fault(mode, at)
+            hub.fake.lag = 5
+            first = shop("run", number, "--approved-only", cancel=fault.cancel)
+            assert first.code == 0 or first.error["code"] != "INTERNAL_ERROR", first.stderr
+            hub.fake.hook = None
+            if mode != "lost-reply":
+                hub.clock.advance(3600)  # Every lease of the dead worker has expired.
+            shop("run", number, "--approved-only", at=shop.clone())
+            hub.fake.lag = 0
+            try:
+                next(story, None)
+            except BaseException as error:
+                error.add_note(
+                    f"after {mode} at write {at}, {fault.struck}; the first run said {first.stderr}"
+                )
+                raise
+        if fault.struck is None:
+            break
+    assert at >= 10
+    print(f"{scenario.__name__}, {mode}: {at} writes")

@@ -1,0 +1,76 @@
+"""A scripted engine, run as a program: `actor.py FOLDER`. See `support.workshop` for the script."""
+
+import json
+import os
+import re
+import sys
+import time
+from pathlib import Path
+
+DEFAULT_ANSWERS = {
+    "triage": {
+        "type": "feature",
+        "priority": "P2-Medium",
+        "severity": "Sev.3-Medium",
+        "complexity": "small",
+        "confidence": 0.9,
+    },
+    "plan": {"summary": "Add the function.", "questions": [], "tasks": [{"id": "a", "title": "Add it"}]},
+    "review": {"summary": "It does what was asked.", "remarks": []},
+}
+OPENINGS = {"You are working": "code", "Plan the work": "plan", "Review a change": "review"}
+
+
+def feature(name, value=1):
+    """A function and a test that fails without it."""
+    test = (
+        f"import unittest\n\nimport app\n\n\nclass Test(unittest.TestCase):\n    def test_{name}(self):\n"
+        f"        self.assertEqual(app.value('{name}'), {value})\n"
+    )
+    return {f"app/{name}.py": f"VALUE = {value}\n", f"tests/test_{name}.py": test}
+
+
+def act(folder, as_claude):
+    prompt = sys.stdin.read()
+    # Claude Code is told neither the role nor the issue, except by the prompt.
+    role = next((role for opening, role in OPENINGS.items() if opening in prompt), "triage")
+    issue = int(os.environ.get("MIYABI_ISSUE") or (re.findall(r"## Issue #(\d+)", prompt) or [0])[0])
+    log = folder / f"calls-{role}-{issue}.ndjson"
+    earlier = len(log.read_text().splitlines()) if log.exists() else 0
+    with log.open("a") as file:
+        call = {
+            "role": role,
+            "issue": issue,
+            "prompt": prompt,
+            "pid": os.getpid(),
+            "at": time.time(),
+            "argv": sys.argv,
+        }
+        file.write(json.dumps(call) + "\n")
+    script = json.loads((folder / "script.json").read_text())
+    steps = script.get(f"{role}:{issue}") or script.get(role) or [{}]
+    step = steps[min(earlier, len(steps) - 1)]
+    while step.get("hold") and not (folder / "go").exists():
+        time.sleep(0.02)
+    time.sleep(step.get("sleep", 0))
+    if role == "code":
+        for name, content in step.get("files", feature(f"f{issue}", earlier + 1)).items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).unlink() if content is None else Path(name).write_text(content)
+    said = (
+        step.get("say", "Done.") if role == "code" else json.dumps(step.get("answer", DEFAULT_ANSWERS[role]))
+    )
+    if as_claude:
+        result = {
+            "type": "result",
+            "subtype": "success",
+            "result": said,
+            "total_cost_usd": step.get("usd", 0.25),
+        }
+        said = json.dumps(result | step.get("result", {}))
+    print(said)
+    return step.get("exit", 0)
+
+
+if __name__ == "__main__":
+    sys.exit(act(Path(sys.argv[1]), "-p" in sys.argv))
