@@ -5,9 +5,16 @@ from pathlib import Path
 
 import nox
 
+# Sessions run in the environment that `uv run` made from uv.lock.
 nox.options.default_venv_backend = "none"
-nox.options.error_on_external_run = False
 
+# Every session that is neither a default nor named in .ci/run, with the reason.
+MANUAL = {
+    "bench": "timings need a quiet machine",
+    "generate": "it rewrites files that the other sessions check",
+    "live": "it needs a token for github.com",
+    "tools": "`e2e` calls it",
+}
 TOOLS = Path(".tools")
 NPM_TOOLS = [
     "@anthropic-ai/claude-code@2.1.358",
@@ -19,13 +26,89 @@ NPM_TOOLS = [
 CONDA_TOOLS = ["act=0.2.87", "actionlint=1.7.12", "gitea=1.25.5"]
 NPM_PEERS = ["leasot@14.4.0", "miyabi@0.22.0"]
 CONDA_PEERS = ["gh=2.102.0"]
+SUPPORT = {"PYTHONPATH": "tests"}
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Run ruff's linter and formatter over all code."""
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Run strict mypy over the source."""
+    session.run("mypy")
+
+
+@nox.session
+def imports(session: nox.Session) -> None:
+    """Check that imports go downwards only."""
+    session.run("lint-imports")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests that need no server or CLI."""
+    pytest(session, "--ignore=tests/contract")
+
+
+@nox.session
+def contract(session: nox.Session) -> None:
+    """Compare real output with contracts/, and run the examples of AGENTS.md."""
+    pytest(session, "tests/contract")
+
+
+@nox.session(default=False)
+def e2e(session: nox.Session) -> None:
+    """Run the tests that need real servers, coding agents and the sandbox."""
+    require(session, "bwrap", "socat", "jq", "node")
+    tools(session)
+    pytest(session, "-m", "e2e")
+
+
+@nox.session(default=False)
+def proof(session: nox.Session) -> None:
+    """Run the gate's corpora, the crash sweeps and the state machine."""
+    require(session, "node")
+    pytest(session, "-m", "proof")
+
+
+@nox.session(default=False)
+def wheels(session: nox.Session) -> None:
+    """Build every wheel, and install the bundle and each member in clean environments."""
+    pytest(session, "-m", "wheels", "tests/wheels", "--numprocesses=0")
+
+
+@nox.session(default=False)
+def coverage(session: nox.Session) -> None:
+    """Report what the sessions before it measured, with the variables that .ci/run sets."""
+    session.run("coverage", "combine", "--quiet")
+    session.run("coverage", "report")
+
+
+@nox.session(default=False)
+def live(session: nox.Session) -> None:
+    """Exercise the scratch repository MIYABI_LIVE_REPO on github.com, with GITHUB_TOKEN."""
+    session.run("pytest", "-m", "live", *session.posargs)
 
 
 @nox.session(default=False)
 def bench(session: nox.Session) -> None:
     """Measure whole processes beside the peers."""
     install(session, TOOLS / "peers", NPM_PEERS, CONDA_PEERS, "--ignore-scripts")
-    session.run("python", "-m", "benchmarks", *session.posargs, env={"PYTHONPATH": "tests"})
+    # Installed programs start from bytecode, so that is how they are measured.
+    session.run("python", "-m", "compileall", "-qq", "packages", ".venv")
+    session.run("python", "-m", "benchmarks", *session.posargs, env=SUPPORT)
+
+
+@nox.session(default=False)
+def generate(session: nox.Session) -> None:
+    """Rewrite the packaged guide, the command reference, the README's picture and the goldens."""
+    shutil.copyfile("AGENTS.md", "packages/cli/src/miyabi_cli/AGENTS.md")
+    session.run("python", "-m", "support.generated", env=SUPPORT)
+    session.run("pytest", "-q", "tests/contract", "--snapshot-update")
 
 
 @nox.session(default=False)
@@ -34,12 +117,22 @@ def tools(session: nox.Session) -> None:
     install(session, TOOLS, NPM_TOOLS, CONDA_TOOLS)
 
 
+def pytest(session: nox.Session, *arguments: str) -> None:
+    session.run("pytest", "-q", "--numprocesses=auto", "--dist=worksteal", *arguments, *session.posargs)
+
+
+def require(session: nox.Session, *programs: str) -> None:
+    if missing := [name for name in programs if not shutil.which(name)]:
+        session.error(
+            f"Missing from PATH: {', '.join(missing)}. docs/contributing.md says where to get each."
+        )
+
+
 def install(session: nox.Session, folder: Path, npm: list[str], conda: list[str], *flags: str) -> None:
-    if missing := [name for name in ("npm", "micromamba") if not shutil.which(name)]:
-        session.error(f"Install {' and '.join(missing)} first; .ci/run shows one way.")
     stamp, wanted = folder / "installed.txt", "\n".join(npm + conda)
     if stamp.exists() and stamp.read_text() == wanted:
         return
+    require(session, "npm", "micromamba")
     folder.mkdir(parents=True, exist_ok=True)
     session.run(
         "npm", "install", "--prefix", str(folder), "--no-audit", "--no-fund", "--save-exact", *flags, *npm
