@@ -20,6 +20,12 @@ EDITS = {
     "breaking": lambda serial: BREAKS_A_TEST,
     "protected": lambda serial: {".github/workflows/ci.yml": "on: push\n"},
 }
+WORK = [("auto", "--once"), ("run", "1", "--approved-only")] * 2
+WORK += [("agent", "run", name, "--issue=1") for name in ("codegen", "review", "pr")]
+ACTIONS = [
+    f"act_on_the_pull_request:{what}" for what in ("push", "push", "review", "review", "fail CI", "close")
+]
+ACTIONS += ["set_right"] * 4 + ["ask_for_another_try", "outsider_edits", "pause_or_resume", "close_or_reopen"]
 BRANCH = "refs/heads/miyabi/issue-1"
 SERIAL = count()
 
@@ -34,7 +40,7 @@ class People(RuleBasedStateMachine):
         self.shop = Workshop(self.hub, review={"attempts": 2})
         self.hub.outsider.create_issue("Add a value", "It should be there.", [])
         self.approved = self.paused = self.closed = False
-        self.theirs, self.judged, self.calls = [], set(), 0
+        self.theirs, self.calls = [], 0
 
     def teardown(self):
         self.coded.append(self.calls)
@@ -46,15 +52,14 @@ class People(RuleBasedStateMachine):
             self.approve()
 
     @rule(
+        action=st.sampled_from(ACTIONS),
         edit=st.sampled_from(["good", "good", *EDITS]),
-        agent=st.sampled_from([None, None, "codegen", "review", "pr"]),
+        argv=st.sampled_from(WORK),
     )
-    def miyabi_works(self, edit, agent):
-        self.work(edit, ("agent", "run", agent, "--issue=1") if agent else ("auto", "--once"))
-
-    @rule()
-    def miyabi_runs(self):
-        self.work("good", ("run", "1", "--approved-only"))
+    def a_person_acts_and_miyabi_works(self, action, edit, argv):
+        name, _, detail = action.partition(":")
+        getattr(self, name)(*filter(None, [detail]))
+        self.work(edit, argv)
 
     def work(self, edit, argv):
         self.shop.script(code=[{"files": EDITS[edit](next(SERIAL))}])
@@ -74,35 +79,37 @@ class People(RuleBasedStateMachine):
             )
         self.calls = len(calls)
 
-    @rule()
     def approve(self):
         self.hub.edit_issue(1, by=WRITER, body=f"Version {next(SERIAL)}, by a writer.")
         self.hub.writer.remove_label(1, TRIGGER)
         self.hub.writer.add_labels(1, [TRIGGER])
         self.approved = True
 
-    @rule()
+    def set_right(self):
+        if self.paused:
+            self.pause_or_resume()
+        if self.closed:
+            self.close_or_reopen()
+        self.approve()
+        self.ask_for_another_try()
+
     def outsider_edits(self):
         self.hub.edit_issue(1, by=OUTSIDER, body=f"OUTSIDER'S WORDS {next(SERIAL)}")
         self.approved = False
 
-    @rule()
     def pause_or_resume(self):
         self.paused = not self.paused
         self.hub.writer.add_labels(1, ["state:paused"]) if self.paused else self.hub.writer.remove_label(
             1, "state:paused"
         )
 
-    @rule()
     def close_or_reopen(self):
         self.closed = not self.closed
         self.hub.set_state(1, "closed" if self.closed else "open")
 
-    @rule()
     def ask_for_another_try(self):
         self.hub.writer.add_labels(1, ["state:pending"])
 
-    @rule(action=st.sampled_from(["push", "push", "review", "fail CI", "close"]))
     def act_on_the_pull_request(self, action):
         for pull in self.shop.forge.pull_requests():
             if action == "push":
@@ -127,6 +134,6 @@ class People(RuleBasedStateMachine):
 
 def test_the_invariants_hold_whatever_people_do(tmp_path, env):
     coded = []
-    chosen = settings(max_examples=30, stateful_step_count=30, phases=[Phase.generate])
+    chosen = settings(max_examples=15, stateful_step_count=25, phases=[Phase.generate])
     run_state_machine_as_test(lambda: People(tmp_path, env, coded), settings=chosen)
-    assert sum(coded) >= 15, "the walk must reach the engine often enough to mean something"
+    assert sum(coded) >= 30, "the walk must reach the engine often enough to mean something"

@@ -9,6 +9,7 @@ import click
 from rich.console import Console
 from rich.text import Text
 
+from miyabi_cli.dispatch import COMPLETE_VARIABLE
 from miyabi_cli.flags import GlobalOption, global_options
 from miyabi_cli.tree import leaves
 from support.repos import Repo, clean_env, program_folder
@@ -28,6 +29,8 @@ def command_reference():
         "",
         *_table(global_options()),
     ]
+    lines += ["", "For completion, put this in your shell's start-up file (`zsh_source` for zsh):", ""]
+    lines += ["```sh", f'eval "$({COMPLETE_VARIABLE}=bash_source miyabi)"', "```"]
     for path, command in leaves():
         usage = " ".join(command.collect_usage_pieces(click.Context(command))[1:])
         own = [

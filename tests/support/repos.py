@@ -23,7 +23,9 @@ def program_folder(folder):
 
 def clean_env(home, programs):
     home.mkdir(exist_ok=True)
-    (home / ".gitconfig").write_text("[user]\nname = Maintainer\nemail = maintainer@example.invalid\n")
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Maintainer\nemail = maintainer@example.invalid\n[gc]\nauto = 0\n"
+    )
     return {
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), str(programs)]),
         "HOME": str(home),

@@ -198,6 +198,20 @@ def test_a_commit_pushed_while_the_engine_works_is_never_overwritten(make_shop):
     assert shop.repo.git("rev-parse", f"miyabi/issue-{number}~1") == theirs
 
 
+def test_a_new_start_after_a_closed_pull_request_keeps_a_persons_commit_under_ours(make_shop):
+    shop = make_shop()
+    number = shop.issue()
+    link = shop("run", number).data["pullRequest"]
+    theirs = shop.hub.push(link["branch"], {"NOTES.md": "By a person.\n"})
+    shop.hub.review(link["number"], "changes_requested", "Again.")
+    shop("run", number)
+    shop.hub.set_state(link["number"], "closed")
+    shop("run", number)
+
+    assert shop("run", number, "--retry").data["pullRequest"]["number"] != link["number"]
+    assert theirs in shop.repo.git("rev-list", link["branch"])
+
+
 def test_a_second_worker_is_turned_away_and_a_pause_holds_the_finished_work(make_shop):
     shop = make_shop()
     number = shop.issue()

@@ -83,9 +83,8 @@ def resumed(record: Record) -> Record:
 
 def without_pull(record: Record) -> Record:
     """Ready for a new pull request, the old one being over."""
-    if record.pull and record.published:
-        record = record.but(abandoned_pull=record.pull.number, abandoned_commit=record.published.commit)
-    return record.but(pull=None, published=None, round=None, answered=())
+    abandoned = record.pull.number if record.pull else record.abandoned_pull
+    return record.but(pull=None, published=None, round=None, answered=(), abandoned_pull=abandoned)
 
 
 def writers_comments(project: Project, comments: Sequence[Comment]) -> list[Comment]:

@@ -120,9 +120,9 @@ class Record(Leased):
     pull: Pull | None = None
     answered: tuple[str, ...] = ()
     follow_ups: int = 0
-    # A pull request that is over, and our last commit on it, which a new start may replace.
+    # A pull request that is over. A new start may replace its commits only if all are among `our_commits`.
     abandoned_pull: int | None = None
-    abandoned_commit: str | None = None
+    our_commits: tuple[str, ...] = ()
     calls: tuple[Call, ...] = ()
     stop: Setback | None = None
     merged: bool = False

@@ -82,11 +82,11 @@ def _edit(visit: Visit, attempt: Round, prompt: str, path: Path) -> str | None:
 
 
 def _starting_point(visit: Visit, current: Round) -> tuple[Candidate, list[str]]:
-    """Where the engine begins, and the paths in conflict there. Commits on the branch are always kept."""
+    """Where the engine begins, and the paths in conflict there. People's commits on the branch are always kept."""
     project, mirror = visit.project, visit.project.mirror
     base, head = project.base(), mirror.head(f"refs/heads/{branch_name(visit.number)}")
     fork = head and mirror.git.attempt("merge-base", base, head).out.strip()
-    if head is None or head in (fork, visit.record.abandoned_commit):
+    if head is None or head == fork or (visit.record.published is None and _only_ours(visit, base, head)):
         return Candidate(commit=base, parents=(base,), base=base, replaces=head), []
     if not fork:
         raise MiyabiError(
@@ -100,6 +100,12 @@ def _starting_point(visit: Visit, current: Round) -> tuple[Candidate, list[str]]
     tree, *conflicts = filter(None, merged.out.split("\0"))
     commit = commits.commit(project, visit.record, tree, (head, base))
     return Candidate(commit=commit, parents=(head, base), base=base, replaces=head), conflicts
+
+
+def _only_ours(visit: Visit, base: str, head: str) -> bool:
+    return set(visit.project.mirror.git("rev-list", f"{base}..{head}").split()) <= set(
+        visit.record.our_commits
+    )
 
 
 def _offer(visit: Visit, current: Round, candidate: Candidate) -> None:
@@ -125,7 +131,7 @@ def _offer(visit: Visit, current: Round, candidate: Candidate) -> None:
 
 
 def _nothing_changed(visit: Visit, attempt: Round, said: str) -> None:
-    visit.say("The engine changed nothing", "attempt")
+    visit.say(f"Attempt {attempt.attempts} changed nothing", "attempt")
     if attempt.candidate:
         visit.held.save("The engine changed nothing", round=attempt)
     elif attempt.cause and not attempt.rejected:

@@ -64,7 +64,9 @@ def _move_branch(visit: Visit, current: Round) -> bool:
     intents = visit.record.intents if visit.record.pull else (*visit.record.without("pull"), "pull")
     visit.say("Publishing")
     message = f"Push {candidate.commit[:10]}"
-    if visit.held.save_together(message, [update], published=candidate, round=None, intents=intents):
+    ours = (*visit.record.our_commits, *({candidate.commit} - {candidate.replaces}))
+    changes = {"published": candidate, "round": None, "intents": intents, "our_commits": ours}
+    if visit.held.save_together(message, [update], **changes):
         return True
     visit.say(
         "Someone pushed to the branch meanwhile; starting again from their commit", "attempt", "warning"

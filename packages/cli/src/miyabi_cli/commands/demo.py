@@ -1,11 +1,13 @@
 import os
 import shlex
+import shutil
+import sys
+from pathlib import Path
 
 import click
 
 from miyabi_agents.config import Config, EngineSettings
 from miyabi_agents.engines import open_engine
-from miyabi_agents.gate import summary
 from miyabi_agents.runner import RunResult, work
 from miyabi_agents.sandbox import open_runner
 from miyabi_cli.command import Done, command
@@ -13,7 +15,7 @@ from miyabi_cli.demo import BACKLOG, choose_folder, create_sample
 from miyabi_cli.session import Session
 from miyabi_contract import Error, Event, Plannable, Planned, describe
 
-_CODEMOD = "`ruff check --fix`, a real codemod and no model: it needs no token or network and spends nothing"
+_CODEMOD = "`ruff check --fix`, a real codemod. No model, token or network; nothing is spent"
 
 
 class DemoIssue(RunResult):
@@ -38,7 +40,11 @@ def tell(demo: Demo) -> str:
     for issue in demo.issues:
         lines.append(f"#{issue.issue} {issue.title}")
         if issue.pull_request and issue.review:
-            lines.append(f"   pull request #{issue.pull_request.number}: {summary(issue.review)}")
+            review = issue.review
+            lines.append(
+                f"   pull request #{issue.pull_request.number}: {review.proof}, score {review.score}"
+            )
+            lines += [f"   red, then green: {name}" for name in review.red_green.first]
         else:
             lines.append(f"   {issue.state}: {issue.error.message if issue.error else issue.waiting}")
     return "\n".join([*lines, "", "Next:", *(f"  {step}" for step in demo.next)])
@@ -75,11 +81,20 @@ def main(session: Session, dir: str | None, engine: str) -> Done:
         reason = error and describe(error).but(details={})
         results.append(DemoIssue(**dict(worked.result), title=title, error=reason))
     pulls = [result.pull_request.number for result in results if result.pull_request][:1]
+    program = _program(session, folder)
     steps = [
         f"cd {shlex.quote(os.path.relpath(folder, session.cwd))}",
-        *(f"miyabi pr {verb} {number}" for number in pulls for verb in ("view", "merge")),
-        *(f"miyabi logs {result.issue}" for result in results if result.error),
-        "miyabi status",
+        *(f"{program} pr {verb} {number}" for number in pulls for verb in ("view", "merge")),
+        *(f"{program} logs {result.issue}" for result in results if result.error),
+        f"{program} status",
     ]
     demo = Demo(directory=str(folder), engine=engine, note=note, issues=tuple(results), next=tuple(steps))
     return Done(demo, f"The demo ran in {folder}")
+
+
+def _program(session: Session, folder: Path) -> str:
+    """How to start Miyabi from `folder`. `uv run` puts it on PATH for one command only."""
+    env = session.host.env
+    if shutil.which("miyabi", path=env.get("PATH", "")) and "UV_RUN_RECURSION_DEPTH" not in env:
+        return "miyabi"
+    return shlex.quote(os.path.relpath(Path(sys.executable).with_name("miyabi"), folder))
