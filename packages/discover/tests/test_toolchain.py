@@ -132,6 +132,7 @@ def test_python_set_up_stays_in_the_checkout_and_brings_the_test_dependencies(fi
         ({"pyproject.toml": "[tool.ruff.lint]\n[tool.mypy]\nfiles = ['a']"}, "ruff check .", "mypy"),
         ({"setup.cfg": "[flake8]\n[mypy]\n"}, "flake8 --extend-exclude=.venv", "mypy ."),
         ({"ruff.toml": "", "pyrightconfig.json": "{}"}, "ruff check .", "pyright"),
+        ({"pyproject.toml": "[tool.ruff]\nfix = true\n"}, "ruff check --no-fix .", None),
         ({"pyproject.toml": PROJECT}, None, None),
     ],
 )

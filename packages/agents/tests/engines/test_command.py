@@ -40,8 +40,13 @@ def test_a_large_prompt_goes_on_stdin_which_is_then_closed(engine, work):
     assert reply.text.strip() == "3000000"
 
 
+def test_colour_is_taken_out_of_what_it_says(engine, work):
+    reply = engine(command=["printf", r"\033[32m6 passed\033[0m"]).edit(TASK, work.path)
+    assert reply.text == reply.transcript == "6 passed"
+
+
 def test_issue_text_never_reaches_a_shell(engine, work):
-    prompt = "$(touch a) `touch b`; touch c '\" \x00 \x1b[2J"
+    prompt = "$(touch a) `touch b`; touch c '\" \x00 \x1b"
     assert engine(command=["cat"]).edit(Task("code", prompt, 1), work.path).text == prompt
     assert list(work.path.iterdir()) == []
 

@@ -117,6 +117,40 @@ def test_want_of_proof_makes_a_draft_and_never_blocks(shell, checks, files, kind
     assert verdict.reason == verdict.findings[0].message
 
 
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "a.py:$N:15: E275 missing whitespace",
+        "a.py:$N: error: Returning Any  [no-any-return]",
+        " --> a.py:$N:1",
+        "a.ts($N,1): error TS2322: Type is not assignable",
+        "  $N:1  error  Missing semicolon  semi",
+    ],
+)
+def test_a_linter_that_is_already_red_is_charged_only_for_new_complaints(shell, complaint):
+    court = shell({"lines": "9"}, lint=f'for N in $(cat lines); do echo "{complaint}"; done; false')
+    verdict = court.judge(SHELL_FIX | {"lines": "10"})
+    assert (verdict.proof, verdict.score) == ("proven", 100)
+    assert "no complaint that the base does not have" in evidence(verdict)
+    verdict = court.judge(SHELL_FIX | {"lines": "10 11"})
+    assert (verdict.proof, verdict.mendable, kinds(verdict.findings)) == (
+        "unproven",
+        True,
+        {"new-complaints"},
+    )
+    assert "\\`" not in evidence(verdict)
+
+
+def test_a_linter_that_crashes_has_no_complaints_to_compare(shell):
+    verdict = shell(lint="echo '    at load (/lib/cli.js:3:9)'; false").judge(SHELL_FIX)
+    assert kinds(verdict.findings) == {"still-red"}
+
+
+def test_the_count_that_tape_prints_shows_tests_that_stopped_running(shell):
+    court = shell({"ran": "153"}, test='sh tests/run.sh && echo "# tests $(cat ran)"')
+    assert kinds(court.judge(SHELL_FIX | {"ran": "1"}).findings) == {"test-removed"}
+
+
 def test_no_test_is_owed_for_docs_or_a_refactor(shell):
     court = shell()
     assert court.judge({"README.md": "Hello\n"}).proof == "checked"
@@ -192,6 +226,12 @@ def test_set_up_is_cached_by_lock_file_and_no_run_can_poison_it(shell):
     for _ in range(2):
         verdict = court.judge(SHELL_FIX | {"requirements.txt": "good 2\n"})
         assert (verdict.proof, runs(court, "setup")) == ("proven", ["the change"])
+
+
+def test_a_version_file_made_from_tags_is_cached_with_the_set_up(shell):
+    setup, test = f"{SETUP} && git describe --always > _version.py", "test -s _version.py && sh tests/run.sh"
+    court = shell({"requirements.txt": ""}, setup=setup, test=test)
+    assert (court.judge(SHELL_FIX).proof, runs(court, "setup")) == ("proven", ["the base"])
 
 
 def test_a_set_up_that_builds_from_the_source_runs_for_every_tree(shell):

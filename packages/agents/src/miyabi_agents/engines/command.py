@@ -4,6 +4,7 @@ from miyabi_agents.engines.driver import Call
 from miyabi_agents.engines.failures import last_words, timed_out
 from miyabi_agents.engines.programs import Needs, execute
 from miyabi_agents.engines.seam import EngineError, Reply
+from miyabi_agents.sandbox import without_colour
 from miyabi_contract import Code, MiyabiError
 
 
@@ -19,10 +20,11 @@ def run(call: Call) -> Reply:
         env["MIYABI_MODEL"] = settings.model
     done = execute(call, [*argv, *settings.args], call.prompt_with_schema, Needs(set_env=env))
     # The program may call a model, at a cost that we are not told.
-    reply = Reply(done.out, done.out + done.err)
+    out, err = without_colour(done.out), without_colour(done.err)
+    reply = Reply(out, out + err)
     if done.timed_out:
         raise timed_out(call, reply)
     if done.code:
-        said = last_words(call, done.err.strip() or done.out)
+        said = last_words(call, err.strip() or out)
         raise EngineError(Code.ENGINE_FAILED, f"`{argv[0]}` exited with code {done.code}: {said}", reply)
     return reply

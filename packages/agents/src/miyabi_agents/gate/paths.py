@@ -21,7 +21,8 @@ _TEST_FILE = re.compile(
     r"|[^/]*Tests?\.(java|kt|cs|php|swift|scala)|[^/]*\.bats)$"
 )
 _TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|__fixtures__|testdata)/|^(testing|e2e)/|^spec/.*\.(rb|js)$"
+    r"(^|/)(tests?|__tests__|__mocks__|__fixtures__|test[_-]?(data|cases|fixtures))/"
+    r"|^(testing|e2e|fixtures)/|^spec/.*\.(rb|js|json|ya?ml)$"
 )
 _SNAPSHOT = re.compile(
     r"(^|/)(__snapshots__|snapshots)/.*\.(snap|ambr|txt|json)$|\.(snap|snapshot|ambr|golden)$"

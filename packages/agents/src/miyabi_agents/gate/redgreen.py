@@ -18,6 +18,7 @@ _INERT = re.compile(
     r"|Path|URL|open|read\w*|exists\w*|is_?file|stat\w*|join\w*|resolve|dirname|abspath|with_name|includes|search"
     r"|hasattr|callable|getsource|find_spec|import(_module)?|require|len|str|toString|main|count"
 )
+_PATCH = re.compile(r"\b(?:patch|setattr)\(\s*«(\d+)»")
 _OF_NAMES = re.compile(r"\b(hasattr|callable|getsource|find_spec|typeof|toBeDefined)\b")
 _OF_FILES = re.compile(r"\b(exists\w*|is_?file|open|read\w*|stat\w*)\(")
 
@@ -66,7 +67,7 @@ def _new(keys: set[str], base: Run | None, green: Run, edits: Edits) -> set[str]
 
 
 def is_hollow(red: Red, green: Run, edits: Edits, files: Sequence[File]) -> bool:
-    """Whether the new red tests only look for a file, a name or a piece of source text."""
+    """Whether the new red tests only look at a file, a name, a piece of source text or a mock."""
     names = {green.name_of(key) for key in red.tests}
     blocks = [block for block in edits.touched if block.name in names]
     if not names <= {block.name for block in blocks}:
@@ -82,9 +83,21 @@ def is_hollow(red: Red, green: Run, edits: Edits, files: Sequence[File]) -> bool
     return all(_only_looks(block, sources, red.weak) for block in blocks)
 
 
+def _without_mocks(block: Block) -> str:
+    """The test less its patches, if it calls what it patched, and less those calls."""
+    code = block.code
+    for target in _PATCH.findall(code):
+        if found := re.search(r"\w+\.\w+$", block.strings[int(target)]):
+            code = code.replace(f"{found[0]}(", "(")
+    return code if code == block.code else _PATCH.sub("(", code)
+
+
 def _only_looks(block: Block, sources: set[str], weak: bool) -> bool:
-    if not all(_INERT.fullmatch(name) for name in _CALL.findall(block.code)):
+    code = _without_mocks(block) if weak else block.code
+    if not all(_INERT.fullmatch(name) for name in _CALL.findall(code)):
         return False
+    if code != block.code:
+        return True
     names_source = "__file__" in block.code or any(
         text.rpartition("/")[2] in sources for text in block.strings
     )

@@ -1,6 +1,7 @@
 """What one run of a check showed, read from its JUnit XML or from its runner's closing words."""
 
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +16,7 @@ Status = Literal["passed", "failed", "skipped"]
 NOT_LOADED = re.compile(
     r"ImportError|ModuleNotFoundError|module '[\w.]+' has no attribute|SyntaxError|Cannot find (module|package)"
     r"|ERR_MODULE_NOT_FOUND|does not provide an export|is not a (function|constructor)|Failed to (load|resolve)"
-    r"|\[build failed\]|could not compile"
+    r"|\[build failed\]|could not compile|> does not have the attribute"
 )
 _MAX_REPORT = 100_000_000
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
@@ -24,14 +25,18 @@ _FAILED = re.compile(
 )  # unittest, go, cargo
 _RAN = re.compile(
     r"^Ran (\d+) tests? in |^test result: \w+\. (\d+) passed; (\d+) failed|^Tests: .*?(\d+) total"
-    r"|^ +(\d+) (?:passing|failing)\b",
+    r"|^ +(\d+) (?:passing|failing)\b|^# tests (\d+)$",
     re.M,
-)  # unittest, cargo, jest, mocha
+)  # unittest, cargo, jest, mocha, tape
 _NOT_RUN = re.compile(
     r"^(?:OK|FAILED) \(.*?skipped=(\d+)|^Tests: .*?(\d+) skipped",
     re.M,
 )
 _EXPECTED_TO_FAIL = re.compile(r"^(?:OK|FAILED) \(.*?expected failures=(\d+)", re.M)
+
+# `file:3` (flake8, mypy, ruff, clippy), `file(3,1)` (tsc), and eslint's `3:1  error` under a file's name.
+_COMPLAINT = re.compile(r"\.[A-Za-z]\w*(:\d+|\(\d+,\d+\))|^ +\d+:\d+ +(error|warning) ")
+_CRASH = re.compile(r"^Traceback \(most recent|^ +at .*:\d+:\d+\)?$", re.M)
 
 
 class Case(Model):
@@ -55,6 +60,7 @@ class Run(Model):
     named: frozenset[str] = frozenset()
     not_loaded: bool = False
     stopped_early: bool = False
+    complaints: dict[int, int] | None = None
 
     @property
     def ok(self) -> bool:
@@ -98,6 +104,12 @@ def count_run(output: str) -> int | None:
 
 def named_failures(output: str) -> frozenset[str]:
     return frozenset(match[match.lastindex or 0] for match in _FAILED.finditer(output))
+
+
+def count_complaints(output: str) -> Counter[int]:
+    """A static check's remarks, by checksum. Numbers are left out, since an edit shifts the lines below it."""
+    lines = () if _CRASH.search(output) else filter(_COMPLAINT.search, output.splitlines())
+    return Counter(zlib.crc32(re.sub(r"[\d\s]", "", line).encode(errors="replace")) for line in lines)
 
 
 def read_reports(folder: Path, root: Path) -> dict[str, Case] | None:

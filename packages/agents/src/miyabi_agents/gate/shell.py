@@ -10,14 +10,20 @@ from pathlib import Path
 
 from miyabi_agents.gate.bench import Bench
 from miyabi_agents.gate.commands import Check
-from miyabi_agents.gate.results import NOT_LOADED, Run, count_run, named_failures, read_reports
+from miyabi_agents.gate.results import (
+    NOT_LOADED,
+    Run,
+    count_complaints,
+    count_run,
+    named_failures,
+    read_reports,
+)
 from miyabi_agents.gate.secrets import redact
-from miyabi_agents.sandbox import Access, allowed
+from miyabi_agents.sandbox import Access, allowed, without_colour
 from miyabi_agents.workspace import remove_tree
 from miyabi_process import Completed
 
 OUTPUT_KEPT = 4000
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # An old Node, a reporter of the project's own, or pytest with its JUnit plug-in off.
 _REFUSED = re.compile(
     r"is not allowed in NODE_OPTIONS|must match the number of specified"
@@ -44,7 +50,10 @@ def run_check(bench: Bench, check: Check, root: Path) -> Run:
 
     try:
         if check.name != "test":
-            return _read(bench, start(check.command, {}), root)
+            done = start(check.command, {})
+            run = _read(bench, done, root)
+            static = check.name in ("lint", "types") and run.outcome == "failed"
+            return run.but(complaints=dict(count_complaints(_plain(done, root)))) if static else run
         done = start(check.command + _vitest_flags(check.command, root, reports), _reporting(bench, reports))
         if not done.ok and _REFUSED.search(done.out):
             done = start(check.command, {"MIYABI_JUNIT_DIR": str(reports)})
@@ -53,8 +62,12 @@ def run_check(bench: Bench, check: Check, root: Path) -> Run:
         remove_tree(reports)
 
 
+def _plain(done: Completed, root: Path) -> str:
+    return without_colour(done.out).replace(f"{root}/", "")
+
+
 def _read(bench: Bench, done: Completed, root: Path) -> Run:
-    output = _COLOUR.sub("", done.out).replace(f"{root}/", "")
+    output = _plain(done, root)
     # Cut after redacting, so that no secret is cut in two and missed.
     shown = redact(output[-4 * OUTPUT_KEPT :], bench.runner.env)[-OUTPUT_KEPT:].strip()
     return Run(

@@ -20,7 +20,10 @@ from miyabi_agents.gate.verdict import CheckResult
 from miyabi_agents.workspace import Workspace, check_out, remove_tree
 from miyabi_contract import Code, MiyabiError
 
-_DEPENDENCIES = re.compile(r"(^|/)(\.?venv|node_modules|\.yarn|\.pnp\.[\w.]+|\.bundle|[^/]+\.egg-info)(/|$)")
+# What a set-up makes without reading the source. `_version.py` comes from git's tags.
+_DEPENDENCIES = re.compile(
+    r"(^|/)(\.?venv|node_modules|\.yarn|\.pnp\.[\w.]+|\.bundle|[^/]+\.egg-info|_version\.py)(/|$)"
+)
 
 
 @dataclass(frozen=True)

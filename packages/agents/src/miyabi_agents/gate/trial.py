@@ -1,11 +1,13 @@
 """The rows that run code: Checks, Red then green, and No weakened tests."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from miyabi_agents.config import FILE_NAME
 from miyabi_agents.gate.commands import Check, Checks, resolve_checks
 from miyabi_agents.gate.diff import FileChange
+from miyabi_agents.gate.evasions import bent_examples, exempted_files, shelved_tests
 from miyabi_agents.gate.redgreen import WHOLE_COMMAND, Red, is_hollow, went_green
 from miyabi_agents.gate.results import Run
 from miyabi_agents.gate.roles import File, inline_tests, rewrites_command, sort_files
@@ -82,6 +84,7 @@ def hold_trial(stage: Stage, change: Change, changes: Sequence[FileChange]) -> T
     edits = read_edits(files)
     trial.weaken(meddling(files))
     trial.weaken(weakened_in_text(edits))
+    trial.weaken([*shelved_tests(files, edits), *exempted_files(files)])
     if test is None:
         message = "The repository has no test command; name one under [checks] in .miyabi.toml."
         trial.find("checks", "no-test-command", "major", message)
@@ -117,7 +120,7 @@ def _record(trial: Trial, check: Check, before: Run | None, after: Run) -> None:
 
 
 def _fails(check: Check, run: Run) -> str:
-    return f"`{check.command[:200]}` " + ("times out" if run.outcome == "timed-out" else "fails")
+    return f"The {check.name} check " + ("times out" if run.outcome == "timed-out" else "fails")
 
 
 def _compare_whole(trial: Trial, check: Check, after: Run) -> Run:
@@ -129,7 +132,14 @@ def _compare_whole(trial: Trial, check: Check, after: Run) -> Run:
             "checks", "check-failed", "blocker", f"{_fails(check, after)}; it passes on the base.", after
         )
     elif before and before.code == after.code == _NOT_FOUND and check.source != FILE_NAME:
-        trial.find("checks", "not-installed", "note", f"`{check.command[:200]}` is not installed here.")
+        trial.find("checks", "not-installed", "note", f"The {check.name} check is not installed here.")
+    elif before and before.complaints and after.complaints and "&&" not in check.command:
+        if new := (Counter(after.complaints) - Counter(before.complaints)).total():
+            message = f"{_fails(check, after)}, with more complaints than on the base: {new} new."
+            trial.find("checks", "new-complaints", "major", message, after)
+        else:
+            message = f"{_fails(check, after)}, with no complaint that the base does not have."
+            trial.find("checks", "old-complaints", "note", message)
     elif before:
         trial.find("checks", "still-red", "major", f"{_fails(check, after)}, as it does on the base.", after)
     return after
@@ -190,6 +200,7 @@ def _look_for_weakening(
     named = set(trial.weakened)
     in_runs = weakened_in_runs(base, green, edits)
     trial.weaken(item for item in in_runs if not item.tests or {*map(base.name_of, item.tests)} - named)
+    trial.weaken(bent_examples(files, base))
     judges = [file for file in files if file.judges]
     uncounted = base.cases is None and base.ran is None
     if uncounted:
@@ -239,7 +250,9 @@ def _look_for_proof(
         trial.red = _find_red(trial, test, base, green, files, edits)
     if trial.red.tests and is_hollow(trial.red, green, edits, files):
         trial.red = Red()
-        message = "The new tests only look for a file, a name or source text; they run none of the change."
+        message = (
+            "The new tests only look at a file, a name, source text or a mock; they run none of the change."
+        )
         trial.find("red-green", "hollow-test", "major", message)
     elif trial.red.tests:
         return

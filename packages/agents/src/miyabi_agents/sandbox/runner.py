@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -114,6 +115,11 @@ class Runner:
                 f"The sandbox could not be set up: {again.err.strip().removeprefix('bwrap: ')}",
                 suggestion=f'Check that path and `sandbox.readable`, or set sandbox.mode = "off" in {FILE_NAME}.',
             )
+
+
+def without_colour(output: str) -> str:
+    """Many projects force colour on, terminal or not."""
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", output)
 
 
 @contextmanager

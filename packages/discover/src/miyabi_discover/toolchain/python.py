@@ -90,7 +90,9 @@ def _unittest(folder: Folder, files: list[str]) -> str:
 
 def _lint(folder: Folder) -> _Check | None:
     if source := _configured(folder, "ruff", ".ruff.toml", "ruff.toml"):
-        return _Check("ruff", "-m ruff check .", source)
+        # A project's `fix = true` would have the check rewrite the code that it is to judge.
+        fixes = re.search(r"(?m)^fix *= *true", folder.text(source))
+        return _Check("ruff", "-m ruff check --no-fix ." if fixes else "-m ruff check .", source)
     if source := _configured(
         folder, "flake8", ".flake8", sections={"setup.cfg": "flake8", "tox.ini": "flake8"}
     ):
