@@ -1,9 +1,8 @@
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from itertools import count
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -11,8 +10,10 @@ from hypothesis import strategies as st
 
 from miyabi_agents.triage import History, Opinion, analyse, labels_to_add, load_history, needs_opinion
 from miyabi_github import Issue, User
+from support.forges import OWNER, hub_fixture
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
+make_github = hub_fixture("github")
 NONE = History(list)
 OPINION = Opinion(type="docs", priority="P3-Low", severity="Sev.4-Low", complexity="large", confidence=0.8)
 
@@ -134,18 +135,24 @@ sys.modules["sklearn"] = None
 found = analyse(issue("printer tray 1"), History(habits), None)
 print(found.source, found.duplicates[0].number)
 """
-    done = subprocess.run([sys.executable, "-c", program, __file__], capture_output=True, text=True)
+    env = {"PATH": os.defpath, "PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run([sys.executable, "-c", program, __file__], capture_output=True, text=True, env=env)
     assert done.stdout == "rules 1\n", done.stderr
 
 
-@pytest.mark.parametrize("step", [1, 10])
-def test_history_is_lazy_and_bounded_however_many_numbers_are_pull_requests(step):
-    numbers = count(9000, -step)
-    forge = SimpleNamespace(kind="github", issues=lambda state: (issue(number=n) for n in numbers))
-    history = load_history(forge)
-    assert next(numbers) == 9000
+@pytest.mark.parametrize(("issues", "pulls"), [(900, 0), (1, 900)])
+def test_history_is_lazy_and_takes_four_pages_however_many_numbers_are_pull_requests(
+    make_github, issues, pulls
+):
+    hub = make_github()
+    for _ in range(issues):
+        hub.state.add(OWNER, "Old", "")
+    for n in range(pulls):
+        hub.state.add(OWNER, "Change", "", branch=f"topic-{n}", base="main", head="0" * 40)
+    history = load_history(hub.connect())
+    assert not hub.fake.requests
     analyse(issue(), history, None)
-    assert 8600 < next(numbers) < 8700
+    assert len(hub.fake.requests) == 4
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import json
 import signal
+import socket
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -107,6 +108,16 @@ def test_health_may_take_a_while_and_a_redirect_is_not_health(site):
         assert "failed too" in site("activate", clock=FakeClock()).error["message"]
     assert site.ran == ["one", "two", "one"]
     assert site.status()["state"] == "failed"
+
+
+def test_a_health_check_on_loopback_goes_past_the_proxy(site):
+    with health_server(lambda: 200) as url, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        site.configure(health_url=url, health_timeout=1)
+        site.publish("one")
+        ran = site("activate", env={"HTTP_PROXY": proxy}, clock=FakeClock())
+    assert ran.data["deployment"]["outcome"] == "succeeded"
 
 
 def test_a_sick_first_release_has_nothing_to_go_back_to(watched):

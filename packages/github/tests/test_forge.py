@@ -71,6 +71,12 @@ def test_issues_keep_their_text_and_list_newest_first(hub):
     assert numbers(forge.issues("all", "no such label")) == []
 
 
+def test_recent_issues_are_the_newest_open_or_closed(hub):
+    numbers = [hub.owner.create_issue(title, "", []).number for title in "ABC"]
+    hub.owner.close_issue(numbers[2])
+    assert [issue.title for issue in hub.owner.recent_issues(2)] == ["C", "B"]
+
+
 def test_issues_and_pull_requests_share_numbers_but_not_lists(hub):
     forge = hub.owner
     issue, pull = forge.create_issue("One", "", []), open_pull(hub)

@@ -4,8 +4,8 @@ import pytest
 
 from miyabi_contract import Code, MiyabiError, Writes
 from miyabi_github import Transport, User
-from miyabi_github.labels import LABELS
-from miyabi_process import Git
+from miyabi_github.labels import LABELS, TRIGGER
+from miyabi_process import Cancel, Git
 from support.clock import FakeClock
 from support.fake_github import ACTIONS, DROP, REFUSE, Reply
 from support.forges import OUTSIDER, OWNER, WRITER, hub_fixture, open_hub
@@ -206,3 +206,34 @@ def test_validation_catches_what_github_does_not_describe(tmp_path, env):
 
     with pytest.raises(AssertionError, match=r"(?s)labelz.*parameter state.*nick.*reply at \$\.title"):
         misbehave()
+
+
+def approved_and_discussed(hub):
+    """When issue 1 was approved; a comment follows in a later second."""
+    hub.writer.add_labels(1, [TRIGGER])
+    approved = hub.writer.label_events(1)[0].created_at
+    hub.clock.sleep(1.1, Cancel())
+    hub.outsider.create_comment(1, "Thank you")
+    return approved
+
+
+def test_on_private_gitea_a_comment_is_no_edit_once_any_list_has_shown_the_body(make_gitea, tmp_path):
+    hub, cache = make_gitea(private=True), tmp_path / "cache"
+    hub.outsider.create_issue("One", "Text", [])
+    list(hub.connect(cache=cache).issues())
+    approved = approved_and_discussed(hub)
+    assert hub.connect(cache=cache).edits(1, approved) == []
+    hub.edit_issue(1, by=OUTSIDER, body="Other")
+    list(hub.connect(cache=cache).issues())
+    hub.edit_issue(1, by=OUTSIDER, body="Text")
+    assert len(hub.connect(cache=cache).edits(1, approved)) == 1
+
+
+@pytest.mark.parametrize("author", ["outsider", "writer"])
+def test_on_private_gitea_a_body_first_seen_too_late_is_doubted_aloud(make_gitea, author):
+    hub, events = make_gitea(private=True), []
+    getattr(hub, author).create_issue("One", "Text", [])
+    approved = approved_and_discussed(hub)
+    assert [edit.editor for edit in hub.connect(emit=events.append).edits(1, approved)] == [None]
+    warnings = [event.message for event in events if event.level == "warning"]
+    assert ["`miyabi run 1`" in warning for warning in warnings] == [True] * (author == "outsider")

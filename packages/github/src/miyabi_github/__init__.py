@@ -29,9 +29,15 @@ from miyabi_github.models import (
 if TYPE_CHECKING:
     from miyabi_github.hosted.gitea import Gitea
     from miyabi_github.hosted.github import GitHub
+    from miyabi_github.http.routes import open_client
     from miyabi_github.http.transport import Transport
 
-_LAZY = {"GitHub": "hosted.github", "Gitea": "hosted.gitea", "Transport": "http.transport"}
+_LAZY = {
+    "GitHub": "hosted.github",
+    "Gitea": "hosted.gitea",
+    "Transport": "http.transport",
+    "open_client": "http.routes",
+}
 
 __all__ = [
     "BODY_LIMIT",
@@ -59,6 +65,7 @@ __all__ = [
     "Selection",
     "Transport",
     "User",
+    "open_client",
 ]
 
 

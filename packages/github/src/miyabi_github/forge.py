@@ -58,6 +58,9 @@ class Forge(Protocol):
     def issues(self, state: Selection = "open", label: str | None = None) -> Iterator[Issue]:
         """Newest first, a page at a time, without pull requests."""
 
+    def recent_issues(self, limit: int) -> Iterator[Issue]:
+        """The newest `limit`, open and closed. Fewer on GitHub, whose pages spend it on pull requests too."""
+
     def issue(self, number: int) -> Issue:
         """Or `ISSUE_NOT_FOUND`, which a pull request's number also is."""
 

@@ -15,14 +15,29 @@ STATES: tuple[State, ...] = get_args(State)
 TRIGGER = "trigger:agent-execute"
 
 _FAMILIES: dict[str, tuple[tuple[str, ...], str, str]] = {
-    "state": (STATES, "0e8a16", "Where Miyabi stands with the issue"),
+    "state": (STATES, "0e8a16", "Miyabi is at this stage with the issue"),
     "type": (get_args(IssueType), "1d76db", "What kind of work the issue asks for"),
-    "priority": (get_args(Priority), "d93f0b", "How soon the issue should be taken"),
-    "severity": (get_args(Severity), "b60205", "How much harm the problem does"),
+    "priority": (get_args(Priority), "fbca04", "How soon the issue should be taken"),
+    "severity": (get_args(Severity), "f9d0c4", "How much harm the problem does"),
     "trigger": (("agent-execute",), "5319e7", "Approves the issue for Miyabi to code"),
 }
+# What a person has to notice or may set stands out from its family.
+_OWN = {
+    "state:pending": ("bfd4f2", "Waiting for triage. Add it to resume an issue that stopped"),
+    "state:blocked": ("b60205", "Miyabi waits for a person; its comment says why"),
+    "state:failed": ("b60205", "An error that is not the issue's fault stopped Miyabi"),
+    "state:paused": ("cccccc", "Miyabi leaves the issue alone until this is removed"),
+    "state:done": ("6f42c1", "Miyabi has finished with the issue"),
+}
+
+
+def _label(name: str, color: str, description: str) -> Label:
+    color, description = _OWN.get(name, (color, description))
+    return Label.model_construct(name=name, color=color, description=description)
+
+
 LABELS = tuple(
-    Label.model_construct(name=f"{family}:{value}", color=color, description=description)
+    _label(f"{family}:{value}", color, description)
     for family, (values, color, description) in _FAMILIES.items()
     for value in values
 )

@@ -1,16 +1,15 @@
 """Ask a health URL until it answers well or time runs out."""
 
-import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from urllib import request
 
 import httpx
 
 from miyabi_agents.deploy.target import Target
 from miyabi_contract import Code, MiyabiError
+from miyabi_github import open_client
 
 _PAUSE_SECONDS = 1
 _REQUEST_SECONDS = 10
@@ -44,18 +43,12 @@ class Health:
 @contextmanager
 def open_health(target: Target, address: str) -> Iterator[Health]:
     """Entered before anything is deployed, so that a wrong setting is not taken for a sick release."""
-    env, key = target.project.env, f"deploy.{target.name}.health_url"
-    proxies = {name.lower()[:-6]: value for name, value in env.items() if name.lower().endswith("_proxy")}
+    key = f"deploy.{target.name}.health_url"
     try:
         url = httpx.URL(address)
         if not url.host:
             raise httpx.InvalidURL("it has no host")
     except httpx.InvalidURL as error:
         raise MiyabiError(Code.INVALID_CONFIG, f"`{key}` is not a URL: {error}", param=key) from error
-    direct = request.proxy_bypass_environment(url.netloc.decode(), proxies)  # type: ignore[attr-defined]
-    with httpx.Client(
-        trust_env=False,
-        proxy=None if direct else proxies.get(url.scheme) or None,
-        verify=ssl.create_default_context(cafile=env.get("SSL_CERT_FILE"), capath=env.get("SSL_CERT_DIR")),
-    ) as client:
+    with open_client(url, target.project.env) as client:
         yield Health(target, client, url)

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -14,8 +14,8 @@ from miyabi_github import Forge, ForgeKind, Issue
 if TYPE_CHECKING:
     from miyabi_agents.triage.classifier import Classifier
 
-# Counted in numbers, not issues: GitHub pages through pull requests too, 100 numbers to a request.
-_SPAN: dict[ForgeKind, int] = {"github": 350, "gitea": 1000, "local": 2000}
+# On GitHub pull requests count too, so this is four requests at most.
+_SPAN: dict[ForgeKind, int] = {"github": 400, "gitea": 1000, "local": 2000}
 MIN_OF_A_TYPE = 5
 MIN_LABELLED = 30
 
@@ -73,13 +73,4 @@ class History:
 
 def load_history(forge: Forge) -> History:
     """The forge's newest issues, open and closed. Nothing is read until it is needed."""
-    return History(lambda: _newest(forge))
-
-
-def _newest(forge: Forge) -> Iterator[Issue]:
-    top = 0
-    for issue in forge.issues("all"):
-        top = max(top, issue.number)
-        yield issue
-        if top - issue.number + 1 >= _SPAN[forge.kind]:
-            return
+    return History(lambda: forge.recent_issues(_SPAN[forge.kind]))

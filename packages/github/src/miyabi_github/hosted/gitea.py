@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from itertools import count
+from itertools import count, islice
 from urllib.parse import quote
 
 from miyabi_contract import Code, MiyabiError
@@ -34,6 +34,7 @@ from miyabi_github.models import (
 )
 
 _PAGE = 50
+_WRITERS = ("owner", "admin", "write")
 _TITLE_LIMIT = 255
 _DRAFT = "WIP: "
 _DRAFT_MARK = re.compile(r"(?:WIP:|\[WIP])\s*", re.IGNORECASE)
@@ -74,12 +75,13 @@ class Gitea:
         return gitea_counts.overview(self._rest, self.pull_requests())
 
     def issues(self, state: Selection = "open", label: str | None = None) -> Iterator[Issue]:
-        return self._rest.issues(state, label, {"type": "issues"})
+        return map(self._watched, self._rest.issues(state, label, {"type": "issues"}))
+
+    def recent_issues(self, limit: int) -> Iterator[Issue]:
+        return islice(self.issues("all"), limit)
 
     def issue(self, number: int) -> Issue:
-        issue = self._rest.issue(number)
-        gitea_edits.watch(self._rest, issue)
-        return issue
+        return self._watched(self._rest.issue(number))
 
     def create_issue(self, title: str, body: str, labels: Sequence[str]) -> Issue:
         check_text(title=title, body=body, labels=labels, title_limit=_TITLE_LIMIT)
@@ -94,7 +96,7 @@ class Gitea:
             for raw in self._whole(number, "timeline")
             if raw["type"] == "change_title"
         ]
-        found = [*renames, *gitea_edits.body_edits(self._rest, self._rest.issue(number), since)]
+        found = [*renames, *gitea_edits.body_edits(self._rest, number, since, self.can_write)]
         return sorted((edit for edit in found if edit.edited_at >= since), key=lambda edit: edit.edited_at)
 
     def add_labels(self, number: int, labels: Sequence[str]) -> None:
@@ -239,18 +241,18 @@ class Gitea:
     def check_log(self, check: Check) -> str:
         return check.description
 
+    def _watched(self, issue: Issue) -> Issue:
+        if issue.state == "open":
+            gitea_edits.watch(self._rest, issue)
+        return issue
+
     def _is_writer(self, login: str) -> bool:
         reply = self._http.get(f"{self._rest.path}/collaborators/{quote(login, safe='')}/permission")
-        if (
-            reply.status == 403
-        ):  # Only admins may ask about others; those who can be assigned are the writers.
+        if reply.status == 403:
+            # Only admins may ask about others; those who can be assigned are the writers.
             assignees = self._rest.check(self._http.get(f"{self._rest.path}/assignees")).json
             return login.casefold() in (user["login"].casefold() for user in assignees)
-        return reply.status != 404 and self._rest.check(reply).json["permission"] in (
-            "owner",
-            "admin",
-            "write",
-        )
+        return reply.status != 404 and self._rest.check(reply).json["permission"] in _WRITERS
 
     def _label_ids(self, names: Sequence[str]) -> list[int | str]:
         """Read afresh, since a label that has been deleted would be dropped without a word."""

@@ -2,18 +2,21 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 
-from miyabi_contract import MiyabiError, iso
+from miyabi_contract import Event, MiyabiError, iso
 from miyabi_github.hosted.rest import Rest
+from miyabi_github.labels import TRIGGER
 from miyabi_github.models import Edit, Issue
 
 _WHEN = re.compile(r'<relative-time [^>]*datetime="([^"]+)"')
 
 
-def body_edits(rest: Rest, issue: Issue, since: datetime) -> list[Edit]:
+def body_edits(rest: Rest, number: int, since: datetime, can_write: Callable[[str], bool]) -> list[Edit]:
     """Errs towards an edit, since one that is missed would let unapproved text through."""
+    issue = rest.issue(number)
     seen_at, changed = watch(rest, issue)
     if issue.updated_at < since:
         return []
@@ -21,6 +24,13 @@ def body_edits(rest: Rest, issue: Issue, since: datetime) -> list[Edit]:
     if times is None:
         # Without the history, only a body that we saw in time is known to be the one that was there.
         times = [seen_at] if changed or seen_at > since else []
+        if times and not changed and not can_write(issue.author.login):
+            message = (
+                f"The issue has had activity since its approval, and Gitea does not say whether "
+                f"{issue.author.login} edited its text. Read it, then approve it again: `miyabi run {number}`, or "
+                f"remove and add {TRIGGER}."
+            )
+            rest.http.emit(Event(event="approval", level="warning", issue=number, message=message))
     return [Edit(editor=None, edited_at=time) for time in times if time >= since]
 
 

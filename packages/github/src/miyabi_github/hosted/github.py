@@ -80,6 +80,9 @@ class GitHub:
     def issues(self, state: Selection = "open", label: str | None = None) -> Iterator[Issue]:
         return self._rest.issues(state, label, {})
 
+    def recent_issues(self, limit: int) -> Iterator[Issue]:
+        return self._rest.listed({"state": "all"}, limit)
+
     def create_issue(self, title: str, body: str, labels: Sequence[str]) -> Issue:
         check_text(title=title, body=body, labels=labels)
         return self._rest.create_issue(title, body, labels, self._spelled(labels))

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 from miyabi_contract import Code, MiyabiError, iso, plain
@@ -137,18 +137,25 @@ class Rest:
     def issues(self, state: Selection, label: str | None, params: Params) -> Iterator[Issue]:
         params = {"state": state, **params}
         if label is None:
-            yield from self._listed(params)
+            yield from self.listed(params)
             return
         # Filters match one spelling; Gitea ignores a name that it does not know, and a comma separates names.
         names = {found["name"] for found in self.spellings.find([label])[label]}
-        lists = [
-            self._listed(params if "," in name else {**params, "labels": name}) for name in sorted(names)
-        ]
+        lists = [self.listed(params if "," in name else {**params, "labels": name}) for name in sorted(names)]
         merged = heapq.merge(*lists, key=lambda issue: (issue.created_at, issue.number), reverse=True)
         wanted = canonical(label).casefold()
         for _, (issue, *_) in groupby(merged, key=lambda issue: issue.number):
             if wanted in map(str.casefold, issue.labels):
                 yield issue
+
+    def listed(self, params: Params, limit: int | None = None) -> Iterator[Issue]:
+        """The issues among a list's first `limit` entries, of which some may be pull requests."""
+        # An issue filed meanwhile pushes the last one of a page onto the next as well.
+        seen: set[int] = set()
+        for raw in islice(self.items("/issues", params), limit):
+            if not raw.get("pull_request") and raw["number"] not in seen:
+                seen.add(raw["number"])
+                yield wire.issue(raw)
 
     def issue(self, number: int) -> Issue:
         asked = f"{self.path}/issues/{number}"
@@ -213,14 +220,6 @@ class Rest:
             "description": clip(check.description, STATUS_LIMIT),
         }
         self.write("POST", f"/statuses/{commit}", body | ({"target_url": check.url} if check.url else {}))
-
-    def _listed(self, params: Params) -> Iterator[Issue]:
-        # An issue filed meanwhile pushes the last one of a page onto the next as well.
-        seen: set[int] = set()
-        for raw in self.items("/issues", params):
-            if not raw.get("pull_request") and raw["number"] not in seen:
-                seen.add(raw["number"])
-                yield wire.issue(raw)
 
     def _noted(self, raw: Json) -> Issue:
         self.ids[raw["number"]] = raw["id"]

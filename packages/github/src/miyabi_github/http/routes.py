@@ -13,6 +13,7 @@ _CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_C
 
 
 def open_client(url: httpx.URL, env: Mapping[str, str]) -> httpx.Client:
+    """A client for `url`'s host, with the proxy and authorities that `env` names. It holds no token."""
     proxy = proxy_for(url, env)
     # Loading the system's certificates is slow, and plain HTTP has no use for them.
     secure = url.scheme == "https" or (proxy or "").startswith("https:")

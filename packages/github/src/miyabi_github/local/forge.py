@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 from urllib.parse import quote
@@ -98,6 +99,9 @@ class LocalForge:
             with self._store.current() if self.writes.dry_run else database.reading(self._store.file) as db:
                 page = issues.page(db, self._store.site, state, label, page[-1].number)
             yield from page
+
+    def recent_issues(self, limit: int) -> Iterator[Issue]:
+        return islice(self.issues("all"), limit)
 
     def issue(self, number: int) -> Issue:
         with self._store.current(number) as db:
