@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import get_args
 
@@ -11,8 +11,17 @@ from miyabi_discover.flows.credentials import find_leaks
 from miyabi_discover.flows.expand import INSTANCE, Node, expand
 from miyabi_discover.flows.export import Export, load, string
 from miyabi_discover.flows.findings import about, about_entry
-from miyabi_discover.flows.miakapi import Downstream, read_miakapi
-from miyabi_discover.flows.model import Effect, EntryPoint, Finding, Flow, Inventory, Severity, TypeCount
+from miyabi_discover.flows.miakapi import read_miakapi
+from miyabi_discover.flows.model import (
+    Effect,
+    EntryPoint,
+    Finding,
+    Flow,
+    Inventory,
+    Severity,
+    Source,
+    TypeCount,
+)
 from miyabi_discover.flows.mqtt import read_mqtt
 from miyabi_discover.flows.reach import Reach
 from miyabi_discover.flows.scope import WHOLE
@@ -57,8 +66,8 @@ def read_flows(path: Path) -> Inventory:
         node.mask = mask
     wiring = wire(export, nodes)
     effects = {node: effect for node in nodes if (effect := _effect(node))}
-    downstream = _downstream(export, nodes, wiring, effects)
-    mqtt, miakapi = read_mqtt(nodes), read_miakapi(nodes, downstream)
+    as_source = _tracer(export, nodes, wiring, effects)
+    mqtt, miakapi = read_mqtt(nodes), read_miakapi(nodes, as_source)
     counts = Counter(_counted_as(export, entry["type"]) for entry in export.entries)
     census = [
         TypeCount(type=kind, count=n) for kind, n in sorted(counts.items(), key=lambda c: (-c[1], c[0]))
@@ -81,7 +90,7 @@ def read_flows(path: Path) -> Inventory:
         variables=tuple(miakapi.variables),
         actions=tuple(miakapi.actions),
         notifications=tuple(miakapi.notifications),
-        entry_points=tuple(_entry_points(nodes, downstream)),
+        entry_points=tuple(_entry_points(nodes, as_source)),
         effects=tuple(effects.values()),
         modelled=tuple(count for count in census if count.type in _MODELLED),
         unmodelled=tuple(count for count in census if count.type not in _MODELLED),
@@ -115,36 +124,34 @@ def _effect(node: Node) -> Effect | None:
     )
 
 
-def _downstream(export: Export, nodes: list[Node], wiring: Wiring, effects: dict[Node, Effect]) -> Downstream:
+def _tracer(
+    export: Export, nodes: list[Node], wiring: Wiring, effects: dict[Node, Effect]
+) -> Callable[[Node], Source]:
     """An effect is labelled with its place in the list, and an unmodelled node with its type."""
     names = [effect.node_id for effect in effects.values()]
     labels: dict[Hashable, int | str] = {node: place for place, node in enumerate(effects)}
     labels |= {node: node.type for node in nodes if _counted_as(export, node.type) not in _MODELLED}
     reach = Reach(wiring.edges, labels)
 
-    def downstream(node: Node) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def as_source(node: Node) -> Source:
         found = reach(node)
         places = sorted(label for label in found if isinstance(label, int))
-        types = sorted(label for label in found if isinstance(label, str))
-        return tuple(names[place] for place in places), tuple(types)
+        return Source(
+            node_id=node.id,
+            disabled=node.disabled,
+            name=node.text("name"),
+            reaches=tuple(names[place] for place in places),
+            unmodelled=tuple(sorted(label for label in found if isinstance(label, str))),
+        )
 
-    return downstream
+    return as_source
 
 
-def _entry_points(nodes: list[Node], downstream: Downstream) -> Iterator[EntryPoint]:
+def _entry_points(nodes: list[Node], as_source: Callable[[Node], Source]) -> Iterator[EntryPoint]:
     for node in nodes:
         if found := boundary.as_entry(node):
-            reaches, unmodelled = downstream(node)
-            yield EntryPoint(
-                node_id=node.id,
-                disabled=node.disabled,
-                name=node.text("name"),
-                reaches=reaches,
-                unmodelled=unmodelled,
-                kind=found[0],
-                type=node.type,
-                detail=found[1],
-            )
+            kind, detail = found
+            yield EntryPoint(**dict(as_source(node)), kind=kind, type=node.type, detail=detail)
 
 
 def _gaps(export: Export, nodes: list[Node]) -> Iterator[Finding]:

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from miyabi_discover.flows.expand import Node
 from miyabi_discover.flows.export import items, string, table
 from miyabi_discover.flows.findings import about
-from miyabi_discover.flows.model import Action, Finding, Home, Notification, Variable
+from miyabi_discover.flows.model import Action, Finding, Home, Notification, Source, Variable
 from miyabi_discover.secrets import is_literal
 
-Downstream = Callable[[Node], tuple[tuple[str, ...], tuple[str, ...]]]
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 _MAX_NAME_BYTES = 256
 
@@ -24,7 +23,7 @@ class Miakapi:
     findings: list[Finding] = field(default_factory=list)
 
 
-def read_miakapi(nodes: list[Node], downstream: Downstream) -> Miakapi:
+def read_miakapi(nodes: list[Node], as_source: Callable[[Node], Source]) -> Miakapi:
     found = Miakapi()
     for node in nodes:
         if node.type == "initMiakapi":
@@ -34,7 +33,7 @@ def read_miakapi(nodes: list[Node], downstream: Downstream) -> Miakapi:
                 found.variables.append(_variable(node, path, string(table(setting).get("type"))))
                 found.findings += _rename(node, "variable", path)
         elif node.type == "onUserAction":
-            found.actions.append(action := _action(node, downstream))
+            found.actions.append(action := _action(node, as_source(node)))
             found.findings += _rename(node, "action", node.exact("inputID"))
             if action.unrestricted:
                 message = (
@@ -88,16 +87,11 @@ def _variable(node: Node, path: str, kind: str) -> Variable:
     )
 
 
-def _action(node: Node, downstream: Downstream) -> Action:
+def _action(node: Node, source: Source) -> Action:
     listed = map(node.scope.substitute, items(node.value("allowedGroups")))
     groups = tuple(node.mask(group) for group in listed if isinstance(group, str))
-    reaches, unmodelled = downstream(node)
     return Action(
-        node_id=node.id,
-        disabled=node.disabled,
-        name=node.text("name"),
-        reaches=reaches,
-        unmodelled=unmodelled,
+        **dict(source),
         input_id=node.text("inputID"),
         allowed_groups=groups,
         unrestricted=not groups,
