@@ -80,7 +80,9 @@ def test_a_missing_prerequisite_fails_with_its_fix(make_repo, settings, name, co
     repo = make_repo({**notes_project.FILES, ".miyabi.toml": settings})
     checks = examine(repo)
     assert (having(checks, "failed"), checks[name]["code"]) == ({name}, code)
-    assert f"fix: {checks[name]['fix']}" in miyabi(repo, "doctor", "--format", "pretty").stdout
+    shown = miyabi(repo, "doctor", "--format", "pretty")
+    assert f"fix: {checks[name]['fix']}" in shown.stdout
+    assert checks[name]["fix"] not in shown.stderr
 
 
 def test_without_git_a_repository_or_a_commit(make_repo, tmp_path, env):

@@ -78,6 +78,22 @@ def test_the_configuration_is_merged_however_it_is_spelt(make_repo, own):
     assert settings(repo) == {**tomllib.loads(own), "forge": "local", "checks": checks}
 
 
+def test_checks_are_written_as_a_person_would_type_them(make_repo):
+    repo = make_repo(
+        {"pyproject.toml": '[project]\ndependencies = ["pytest", "ruff"]\n[tool.ruff]\n', "test_a.py": ""}
+    )
+    checks = miyabi(repo, "install", "--forge", "local").data["checks"]
+    written = (repo.path / ".miyabi.toml").read_text()
+    assert '"' in checks["test"]
+    assert f"test = '{checks['test']}'\nlint = " in written
+
+
+@pytest.mark.parametrize("own", ["", '[engine]\nname = "codex"\n'])
+def test_install_says_which_agent_the_workflow_falls_back_on(make_github, own):
+    steps = " ".join(install(make_github({".miyabi.toml": own})).data["next"])
+    assert ("Claude Code" in steps, "CODEX_API_KEY" in steps) == (not own, bool(own))
+
+
 def test_install_resumes_after_a_failure_halfway(make_github):
     hub = make_github()
     hub.fake.hook = lambda request: (

@@ -203,3 +203,28 @@ def test_ready_lists_only_approved_issues(make_hub):
     hub.owner.create_issue("Not approved", "", [])
     hub.owner.create_issue("Approved", "", ["trigger:agent-execute"])
     assert listed(hub.repo, "--ready") == [(2, "open")]
+
+
+def test_lists_for_people_are_narrow_and_say_when_they_are_empty(make_github):
+    hub = make_github()
+
+    def shown(group):
+        return miyabi(hub.repo, group, "list", "--format", "pretty").stdout.splitlines()
+
+    assert shown("issue") + shown("pr") == ["No issues match.", "No pull requests match."]
+    hub.owner.create_issue("It \x1b[2J breaks", "", ["bug", "state:pending", "priority:P1-High"])
+    open_pull(hub, draft=True)
+    assert shown("issue") + shown("pr") == [
+        "ISSUE  STATE    TYPE  PRIORITY  TITLE",
+        "#1     pending  bug   P1-High   It \\u001b[2J breaks",
+        "PULL  BRANCH  TITLE",
+        "#2    topic   (draft) Change",
+    ]
+
+
+def test_a_person_is_spared_our_markers_but_shown_anyone_elses_hidden_text(make_github):
+    hub = make_github()
+    open_pull(
+        hub, body="<!-- hidden -->\n<!-- miyabi:begin evidence -->\nProven\n<!-- miyabi:end evidence -->"
+    )
+    assert "\n<!-- hidden -->\nProven\n\n" in miyabi(hub.repo, "pr", "view", 1, "--format", "pretty").stdout

@@ -21,14 +21,16 @@ def main(session: Session) -> Done:
     """It writes nothing and spends nothing. Warnings do not fail it."""
     health = Health(checks=tuple(examine(session)))
     if failed := [check for check in health.checks if check.status == "failed"]:
+        fixes = " ".join(check.fix or "" for check in failed)
         if session.options.output.format in ("pretty", "table"):
+            fixes = "Apply the fixes above, then run `miyabi doctor` again."
             session.progress.clear()
             session.host.stdout.write(_pretty(health) + "\n")
             session.host.stdout.flush()
         raise MiyabiError(
             Code.DOCTOR_FAILED,
             f"Failed checks: {', '.join(check.name for check in failed)}",
-            suggestion=" ".join(check.fix or "" for check in failed),
+            suggestion=fixes,
             details=plain(health),
         )
     warnings = sum(check.status == "warning" for check in health.checks)

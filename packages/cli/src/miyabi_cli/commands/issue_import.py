@@ -26,9 +26,13 @@ class Imported(Plannable):
     last: int | None
 
 
-@command(
-    "issue import", result=Imported, writes=True, pretty=lambda done: f"Imported {done.imported:,} issues"
-)
+def _pretty(done: Imported) -> str:
+    if done.imported > 1:
+        return f"Imported {done.imported:,} issues, as #{done.first} to #{done.last}."
+    return f"Imported one issue, as #{done.first}." if done.imported else "The file holds no issues."
+
+
+@command("issue import", result=Imported, writes=True, pretty=_pretty)
 @click.argument("file", type=click.Path(path_type=Path))
 def main(session: Session, file: Path) -> Done:
     """FILE holds up to 64 MB of {title, body, labels, state}, as `gh issue list --json` prints them.

@@ -6,9 +6,9 @@ import click
 
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.session import Session
-from miyabi_contract import Model
+from miyabi_contract import Model, table
 from miyabi_github import Issue, Selection
-from miyabi_github.labels import STATES, state_of
+from miyabi_github.labels import STATES, state_of, values
 
 
 class IssueRow(Model):
@@ -21,7 +21,22 @@ class IssueRow(Model):
     url: str
 
 
-@command("issue list", result=list[IssueRow])
+def _pretty(rows: Iterable[IssueRow]) -> str:
+    """The title comes last, so that a long one wraps only its own row."""
+    shown = [
+        {
+            "issue": f"#{row.number}",
+            "state": row.state,
+            "type": values(row.labels, "type"),
+            "priority": values(row.labels, "priority"),
+            "title": row.title,
+        }
+        for row in rows
+    ]
+    return table(shown) or "No issues match."
+
+
+@command("issue list", result=list[IssueRow], pretty=_pretty)
 @click.option(
     "--state",
     type=click.Choice(["open", "closed", "all", *STATES], case_sensitive=False),

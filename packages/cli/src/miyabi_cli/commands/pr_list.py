@@ -1,11 +1,12 @@
 import re
+from collections.abc import Iterable
 from itertools import islice
 
 import click
 
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.session import Session
-from miyabi_contract import Model
+from miyabi_contract import Model, table
 from miyabi_github import PullRequest, Selection
 
 
@@ -20,7 +21,15 @@ class PullRow(Model):
     issue: int | None
 
 
-@command("pr list", result=list[PullRow])
+def _pretty(rows: Iterable[PullRow]) -> str:
+    shown = [
+        {"pull": f"#{row.number}", "branch": row.branch, "title": "(draft) " * row.draft + row.title}
+        for row in rows
+    ]
+    return table(shown) or "No pull requests match."
+
+
+@command("pr list", result=list[PullRow], pretty=_pretty)
 @click.option(
     "--state",
     type=click.Choice(["open", "closed", "all"], case_sensitive=False),

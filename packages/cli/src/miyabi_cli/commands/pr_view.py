@@ -1,3 +1,5 @@
+import re
+
 import click
 
 from miyabi_cli.command import NUMBER, Done, command
@@ -5,6 +7,8 @@ from miyabi_cli.commands.pr_list import issue_of
 from miyabi_cli.session import Session
 from miyabi_contract import one_line
 from miyabi_github import Check, PullRequest, Review
+
+_MARKER = re.compile(r"^<!-- miyabi:(?:begin|end) \w+ -->\r?\n?", re.MULTILINE)
 
 
 class PullView(PullRequest):
@@ -20,12 +24,13 @@ def _pretty(pull: PullView) -> str:
     conflicts = ", with conflicts" if pull.mergeable is False else ""
     checks = [f"  {check.state:8} {one_line(f'{check.name} {check.description}')}" for check in pull.checks]
     reviews = [f"  {review.author.login}: {review.state.replace('_', ' ')}" for review in pull.reviews]
+    body = _MARKER.sub("", pull.body).strip()
     return "\n".join(
         [
             f"#{pull.number} {one_line(pull.title)}",
             f"{state}{conflicts}: {pull.branch} into {pull.base}, by {pull.author.login}",
             pull.url,
-            f"\n{pull.body.strip()}\n",
+            f"\n{body}\n" if body else "",
             *(["Checks:", *checks] if checks else ["No checks have run."]),
             *(["Reviews:", *reviews] if reviews else []),
         ]

@@ -57,7 +57,13 @@ def set_toml(text: str, path: Sequence[str], values: Mapping[str, Any]) -> str:
     import tomlkit
 
     document, expected = tomlkit.parse(text), parse_toml(text)
-    _assign(document, path, values)
+    # A shell command reads better in single quotes than with each of its own quotes escaped.
+    quoted = {
+        key: tomlkit.string(value, literal=True)
+        for key, value in values.items()
+        if isinstance(value, str) and '"' in value and "'" not in value and value.isprintable()
+    }
+    _assign(document, path, {**values, **quoted})
     _assign(expected, path, values)
     merged = tomlkit.dumps(document)
     # A table added among dotted keys swallows the keys after it.

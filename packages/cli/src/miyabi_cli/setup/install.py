@@ -56,7 +56,8 @@ def install(session: Session, location: Location, forge: Forge, clients: Collect
 
 def plan_files(session: Session, root: Path, location: Location, clients: Collection[str]) -> list[Change]:
     checks = resolve_checks(load_config(root).checks, root).commands if root.is_dir() else ()
-    found = {check.name: check.command for check in checks if check.source != FILE_NAME}
+    discovered = {check.name: check.command for check in checks if check.source != FILE_NAME}
+    found = {name: discovered[name] for name in _CHECKS if name in discovered}
     changes = files.plan(root, [(FILE_NAME, lambda text: _configure(text, location, found))])
     config = _config_of(changes)
 
@@ -112,6 +113,11 @@ def _workflow_steps(config: Config, text: str) -> list[str]:
         steps.append(
             f"Say where the workflow gets Miyabi: set `source` under [workflow] in {FILE_NAME} to a git+https "
             "URL and run `miyabi install` again, or set the repository variable MIYABI_SOURCE."
+        )
+    if not (config.engine.name or config.engine.command or config.engine.ask):
+        steps.append(
+            f"The workflow codes with Claude Code. For another agent, set `name` under [engine] in {FILE_NAME} "
+            "and run `miyabi install` again."
         )
     if secrets := workflow.engine_secrets(config):
         steps.append(
