@@ -15,6 +15,7 @@ from miyabi_agents.gate import secrets
 from miyabi_agents.project import Project
 from miyabi_contract import Code, MiyabiError, Model, one_line
 from miyabi_discover import Finding, Todo, find_todos, is_versioned, redact
+from miyabi_github.limits import clip
 from miyabi_process import Git
 
 DEFAULT_LIMIT = 20
@@ -117,7 +118,7 @@ class _Sources:
         text = "\n".join(lines[first:last])
         for part in sorted(parts, key=len, reverse=True):
             text = text.replace(part.strip(), "[hidden]")
-        return "\n".join(_clip(row, _LINE_WIDTH) for row in self.hide(text).split("\n"))
+        return "\n".join(clip(row, _LINE_WIDTH) for row in self.hide(text).split("\n"))
 
     def link(self, name: str, line: int | None) -> str:
         """To the same text on the default branch, which unlike the checkout is sure to be on the forge."""
@@ -192,7 +193,7 @@ def _todo_draft(key: str, todo: Todo, sources: _Sources) -> Draft:
     title = f"{todo.type}: {text}" if text else f"{todo.type} in {todo.file}"
     owner = f" for {markdown.code(sources.hide(todo.owner))}" if todo.owner else ""
     paragraphs = (
-        markdown.prose(_clip(text, 4000)),
+        markdown.prose(clip(text, 4000)),
         f"From a {todo.type} comment{owner} in {sources.link(todo.file, todo.line)}:",
         markdown.fenced(sources.context(todo.file, todo.line)),
         "Remove the comment when this is done.",
@@ -210,8 +211,8 @@ def _finding_draft(key: str, finding: Finding, export: Path, sources: _Sources) 
     else:
         place = f"{markdown.code(export.name)} (not in this repository, so there is no permalink)"
     paragraphs = (
-        f"{markdown.inline(_clip(message, 4000))}.",
-        f"Node {markdown.code(_clip(finding.node_id, _LINE_WIDTH))} of the Node-RED export {place}.",
+        f"{markdown.inline(clip(message, 4000))}.",
+        f"Node {markdown.code(clip(finding.node_id, _LINE_WIDTH))} of the Node-RED export {place}.",
         f"**What to do:** {markdown.inline(finding.suggestion)}",
         f"Finding `{finding.kind}`, severity {finding.severity}.",
     )
@@ -220,11 +221,7 @@ def _finding_draft(key: str, finding: Finding, export: Path, sources: _Sources) 
 
 
 def _title(text: str) -> str:
-    return markdown.plain(_clip(one_line(text), _TITLE_WIDTH))
-
-
-def _clip(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1].rstrip() + "…"
+    return markdown.plain(clip(one_line(text), _TITLE_WIDTH))
 
 
 def _lines(data: bytes) -> list[str]:
