@@ -196,3 +196,18 @@ def test_the_shell_can_complete_commands_and_flags(repo):
 
     assert complete("miyabi issue c") == ["plain,create"]
     assert complete("miyabi run 1 --re") == ["plain,--retry", "plain,--repo"]
+
+
+def test_a_dry_run_shows_a_person_one_line_for_each_write(repo):
+    shown = miyabi(
+        repo, "issue", "create", "--title", "One", "--body", "Long. " * 99, "--dry-run", "--format=pretty"
+    )
+    assert shown.stdout.splitlines()[1] == "request  POST /repos/local/project/issues One"
+
+
+def test_a_list_inside_a_result_streams_a_record_a_line(repo):
+    repo.write({"a.py": "# TODO: one\n# FIXME: two\n"})
+    assert [todo["description"] for todo in miyabi(repo, "todos", "--format=ndjson").records] == [
+        "one",
+        "two",
+    ]

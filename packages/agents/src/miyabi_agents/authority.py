@@ -1,12 +1,11 @@
 """The one place that decides who may have code written, and what people have commanded through labels."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from miyabi_agents.project import Project
 from miyabi_agents.records.record import Approval, Record, Setback
 from miyabi_contract import Code, MiyabiError
-from miyabi_github import Comment, Issue, LabelEvent
+from miyabi_github import Comment, Edit, Issue, LabelEvent
 from miyabi_github.labels import TRIGGER
 
 
@@ -26,13 +25,17 @@ def with_approval(project: Project, issue: Issue, record: Record) -> Record:
     if approval and approval.via == "label" and TRIGGER not in issue.labels:
         approval = None
     if approval and (approval.title, approval.body) != (issue.title, issue.body):
-        trusted = not _outsider_edited(project, issue, approval.at)
+        # A change of which the forge has no trace may be the author's.
+        edits = project.forge.edits(issue.number, approval.at)
+        trusted = _by_writers(project, issue, edits) if edits else project.could_be_us(issue.author)
         approval = approval.but(title=issue.title, body=issue.body) if trusted else None
     if approval is None and TRIGGER in issue.labels:
         event = _last_added(project.forge.label_events(issue.number), TRIGGER)
         if event and event.id > record.last_trigger:
             record = record.but(last_trigger=event.id)
-            if project.is_writer(event.actor) and not _outsider_edited(project, issue, event.created_at):
+            if project.is_writer(event.actor) and _by_writers(
+                project, issue, project.forge.edits(issue.number, event.created_at)
+            ):
                 by, at = event.actor.login, event.created_at
                 approval = Approval(by=by, via="label", at=at, title=issue.title, body=issue.body)
     return record.but(approval=approval)
@@ -115,7 +118,6 @@ def _last_added(events: list[LabelEvent], label: str) -> LabelEvent | None:
     return next((event for event in reversed(events) if event.label == label and event.added), None)
 
 
-def _outsider_edited(project: Project, issue: Issue, since: datetime) -> bool:
+def _by_writers(project: Project, issue: Issue, edits: list[Edit]) -> bool:
     # Where the forge does not name the editor, it can only have been a writer or the author.
-    edits = project.forge.edits(issue.number, since)
-    return any(not project.is_writer(edit.editor or issue.author) for edit in edits)
+    return all(project.is_writer(edit.editor or issue.author) for edit in edits)

@@ -99,12 +99,12 @@ class _Spider:
     def tick(self) -> None:
         now = self.surveyed_at = self.project.clock.now()
         self.ticks += 1
+        if self.chores_at is None or now - self.chores_at >= _CHORES_EVERY:
+            self.chores_at = now
+            self.chores()
         # A single pass, or a dry run, gives each issue one chance after an error.
         resting = {number for number, (_, until) in self.backoff.items() if self.options.once or now < until}
         try:
-            if self.chores_at is None or now - self.chores_at >= _CHORES_EVERY:
-                self.chores_at = now
-                self.chores()
             found = survey(
                 self.project, busy=frozenset({*self.running.values(), *resting}), family=self.options.family
             )
@@ -128,11 +128,14 @@ class _Spider:
         )
 
     def chores(self) -> None:
-        prune(self.project)
-        if self.options.scan_todos:
-            from miyabi_agents.intake import file_todos  # The grammars are slow to import.
+        try:
+            prune(self.project)
+            if self.options.scan_todos:
+                from miyabi_agents.intake import file_todos  # The grammars are slow to import.
 
-            self.todos_filed += len(file_todos(self.project).created)
+                self.todos_filed += len(file_todos(self.project).created)
+        except MiyabiError as error:
+            self.warn(error)
 
     def collect(self, done: set[Future[Worked]]) -> None:
         for future in done:

@@ -72,7 +72,7 @@ def _look(project: Project, issue: Issue | None, record: Record) -> Seen | None:
     try:
         return observe(project, issue or project.forge.issue(record.issue), record)
     except MiyabiError as error:
-        if error.kind in (Kind.NETWORK, Kind.AUTH):
+        if error.kind is Kind.NETWORK or error.code is Code.AUTH_INVALID_TOKEN:
             raise
         if error.code is not Code.ISSUE_NOT_FOUND:
             project.emit(Event(event="error", level="warning", issue=record.issue, message=error.message))

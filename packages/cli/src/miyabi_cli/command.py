@@ -4,7 +4,7 @@ Schemas, `--dry-run` and the MCP guard all derive from that.
 """
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from miyabi_cli.flags import given, global_options
 from miyabi_cli.options import settle
 from miyabi_cli.session import Session
 from miyabi_cli.tree import SUMMARIES, Sectioned
-from miyabi_contract import Plannable, Writes, outline, plain, printable
+from miyabi_contract import Plannable, Planned, Writes, outline, plain, printable, table
 
 Arguments = Mapping[str, Any]
 NUMBER = click.IntRange(1, 2**31 - 1)
@@ -22,10 +22,14 @@ NUMBER = click.IntRange(1, 2**31 - 1)
 
 @dataclass(frozen=True)
 class Done:
-    """A command's result. `data` is a model or, for a list, an iterable of models that may be lazy."""
+    """A command's result. `data` is a model or, for a list, an iterable of models that may be lazy.
+
+    `records` are the lines of `ndjson`, for a result that is a list inside an object.
+    """
 
     data: Any
     message: str
+    records: Sequence[Any] | None = None
 
 
 class Command(Sectioned):
@@ -72,12 +76,33 @@ class Command(Sectioned):
             data = data.but(dry_run=True, planned=tuple(session.writes.planned))
             message = f"Dry run: nothing was written; {len(session.writes.planned)} planned"
         session.progress.clear()
-        if output.format != "pretty":
+        if output.format == "ndjson" and done.records is not None:
+            output.records(done.records)
+        elif output.format != "pretty":
             output.result(data, message, session.host.clock.now(), session.notice())
-        elif self._pretty and not session.writes.dry_run:
+        elif session.writes.dry_run:
+            output.stdout.write(_rehearsal(session.writes.planned) + "\n")
+        elif self._pretty:
             output.stdout.write(printable(self._pretty(data)).rstrip("\n") + "\n")
         else:
             output.stdout.write(f"{outline(plain(data)) or printable(message)}\n")
+
+
+def _rehearsal(planned: list[Planned]) -> str:
+    """A line for each write. Bodies are long, so a person gets only the title, name or labels."""
+    rows = []
+    for write in planned:
+        body = write.body if isinstance(write.body, dict) else {}
+        about = (
+            write.summary
+            or body.get("title")
+            or body.get("name")
+            or ", ".join(map(str, body.get("labels", [])))
+        )
+        rows.append({"would": write.kind, "what": " ".join(filter(None, [write.method, write.path, about]))})
+    if not rows:
+        return "Dry run: there is nothing to write."
+    return f"{table(rows)}\n\nDry run: nothing was written. Add --json for the details."
 
 
 def command(

@@ -28,13 +28,15 @@ class Held(Generic[L]):
     def __init__(self, store: Store, name: str, stored: Stored[L], cancel: Cancel) -> None:
         self._store, self._name, self._stored = store, name, stored
         self._lock = threading.RLock()
+        self._noted: list[str] = []
         self.doc = stored.doc
         self.cancel = cancel
         self.lost = False
 
-    def note(self, **changes: Any) -> None:
-        """Change the document; the next save takes it along."""
+    def note(self, message: str | None = None, /, **changes: Any) -> None:
+        """A change that a crash may lose, since it can be made again for free. The next save takes it along."""
         with self._lock:
+            self._noted += [message] if message else []
             self.doc = self.doc.but(**changes)
 
     def replace(self, doc: L) -> None:
@@ -57,10 +59,15 @@ class Held(Generic[L]):
             lease = self.doc.lease and self.doc.lease.renewed(self._store.clock.now())
             doc = self.doc.but(**{"lease": lease, **changes})
             written = self._store.write(
-                self._name, doc, self._stored.sha, message, keep=keep, together=updates
+                self._name,
+                doc,
+                self._stored.sha,
+                "\n".join([*self._noted, message]),
+                keep=keep,
+                together=updates,
             )
             if written:
-                self.doc, self._stored = doc, written
+                self.doc, self._stored, self._noted = doc, written, []
                 return True
             current = self._store.read(self._name, type(doc))
             if current is None or not _same_holder(current.doc.lease, self._stored.doc.lease):

@@ -105,12 +105,12 @@ class Store:
         return self.mirror.push([RefUpdate(self.ref(name), sha, None)])
 
     def history(self, sha: str) -> list[Entry]:
-        """What led to a version, oldest first."""
-        lines = self.mirror.git(
-            "log", "--first-parent", "--reverse", "--no-show-signature", "--format=%cI %s", sha
+        """What led to a version, oldest first: an entry for each line of each update's message."""
+        flags = ("-z", "--first-parent", "--reverse", "--no-show-signature", "--format=%cI%n%B")
+        updates = (
+            text.partition("\n\n")[0].splitlines() for text in self.mirror.git.paths("log", *flags, sha)
         )
-        pairs = (line.partition(" ") for line in lines.splitlines())
-        return [Entry(datetime.fromisoformat(at), message) for at, _, message in pairs]
+        return [Entry(datetime.fromisoformat(at), line) for at, *lines in updates for line in lines]
 
     def ref(self, name: str) -> str:
         return f"{self.prefix}/{name}"

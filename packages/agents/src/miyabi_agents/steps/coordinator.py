@@ -69,7 +69,8 @@ def plan(visit: Visit, seen: Seen) -> None:
         with scratch_workspace(project.mirror, project.base(), project.workspaces) as workspace:
             made = _accept(visit, calls.ask(visit, "plan", prompt, workspace.path, Proposal))
     message = f"Plan {len(made.subtasks)} sub-issues" if made.subtasks else "Plan one task"
-    visit.held.save(message, plan=made, state="analyzing" if made.subtasks else "implementing")
+    keep = visit.held.save if made.source == "engine" else visit.held.note
+    keep(message, plan=made, state="analyzing" if made.subtasks else "implementing")
 
 
 def split(visit: Visit, seen: Seen) -> None:

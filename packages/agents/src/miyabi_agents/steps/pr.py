@@ -41,7 +41,7 @@ def publish(visit: Visit, seen: Seen) -> None:
     visit.say(f"Pull request #{pull.number}{' (draft)' * draft}: {pull.url}", "pull-request")
     if _uses_actions_token(visit):
         visit.say(_NO_CI, "no-ci", "warning")
-    visit.held.save(
+    visit.held.note(
         f"Show {candidate.commit[:10]} in pull request #{pull.number}",
         pull=Pull(number=pull.number, url=pull.url, draft=draft, described=candidate.commit),
         intents=visit.record.without("pull"),

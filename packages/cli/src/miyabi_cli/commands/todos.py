@@ -54,4 +54,4 @@ def main(session: Session, path: Path | None, notes: bool, create_issues: bool, 
 
         intake = file_todos(session.project, target, limit or DEFAULT_LIMIT, notes=notes)
         result = result.but(**reported(session, intake))
-    return Done(result, _summary(scan))
+    return Done(result, _summary(scan), None if create_issues else scan.todos)
