@@ -3,6 +3,7 @@
 import base64
 import json
 import shutil
+import tempfile
 import tomllib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -131,9 +132,11 @@ def test_its_own_editing_tool_works_in_the_sandbox(real, workspace, cli):
 
 
 @pytest.mark.parametrize("cli", ["claude", "codex"])
-def test_without_our_sandbox_its_own_keeps_writes_in_the_workspace(real, workspace, env, tmp_path, cli):
+def test_without_our_sandbox_its_own_keeps_writes_in_the_workspace(real, workspace, env, request, cli):
     # Both leave the temporary folder writable, and that is where this test's home is.
-    (temporary := tmp_path / "tmp").mkdir()
+    # Its path is short, because Claude Code makes Unix sockets there.
+    temporary = Path(tempfile.mkdtemp())
+    request.addfinalizer(lambda: shutil.rmtree(temporary))
     socat = shutil.which("socat")
     assert socat, "Claude Code's own sandbox needs socat"
     (temporary / "socat").symlink_to(socat)

@@ -79,7 +79,7 @@ def test_a_member_works_with_only_its_declared_dependencies(wheel, tmp_path, env
     )
 
     call(python, "-c", everything, cwd=tmp_path, env=only(env, python.parent))
-    assert call(python, "example.py", cwd=tmp_path, env=only(env, python.parent))
+    call(python, "example.py", cwd=tmp_path, env=only(env, python.parent))
     [line] = re.findall(r"pip install ((?:packages/\w+ ?)+)", readme)
     assert sorted(line.split()) == sorted(f"packages/{n}" for n in with_siblings(name))
 

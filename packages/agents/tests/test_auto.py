@@ -105,9 +105,11 @@ def test_only_the_records_of_long_closed_issues_are_pruned(make_shop):
     shop.merge(pulls[0])
     shop.merge(pulls[1])
     shop.hub.set_state(reopened, "open")
+    only_classified = shop.issue(labels=["state:pending"])
     shop("auto", "--once")
     assert f"refs/miyabi/issues/{closed}" in shop.hub.refs()
 
+    shop.hub.set_state(only_classified, "closed")
     shop.hub.clock.advance(32 * 24 * 3600)
     shop("auto", "--once")
 
@@ -168,3 +170,34 @@ def test_mizusumashi_can_be_held_to_one_issue(make_shop):
         == [call["issue"] for call in shop.calls()]
         == [chosen]
     )
+
+
+def test_a_blocked_issue_that_a_person_merges_anyway_is_deployed_and_done(make_shop, tmp_path):
+    staging = {"command": f"touch {tmp_path}/deployed", "automatic": True}
+    shop = make_shop(deploy={"staging": staging})
+    number = shop.issue()
+    link = shop("run", number).data["pullRequest"]
+    shop.hub.push(link["branch"], {".github/workflows/ci.yml": "on: push\n"})
+    shop.hub.review(link["number"], "changes_requested", "Again.")
+    assert "the gate would refuse" in shop("run", number).error["message"]
+    assert len(shop.calls()) == 1
+
+    shop.merge(link["number"])
+
+    assert (shop.states(number), (tmp_path / "deployed").exists()) == (["state:done"], True)
+
+
+def test_a_record_from_a_newer_release_is_left_as_it_is_and_stops_no_other_issue(make_shop):
+    shop = make_shop()
+    newer, other = shop.issue(approved=True), shop.issue(approved=True)
+    commit = shop.hub.push("scratch", {"record.json": '{"format": 2}'})
+    shop.repo.git("update-ref", f"refs/miyabi/issues/{newer}", commit)
+
+    first, second = shop("auto", "--once").data["issues"]
+
+    assert (first["error"]["code"], second["issue"], second["state"]) == (
+        "UNSUPPORTED_FORMAT",
+        other,
+        "reviewing",
+    )
+    assert shop.hub.refs()[f"refs/miyabi/issues/{newer}"] == commit

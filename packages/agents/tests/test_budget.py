@@ -121,3 +121,19 @@ def test_classifying_the_backlog_with_a_paid_engine_shows_count_and_cost_first(m
     assert [shop.states(number) for number in numbers] == [["state:pending"], []]
     again = shop("agent", "run", "issue", "--all").data["details"]["issues"]
     assert ([issue["labelsApplied"] for issue in again], len(shop.calls("triage"))) == ([[], []], 2)
+
+
+def test_a_call_that_timed_out_counts_at_its_whole_reservation(make_shop):
+    shop = make_shop(**FREE_TRIAGE, engine={"timeout": 0.01})
+    shop.script(plan=[{"sleep": 60}])
+    error = shop("run", shop.issue()).error
+    assert (error["code"], error["details"]["cost"]["usd"]) == ("ENGINE_TIMEOUT", 2.5)
+
+
+def test_a_follow_up_stopped_at_the_cap_before_any_edit_is_tried_again(make_shop):
+    shop = make_shop(**FREE_TRIAGE)
+    capped = {"files": {}, "result": {"is_error": True, "subtype": "error_max_budget_usd"}, "exit": 1}
+    shop.script(code=[{}, capped, {}])
+    number = shop.issue()
+    shop.hub.review(shop("run", number).data["pullRequest"]["number"], "changes_requested", "Again.")
+    assert shop("run", number).data["steps"] == ["answer", "code", "code", "review", "publish"]

@@ -1,7 +1,6 @@
 """Attempts, bad input and the user's checkout, on the local forge."""
 
 import os
-import subprocess
 
 import pytest
 
@@ -296,7 +295,7 @@ def test_a_reopened_issue_gets_a_new_pull_request_on_retry(make_shop):
     shop.hub.set_state(number, "open")
     shop.script(code=[{"files": feature("again")}])
 
-    assert shop("run", number).data["waiting"] == "Done"
+    assert shop("run", number).data["waiting"] == "Done, then reopened: --retry starts again"
     assert shop("run", number, "--retry").data["review"]["proof"] == "proven"
     assert [pull.state for pull in shop.pulls()] == ["open", "merged"]
 
@@ -442,13 +441,12 @@ def test_logs_tell_the_story_in_order(make_shop):
     assert story["calls"][0]["transcript"].endswith("Done.\n")
 
 
-def test_a_record_from_a_newer_release_is_refused_and_left_as_it_is(make_shop):
-    shop = make_shop()
-    number = shop.issue()
-    commit = shop.hub.push("scratch", {"record.json": '{"format": 2}'})
-    subprocess.run(
-        ["git", "update-ref", f"refs/miyabi/issues/{number}", commit], cwd=shop.repo.path, check=True
-    )
+def test_a_secret_in_what_the_engine_says_is_neither_stored_nor_posted(make_shop):
+    shop, secret = make_shop(asks=True), f"ghp_{'aB3dE6gH9jK2' * 3}"
+    plan = {"summary": f"Use {secret}", "tasks": [{"id": "a", "title": "One"}]}
+    shop.script(plan=[{"answer": plan}], code=[{"say": secret, "exit": 1}, {"say": f"I found {secret}"}])
 
-    assert shop("run", number).error["code"] == "UNSUPPORTED_FORMAT"
-    assert shop.hub.refs()[f"refs/miyabi/issues/{number}"] == commit
+    shop("run", shop.issue())
+
+    assert "I found [redacted]" in shop.pulls()[0].body
+    assert secret not in shop.repo.git("log", "--all", "-p")

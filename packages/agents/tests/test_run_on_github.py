@@ -1,12 +1,13 @@
 """What is particular to a hosted forge: request budgets, outages, CI and merging."""
 
 from miyabi_github.labels import TRIGGER
+from miyabi_process import Cancel
 from support.actor import feature
 from support.clock import FakeClock
-from support.fake_github import ACTIONS, DROP, REFUSE
+from support.fake_github import ACTIONS, DROP, REFUSE, Reply
 from support.forges import hub_fixture
 from support.repos import Repo
-from support.workshop import NO_TEST, workshop_fixture
+from support.workshop import NO_TEST, plan_of, workshop_fixture
 
 make_hub = hub_fixture("github")
 make_shop = workshop_fixture()
@@ -160,3 +161,53 @@ def test_a_forks_code_does_not_run_without_the_sandbox(make_shop, tmp_path):
     pull = shop.hub.fork_pull_request({"tests/__init__.py": f"open({str(tmp_path / 'ran')!r}, 'w')\n"})
     assert shop("agent", "run", "review", f"--pr={pull.number}").error["code"] == "SANDBOX_UNAVAILABLE"
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_candidate_whose_push_failed_once_still_reaches_the_next_machine(make_shop):
+    shop = make_shop()
+    number, pushes = shop.issue(), []
+
+    def refuse_the_candidate(request):
+        if request.git and request.write and shop.calls():
+            pushes.append(request)
+        # The first push after the call settles the ledger.
+        return Reply(502) if len(pushes) == 2 and request is pushes[1] else None
+
+    shop.hub.fake.hook = refuse_the_candidate
+    assert shop("run", number).error["code"] == "NETWORK_ERROR"
+    assert shop("run", number, at=shop.clone()).data["steps"] == ["review", "publish"]
+
+
+def test_the_jobs_of_our_own_workflow_are_not_ci(make_shop):
+    shop = make_shop(merge="auto")
+    number = shop.issue()
+    head = shop("run", number).data["review"]["commit"]
+    shop.hub.ci(head, "success", name="miyabi/plan")
+    shop.hub.ci(head, "failure", name="miyabi/run (1)")
+    assert "no checks is not green" in shop("run", number).data["waiting"]
+
+
+def test_a_command_whose_event_is_not_listed_yet_is_not_lost(make_shop):
+    shop = make_shop(hub={"clock": FakeClock()}, review={"attempts": 1})
+    shop.script(code=[{"files": {}}, {}])
+    number = shop.issue()
+    shop("run", number)
+    shop.hub.writer.add_labels(number, ["state:pending"])
+    shop.hub.fake.fail(f"GET .*/issues/{number}/(events|timeline)", Reply(200, []))
+    assert shop("run", number, "--approved-only").data["state"] == "reviewing"
+
+
+def test_a_sub_issue_that_another_worker_met_first_still_joins_its_parent(make_shop):
+    shop = make_shop(asks=True, triage={"use_engine": False}, hub={"clock": FakeClock()})
+    shop.script(plan=[plan_of(("a",), ("b", "a"))])
+    parent, cancel = shop.issue(), Cancel()
+    shop.hub.fake.hook = lambda request: (
+        cancel.cancel() if str(request).endswith("/issues") and request.write else None
+    )
+    assert shop("run", parent, cancel=cancel).error["code"] == "INTERRUPTED"
+    shop.hub.fake.hook = None
+    shop("agent", "run", "issue", f"--issue={parent + 1}")
+
+    first, _ = shop("run", parent).data["children"]
+
+    assert (first, shop("run", first, "--approved-only").data["state"]) == (parent + 1, "reviewing")

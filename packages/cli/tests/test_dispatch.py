@@ -129,11 +129,16 @@ def test_a_terminal_gets_text_and_json_only_on_request(repo):
     assert "Commands:" in on_terminal(repo).screen
 
 
-@pytest.mark.parametrize(("typed", "code"), [("y\n", 0), ("\n", 3)])
+@pytest.mark.parametrize(("typed", "code"), [("y\n", 0), ("\n", 3), ("", 1)])
 def test_a_question_is_asked_on_a_terminal(repo, typed, code):
     repo.write({".miyabi.toml": '[engine]\ncommand = ["true"]\nask = ["true"]\n[sandbox]\nmode = "off"'})
     miyabi(repo, "issue", "create", "--title", "One")
-    assert on_terminal(repo, "agent", "run", "issue", "--all", when="[y/N]", typed=typed).code == code
+    assert (
+        on_terminal(
+            repo, "agent", "run", "issue", "--all", when="[y/N]", typed=typed, interrupt=not typed
+        ).code
+        == code
+    )
 
 
 def test_watching_shows_states_work_and_spend_until_ctrl_c(repo):

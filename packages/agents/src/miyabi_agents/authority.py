@@ -47,6 +47,11 @@ def with_commands(project: Project, issue: Issue, record: Record) -> Record:
     if not (others := [state for state in labelled if state != record.state]):
         return record
     events = project.forge.label_events(issue.number)
+    latest = {event.label: event.added for event in events}
+    if record.state and not all(latest.get(f"state:{state}") for state in others):
+        # The events lag the labels. Acting now would take the command for a stray label, and remove it.
+        project.settle()
+        events = project.forge.label_events(issue.number)
     added = [event for state in others if (event := _last_added(events, f"state:{state}"))]
     event = max(added, key=lambda event: event.id, default=None)
     if event is None or event.id <= record.last_command:
@@ -71,9 +76,7 @@ def retried(project: Project, issue: Issue, record: Record) -> Record:
 def restarted(record: Record, issue: Issue) -> Record:
     """Fresh attempts for an issue that stopped or was reopened. What it has spent stays spent."""
     if record.state == "done" and issue.state == "open":
-        record = without_pull(record).but(
-            plan=None, children=(), merged=False, deployed=False, finished_at=None
-        )
+        record = without_pull(record).but(plan=None, children=(), merged=False, deployed=False)
     elif record.stop is None:
         return record
     current = record.round and record.round.but(attempts=0, setback=None)

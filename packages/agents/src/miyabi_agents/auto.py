@@ -17,7 +17,7 @@ from miyabi_github.labels import State
 from miyabi_process import CancelledError, GitError
 
 Ending = Literal["idle", "duration", "signal"]
-_CHORES_EVERY = timedelta(minutes=10)
+_PRUNE_EVERY, _SCAN_EVERY = timedelta(days=1), timedelta(minutes=10)
 _LONGEST_BACKOFF = 900
 # No other issue would fare better, and only a person can mend these.
 _FATAL = (
@@ -71,11 +71,10 @@ class _Spider:
     cycles: list[tuple[int, ...]] = field(default_factory=list)
     ticks: int = 0
     todos_filed: int = 0
-    chores_at: datetime | None = None
 
     def __post_init__(self) -> None:
         self.cancel = self.project.cancel.child()
-        self.started = self.surveyed_at = self.project.clock.now()
+        self.started = self.surveyed_at = self.prune_at = self.scan_at = self.project.clock.now()
         self.deadline = self.started + timedelta(minutes=self.options.max_duration)
 
     def walk(self, pool: ThreadPoolExecutor) -> Ending:
@@ -99,9 +98,7 @@ class _Spider:
     def tick(self) -> None:
         now = self.surveyed_at = self.project.clock.now()
         self.ticks += 1
-        if self.chores_at is None or now - self.chores_at >= _CHORES_EVERY:
-            self.chores_at = now
-            self.chores()
+        self.chores(now)
         # A single pass, or a dry run, gives each issue one chance after an error.
         resting = {number for number, (_, until) in self.backoff.items() if self.options.once or now < until}
         try:
@@ -127,12 +124,15 @@ class _Spider:
             Event(event="tick", message=f"{len(self.queue)} ready, {len(self.running)} running", data=counts)
         )
 
-    def chores(self) -> None:
+    def chores(self, now: datetime) -> None:
         try:
-            prune(self.project)
-            if self.options.scan_todos:
+            if now >= self.prune_at:
+                self.prune_at = now + _PRUNE_EVERY
+                prune(self.project)
+            if self.options.scan_todos and now >= self.scan_at:
                 from miyabi_agents.intake import file_todos  # The grammars are slow to import.
 
+                self.scan_at = now + _SCAN_EVERY
                 self.todos_filed += len(file_todos(self.project).created)
         except MiyabiError as error:
             self.warn(error)
@@ -160,7 +160,10 @@ class _Spider:
         )
         # A visit that took no step may have met a list that lags; coming straight back would spin.
         if result.steps and not self.project.writes.dry_run:
-            self.backoff.pop(number, None)
+            # This work may be what the issues that took no step were waiting for.
+            self.backoff = {
+                other: rest for other, rest in self.backoff.items() if rest[0] and other != number
+            }
         else:
             self.backoff[number] = (0, self.project.clock.now() + timedelta(seconds=self.options.interval))
 

@@ -22,6 +22,7 @@ M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
 
 _DEFAULT_REST = timedelta(minutes=5)
+_START_UP = timedelta(seconds=30)
 
 
 class DryRunEndedError(Exception):
@@ -41,7 +42,7 @@ def edit(visit: Visit, prompt: str, workspace: Path, **on_start: Any) -> str:
 
     def invoke(engine: Engine, task: Task) -> tuple[str, Reply]:
         reply = engine.edit(task, workspace)
-        return reply.text, reply
+        return visit.project.scrubbed(reply.text), reply
 
     return _call(visit, "code", prompt, invoke, **on_start)
 
@@ -66,21 +67,25 @@ def _call(
         raise DryRunEndedError
     visit.held.save(f"Call {engine.name} to {role}", calls=(*visit.record.calls, call), **on_start)
     attempt = visit.record.round.attempts if visit.record.round else 1
-    reply = None
+    reply, cut_off = None, True
     try:
         value, reply = invoke(
             engine, Task(role, prompt, visit.number, max(attempt, 1), call.reserved or None)
         )
+        cut_off = False
         return value
     except EngineError as error:
-        reply = error.reply
+        reply, error.message = error.reply, project.scrubbed(error.message)
+        # Prices come at a call's end, so one that got going and then died has spent what we cannot know.
+        got_going = error.code is Code.ENGINE_FAILED and project.clock.now() - call.at > _START_UP
+        cut_off = reply.usd is None and (got_going or error.code is Code.ENGINE_TIMEOUT)
         if error.code is Code.ENGINE_RATE_LIMITED:
             until = error.reset_at or project.clock.now() + _DEFAULT_REST
             budget.rest(project.store, engine.name, until)
             error.details["resetAt"] = iso(until)
         raise
     finally:
-        _settle(visit, call, prompt, reply)
+        _settle(visit, call, prompt, reply, cut_off=cut_off)
 
 
 def _reserve(visit: Visit, role: Role, engine: Engine) -> Call:
@@ -112,9 +117,9 @@ def _reserve(visit: Visit, role: Role, engine: Engine) -> Call:
             project.clock.sleep(2, visit.held.cancel)
 
 
-def _settle(visit: Visit, call: Call, prompt: str, reply: Reply | None) -> None:
-    """Without a reply the call was cut off, and its reservation stays spent."""
-    if reply:
+def _settle(visit: Visit, call: Call, prompt: str, reply: Reply | None, *, cut_off: bool) -> None:
+    """The reservation of a call that was cut off stays spent."""
+    if reply and not cut_off:
         call = call.but(
             settled=True, usd=reply.usd, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens
         )

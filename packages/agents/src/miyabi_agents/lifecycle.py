@@ -50,13 +50,16 @@ class Wait:
 def next_step(seen: Seen, config: Config) -> Step | Wait:
     record, pull = seen.record, seen.pull
     if record.state == "done":
-        return Wait("Done" if record.merged else "Closed")
+        ended = "Done" if record.merged else "Closed"
+        return Wait(
+            ended if seen.issue.state == "closed" else f"{ended}, then reopened: --retry starts again"
+        )
     if seen.paused:
         return Wait("Paused")
     if pull and pull.state == "merged":
         automatic = any(environment.automatic for environment in config.deploy.values())
-        if automatic and not record.deployed and record.stop:
-            return Wait(record.stop.message)
+        if automatic and record.merged and record.stop:
+            return Wait(record.stop.message)  # The deployment failed. A stop from before the merge is moot.
         return Step("deploy" if automatic and not record.deployed else "finish")
     if seen.issue.state == "closed":
         return Step("finish") if record.state else Wait("Closed")

@@ -8,11 +8,12 @@ from pathlib import Path
 from miyabi_agents.config import Config
 from miyabi_agents.engines import Engine, Role, open_engine, settings_for
 from miyabi_agents.gate import Bench
+from miyabi_agents.gate.secrets import redact
 from miyabi_agents.records.store import Store
 from miyabi_agents.sandbox import Runner, open_runner
 from miyabi_agents.triage import History, load_history
 from miyabi_agents.workspace import Mirror, open_mirror
-from miyabi_contract import Code, Event, MiyabiError, Sink, Writes
+from miyabi_contract import Code, Event, MiyabiError, Sink, Writes, printable
 from miyabi_github import Forge, User
 from miyabi_process import Cancel, Clock, Git
 
@@ -79,6 +80,10 @@ class Project:
 
         runner = replace(self.runner, cancel=cancel or self.cancel)
         return Bench(self.mirror, runner, self.config, self.cache, report)
+
+    def scrubbed(self, text: str) -> str:
+        """An engine's or a log's words, fit to be stored in a record or posted."""
+        return printable(redact(text, self.env))
 
     def is_writer(self, user: User | None) -> bool:
         """A person with write access. Bots command nothing, whatever their permissions."""

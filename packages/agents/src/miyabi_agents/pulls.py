@@ -5,12 +5,14 @@ from miyabi_agents.records.record import Cause, Record
 from miyabi_github import Check, PullRequest, Review
 
 OUR_STATUS = "miyabi/review"
+# Our own status, and the jobs of our workflow, which a review starts on the pull request's commit.
+_OURS = "miyabi/"
 
 
 def inspect(project: Project, record: Record, pull: PullRequest) -> tuple[Cause | None, str | None]:
     """The first unanswered cause for a new commit, and the reason against merging automatically."""
     reviews = [review for review in project.forge.reviews(pull.number) if project.is_writer(review.author)]
-    checks = [check for check in project.forge.checks(pull.head) if check.name != OUR_STATUS]
+    checks = [check for check in project.forge.checks(pull.head) if not check.name.startswith(_OURS)]
     return _cause(record, pull, reviews, checks), _hold(project, record, pull, reviews, checks)
 
 
@@ -18,7 +20,7 @@ def failing_logs(project: Project, commit: str) -> str:
     failed = [
         check
         for check in project.forge.checks(commit)
-        if check.state == "failure" and check.name != OUR_STATUS
+        if check.state == "failure" and not check.name.startswith(_OURS)
     ]
     return "\n\n".join(
         f"{check.name} failed:\n{project.forge.check_log(check)[-8000:]}" for check in failed[:5]

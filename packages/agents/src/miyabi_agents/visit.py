@@ -54,4 +54,5 @@ def visiting(
 ) -> Iterator[Visit]:
     blank = Record(issue=issue.number)
     with hold(project.store, name or record_name(issue.number), blank, cancel or project.cancel) as held:
+        held.note(visited_at=project.clock.now())
         yield Visit(project, held, issue)

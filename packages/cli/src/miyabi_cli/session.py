@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import os
+import select
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -123,7 +125,9 @@ class Session:
             self.progress.clear()
             stderr.write(f"{one_line(question)} Go ahead? [y/N] ")
             stderr.flush()
+            # Python resumes a read after a signal, so Ctrl-C would go unnoticed until Enter.
+            while os.name == "posix" and not select.select([stdin], [], [], 0.1)[0]:
+                self.host.cancel.check()
             if stdin.readline().strip().lower() in ("y", "yes"):
                 return
-            self.host.cancel.check()
         raise MiyabiError(Code.CONFIRMATION_REQUIRED, question, suggestion=suggestion, param="--yes")

@@ -29,6 +29,7 @@ class Held(Generic[L]):
         self._store, self._name, self._stored = store, name, stored
         self._lock = threading.RLock()
         self._noted: list[str] = []
+        self._keep: str | None = None
         self.doc = stored.doc
         self.cancel = cancel
         self.lost = False
@@ -45,29 +46,25 @@ class Held(Generic[L]):
             self.doc = doc.but(lease=self.doc.lease)
 
     def save(self, message: str, *, keep: str | None = None, **changes: Any) -> None:
-        self.note(**changes)
-        if not self.save_together(message, (), keep=keep):
-            raise self._lose()
+        """`keep` is a commit that the changes name. If this push fails, both go with the next one."""
+        with self._lock:
+            self._keep = keep or self._keep
+            self.note(**changes)
+            if not self.save_together(message, ()):
+                raise self._lose()
 
-    def save_together(
-        self, message: str, updates: Sequence[RefUpdate], *, keep: str | None = None, **changes: Any
-    ) -> bool:
+    def save_together(self, message: str, updates: Sequence[RefUpdate], **changes: Any) -> bool:
         """Save and move other refs in one atomic push. False, with nothing changed, if one of those had moved."""
         with self._lock:
             if self.lost:
                 raise self._lose()
             lease = self.doc.lease and self.doc.lease.renewed(self._store.clock.now())
-            doc = self.doc.but(**{"lease": lease, **changes})
+            doc, text = self.doc.but(**{"lease": lease, **changes}), "\n".join([*self._noted, message])
             written = self._store.write(
-                self._name,
-                doc,
-                self._stored.sha,
-                "\n".join([*self._noted, message]),
-                keep=keep,
-                together=updates,
+                self._name, doc, self._stored.sha, text, keep=self._keep, together=updates
             )
             if written:
-                self.doc, self._stored, self._noted = doc, written, []
+                self.doc, self._stored, self._noted, self._keep = doc, written, [], None
                 return True
             current = self._store.read(self._name, type(doc))
             if current is None or not _same_holder(current.doc.lease, self._stored.doc.lease):
@@ -76,7 +73,7 @@ class Held(Generic[L]):
                 return False
             # An earlier save of ours took effect although it seemed to fail.
             self._stored = current
-            return self.save_together(message, updates, keep=keep, **changes)
+            return self.save_together(message, updates, **changes)
 
     def check(self) -> None:
         """Call before writing to the forge. No one takes over a lease that has time left, so only then is it safe."""

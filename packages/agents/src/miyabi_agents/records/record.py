@@ -127,7 +127,7 @@ class Record(Leased):
     stop: Setback | None = None
     merged: bool = False
     deployed: bool = False
-    finished_at: Timestamp | None = None
+    visited_at: Timestamp | None = None
     # The write about to be made. Whoever finds one here reads the forge back first.
     intents: tuple[Literal["comment", "labels", "pull"], ...] = ()
     comment: int | None = None

@@ -39,9 +39,8 @@ class Cost(Model):
         calls = f"{self.calls} engine call{'s' * (self.calls != 1)}"
         if self.usd is None:
             return f"{calls}, price not reported"
-        return f"${self.usd:.2f} in {calls}" + (
-            f", {self.unpriced_calls} unpriced" if self.unpriced_calls else ""
-        )
+        price = "under $0.01" if 0 < self.usd < 0.005 else f"${self.usd:.2f}"
+        return f"{price} in {calls}" + (f", {self.unpriced_calls} unpriced" if self.unpriced_calls else "")
 
 
 def total(calls: Iterable[Call]) -> Cost:

@@ -51,7 +51,7 @@ class Store:
         return self._load(name, model).get(name)
 
     def read_all(self, folder: str, model: type[D]) -> dict[str, Stored[D]]:
-        """The documents under `folder/`, by their names within it."""
+        """The documents under `folder/`, by their names within it. Those in a newer format are left out."""
         return {
             name.removeprefix(f"{folder}/"): found for name, found in self._load(f"{folder}/*", model).items()
         }
@@ -127,9 +127,13 @@ class Store:
                 texts = self._files([shas[name] for name in unread])
             # One that is still missing was deleted after the listing.
             for name, text in zip(unread, texts, strict=True):
-                if text is not None:
-                    docs[name] = self._parse(name, text, model)
+                raw = json.loads(text) if text is not None else None
+                if raw and raw["format"] <= FORMAT:
+                    docs[name] = model.model_validate(raw)
                     self._seen[name] = (shas[name], docs[name])
+                elif raw and name == pattern:
+                    message = f"{self.ref(name)} has format {raw['format']}; this Miyabi reads {FORMAT}"
+                    raise MiyabiError(Code.UNSUPPORTED_FORMAT, message)
         return {name: Stored(doc, shas[name]) for name, doc in docs.items() if isinstance(doc, model)}
 
     def _files(self, commits: list[str]) -> list[bytes | None]:
@@ -142,12 +146,3 @@ class Store:
             files.append(output[start : start + int(size)] if size.isdigit() else None)
             at = start + int(size) + 1 if size.isdigit() else start
         return files
-
-    def _parse(self, name: str, text: bytes, model: type[D]) -> D:
-        raw = json.loads(text)
-        if raw["format"] > FORMAT:
-            raise MiyabiError(
-                Code.UNSUPPORTED_FORMAT,
-                f"{self.ref(name)} has format {raw['format']}; this Miyabi reads {FORMAT}",
-            )
-        return model.model_validate(raw)

@@ -24,7 +24,7 @@ def answer(visit: Visit, seen: Seen) -> None:
     assert seen.cause is not None and seen.pull is not None
     cause, record = seen.cause, visit.record
     if cause.kind == "ci":
-        cause = cause.but(text=pulls.failing_logs(visit.project, seen.pull.head))
+        cause = cause.but(text=visit.project.scrubbed(pulls.failing_logs(visit.project, seen.pull.head)))
     visit.held.save(
         f"Follow up: {cause.kind}",
         round=Round(cause=cause),
@@ -50,35 +50,41 @@ def code(visit: Visit, seen: Seen) -> None:
     )
     visit.say(f"Writing code, attempt {attempt.attempts} of {project.config.review.attempts}")
     with scratch_workspace(project.mirror, start.commit, project.workspaces) as workspace:
-        said = _edit(visit, attempt, _prompt(visit, current, workspace.path, conflicts), workspace.path)
-        if said is None:
-            return None
-        tree = workspace.tree()
-    if tree == project.mirror.git("rev-parse", f"{start.commit}^{{tree}}") and not conflicts:
+        said, error = _edit(
+            visit, attempt, _prompt(visit, current, workspace.path, conflicts), workspace.path
+        )
+        # What an engine wrote until it reached the cap for one call is judged like any other change.
+        tree = None if error and error.code is Code.ENGINE_FAILED else workspace.tree()
+    unchanged = tree == project.mirror.git("rev-parse", f"{start.commit}^{{tree}}")
+    if tree is None or (error and unchanged):
+        assert error is not None
+        visit.say(error.message, "attempt", "warning")
+        return visit.held.save("The engine failed", round=attempt.but(setback=_setback(error)))
+    if unchanged and not conflicts:
         return _nothing_changed(visit, attempt, said)
     commit = commits.commit(project, visit.record, tree, start.parents)
     return _offer(visit, attempt, start.but(commit=commit, verdict=None, summary=said.strip()[-2000:]))
 
 
-def _edit(visit: Visit, attempt: Round, prompt: str, path: Path) -> str | None:
-    """What the engine said, or None if it crashed."""
+def _edit(visit: Visit, attempt: Round, prompt: str, path: Path) -> tuple[str, EngineError | None]:
+    """What the engine said, and the error of an attempt after which another is worth making."""
     before = visit.record.round
     try:
-        return calls.edit(visit, prompt, path, round=attempt)
+        return calls.edit(visit, prompt, path, round=attempt), None
     except CancelledError:
         visit.held.note(round=before)
         raise
     except EngineError as error:
-        if error.code is Code.BUDGET_EXCEEDED:
-            return ""  # Stopped at the cap for one call. What it wrote until then is judged like any other.
-        if error.code in _REFUSALS:
-            visit.held.note(round=before)
-        if error.code is not Code.ENGINE_FAILED:
-            visit.held.note(round=visit.record.round and visit.record.round.but(setback=Setback.of(error)))
-            raise
-        visit.say(error.message, "attempt", "warning")
-        visit.held.save("The engine failed", round=attempt.but(setback=Setback.of(error)))
-        return None
+        if error.code in (Code.ENGINE_FAILED, Code.BUDGET_EXCEEDED):
+            return "", error
+        visit.held.note(round=before if error.code in _REFUSALS else attempt.but(setback=_setback(error)))
+        raise
+
+
+def _setback(error: EngineError) -> Setback:
+    """As it is reported once no attempt is left."""
+    suggestion = f"{error.suggestion} No attempt is left, so resume with `miyabi run N --retry`."
+    return Setback.of(error).but(suggestion=suggestion)
 
 
 def _starting_point(visit: Visit, current: Round) -> tuple[Candidate, list[str]]:
@@ -92,6 +98,8 @@ def _starting_point(visit: Visit, current: Round) -> tuple[Candidate, list[str]]
         raise MiyabiError(
             Code.ISSUE_BLOCKED, f"{branch_name(visit.number)} shares no history with the default branch"
         )
+    if current.cause and head not in visit.record.our_commits:
+        _check_their_commits(visit, Change(fork, head))
     if not (current.cause and current.cause.kind == "conflict") or fork == base:
         return Candidate(commit=head, parents=(head,), base=fork, replaces=head), []
     merged = mirror.git.sealed().attempt(
@@ -100,6 +108,16 @@ def _starting_point(visit: Visit, current: Round) -> tuple[Candidate, list[str]]
     tree, *conflicts = filter(None, merged.out.split("\0"))
     commit = commits.commit(project, visit.record, tree, (head, base))
     return Candidate(commit=commit, parents=(head, base), base=base, replaces=head), conflicts
+
+
+def _check_their_commits(visit: Visit, change: Change) -> None:
+    """The gate judges the whole branch, so no paid attempt could pass on top of a commit that breaks a Diff rule."""
+    if findings := guard(visit.project.bench(visit.held.cancel, visit.number), change):
+        raise MiyabiError(
+            Code.ISSUE_BLOCKED,
+            f"The branch holds commits that the gate would refuse: {findings[0].path or ''} {findings[0].message}",
+            suggestion="Finish this pull request by hand.",
+        )
 
 
 def _only_ours(visit: Visit, base: str, head: str) -> bool:

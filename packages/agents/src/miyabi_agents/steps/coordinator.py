@@ -10,6 +10,7 @@ from miyabi_agents.filing import Draft, file_issues
 from miyabi_agents.gate import is_protected
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.prompts import render
+from miyabi_agents.records.held import hold
 from miyabi_agents.records.record import Approval, Plan, Record, Subtask, record_name
 from miyabi_agents.steps.briefing import brief
 from miyabi_agents.visit import Visit
@@ -89,26 +90,37 @@ def split(visit: Visit, seen: Seen) -> None:
         visit.held.check()
         filing = file_issues(project, f"issue-{visit.number}", [draft])
         number = numbers[task.id] = filing.created[0].number if filing.created else filing.existing[task.id]
-        by, now = record.approval.by, project.clock.now()
-        child = Record(
-            issue=number,
-            state="analyzing",
-            approval=Approval(by=by, via="parent", at=now, title=draft.title, body=draft.body),
-            analysis=record.analysis,
-            labels_applied=tuple(labels),
-            plan=Plan(source="parent"),
-            parent=visit.number,
-            after=after,
+        approval = Approval(
+            by=record.approval.by, via="parent", at=project.clock.now(), title=draft.title, body=draft.body
         )
-        if project.store.read(record_name(number), Record) is None:
-            project.store.write(record_name(number), child, None, f"Split from #{visit.number}")
+        _adopt(visit, number, approval, after, labels)
         if not project.writes.dry_run:
             project.forge.add_sub_issue(visit.number, number)
     visit.held.save("File the sub-issues", children=tuple(numbers.values()))
 
 
+def _adopt(visit: Visit, number: int, approval: Approval, after: tuple[int, ...], labels: list[str]) -> None:
+    """Under the child's lease: another worker may have met the new issue first, and triaged it."""
+    with hold(visit.project.store, record_name(number), Record(issue=number), visit.held.cancel) as held:
+        child = held.doc
+        if child.parent is None:
+            held.save(
+                f"Split from #{visit.number}",
+                parent=visit.number,
+                after=after,
+                state=child.state if child.approval else "analyzing",
+                approval=approval,
+                analysis=child.analysis or visit.record.analysis,
+                labels_applied=(*child.labels_applied, *labels),
+                plan=Plan(source="parent"),
+            )
+
+
 def _accept(visit: Visit, proposal: Proposal) -> Plan:
-    if questions := [one_line(question)[:500] for question in proposal.questions[:10] if question.strip()]:
+    clean = visit.project.scrubbed
+    if questions := [
+        one_line(clean(question))[:500] for question in proposal.questions[:10] if question.strip()
+    ]:
         raise MiyabiError(
             Code.ISSUE_BLOCKED,
             "The issue leaves questions open, so no code has been written",
@@ -124,7 +136,7 @@ def _accept(visit: Visit, proposal: Proposal) -> Plan:
             details={"protected": protected},
         )
     if len(proposal.tasks) < 2:
-        return Plan(source="engine", summary=proposal.summary[:4000])
+        return Plan(source="engine", summary=clean(proposal.summary)[:4000])
     depths = proposal.depths()
     ordered = sorted(proposal.tasks, key=lambda task: depths[task.id])
     # Our own ids, unique to this plan: they go into markers, and a reopened issue may be planned again.
@@ -132,10 +144,10 @@ def _accept(visit: Visit, proposal: Proposal) -> Plan:
     subtasks = tuple(
         Subtask(
             id=ids[task.id],
-            title=one_line(task.title)[:200],
-            body=task.body.strip()[:20_000],
+            title=one_line(clean(task.title))[:200],
+            body=clean(task.body).strip()[:20_000],
             after=tuple(dict.fromkeys(ids[other] for other in task.depends_on)),
         )
         for task in ordered
     )
-    return Plan(source="engine", summary=proposal.summary[:4000], subtasks=subtasks)
+    return Plan(source="engine", summary=clean(proposal.summary)[:4000], subtasks=subtasks)

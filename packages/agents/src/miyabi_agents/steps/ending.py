@@ -13,6 +13,7 @@ FAILURES = (Code.ENGINE_FAILED, Code.ENGINE_TIMEOUT, Code.DEPLOY_FAILED, Code.OU
 def deploy(visit: Visit, seen: Seen) -> None:
     assert seen.pull is not None
     visit.say("Deploying")
+    visit.held.note(merged=True, stop=None)
     try:
         deploy_merge(visit.project, seen.pull.merge_commit or visit.project.base())
     except MiyabiError as error:
@@ -38,7 +39,6 @@ def finish(visit: Visit, seen: Seen) -> None:
         stop=None,
         round=None,
         waiting_on=(),
-        finished_at=visit.project.clock.now(),
     )
 
 

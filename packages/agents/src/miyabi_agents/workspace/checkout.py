@@ -82,7 +82,7 @@ def check_out(mirror: Mirror, commit: str, folder: Path) -> Workspace:
         "clone", "--quiet", "--shared", "--no-checkout", "--template=", no_push, str(mirror.path), str(path)
     )
     shutil.copytree(path / ".git", folder / _PRISTINE)
-    outside.at(path)("checkout", "--quiet", "--detach", commit)
+    outside.at(path).with_settings({"checkout.workers": "0"})("checkout", "--quiet", "--detach", commit)
     # The copy keeps the index's own time, by which git spots files changed within the same second.
     shutil.copy2(path / ".git" / "index", index)
     ours = outside.at(path).with_env(

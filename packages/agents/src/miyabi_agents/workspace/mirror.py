@@ -17,7 +17,8 @@ from miyabi_process import Completed, Git
 # What running a project leaves behind. It is never part of a change, ignored by the project or not.
 _LITTER = (
     "__pycache__/ *.pyc *.egg-info/ .venv/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .coverage "
-    ".tox/ .nox/ node_modules/ .DS_Store .claude/.cc-writes"
+    ".tox/ .nox/ node_modules/ .DS_Store .claude/.cc-writes "
+    ".nyc_output/ /coverage/ /htmlcov/ /coverage.xml .eslintcache"
 )
 _CAUSES = (
     (Code.AUTH_INVALID_TOKEN, r"Authentication failed|could not read Username|error: 401"),

@@ -18,6 +18,8 @@ env:
 
 jobs:
   plan:
+    # By this prefix Miyabi tells its own jobs from your CI.
+    name: miyabi/plan
     # Bots start nothing, nor do the labels that Miyabi sets as it works. A fork's review has no secrets.
     if: >-
       (github.event_name == 'schedule' || github.event.sender.type != 'Bot')
@@ -79,6 +81,7 @@ jobs:
               print(f"ready={json.dumps(ready)}", file=output)
 
   run:
+    name: miyabi/run
     needs: plan
     if: needs.plan.outputs.ready != '[]'
     runs-on: ubuntu-latest

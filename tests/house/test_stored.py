@@ -1,0 +1,57 @@
+"""What format 1 stored opens whole. The samples under stored/ came from real runs and are never rewritten."""
+
+import json
+import sqlite3
+import tomllib
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from miyabi_agents import load_config
+from miyabi_agents.deploy.environment import Environment
+from miyabi_agents.deploy.releases import Releases
+from miyabi_agents.filing import Register
+from miyabi_agents.records.budget import Ledger
+from miyabi_agents.records.record import Record
+from support.cli import miyabi
+
+SAMPLES = Path(__file__).with_name("stored") / "1"
+DOCUMENTS = json.loads((SAMPLES / "records.json").read_text())
+MODELS = {"issues": Record, "budget": Ledger, "filed": Register, "releases": Releases, "deploy": Environment}
+
+
+def within(stored, read):
+    if isinstance(stored, dict):
+        return all(key in read and within(value, read[key]) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(stored) == len(read) and all(map(within, stored, read))
+    return stored == read
+
+
+@pytest.mark.parametrize("ref", DOCUMENTS)
+def test_a_document_keeps_every_field(ref):
+    read = MODELS[ref.split("/")[2]].model_validate(DOCUMENTS[ref])
+    assert within(DOCUMENTS[ref], read.model_dump(mode="json"))
+
+
+def test_a_repository_with_all_of_it_still_works(make_repo):
+    repo, settings = (
+        make_repo({"later.py": "# TODO: cache the lookup\n"}),
+        (SAMPLES / "miyabi.toml").read_text(),
+    )
+    for ref, document in DOCUMENTS.items():
+        repo.git("update-ref", ref, repo.commit({"record.json": json.dumps(document)}))
+    repo.write({".miyabi.toml": settings})
+    (repo.path / ".git/miyabi").mkdir()
+    with closing(sqlite3.connect(repo.path / ".git/miyabi/forge.sqlite3")) as database:
+        database.executescript((SAMPLES / "forge.sql").read_text())
+
+    assert within(tomllib.loads(settings), load_config(repo.path).model_dump())
+    assert miyabi(repo, "status").data["issues"]["total"] == 5
+    assert miyabi(repo, "pr", "view", "4").data["state"] == "merged"
+    assert miyabi(repo, "issue", "view", "2").data["record"]["children"] == [5, 6]
+    assert miyabi(repo, "run", "3").error["code"] == "REVIEW_FAILED"
+    assert miyabi(repo, "logs", "1").data["cost"]["usd"] == 1.25
+    assert miyabi(repo, "deploy", "status").data["environments"][0]["generation"] == 1
+    assert miyabi(repo, "todos", "--create-issues").data["created"] == []
