@@ -1,5 +1,7 @@
 """The `miyabi` command. `dispatch(argv, host)` is the one way in for the shell, MCP and tests."""
 
+import gc
+import os
 import sys
 
 from miyabi_cli.dispatch import dispatch
@@ -10,6 +12,11 @@ __all__ = ["VERSION", "Host", "dispatch", "main"]
 
 
 def main() -> None:
+    # Most of a short run is imports, which make many objects and no garbage.
+    gc.set_threshold(50_000)
     with process_host() as host:
+        # Otherwise pydantic reads every installed package's metadata, looking for plug-ins.
+        os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
         code = dispatch(sys.argv[1:], host)
+    gc.freeze()  # Spares the interpreter's last collection.
     sys.exit(code)
