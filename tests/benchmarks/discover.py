@@ -25,7 +25,7 @@ def _todos(scratch, env):
     shutil.copytree(sysconfig.get_path("stdlib"), library, ignore=litter)
     ours = [MIYABI, "todos", "--json"]
     theirs = [peer("leasot"), "--tags", "HACK,XXX", "--exit-nicely", "--reporter", "json", "**/*.py"]
-    mine, other = side_by_side([ours, theirs], cwd=library, env=env, runs=7)
+    mine, other = side_by_side([ours, theirs], cwd=library, env=env, runs=21)
     listed = json.loads(subprocess.run(ours, cwd=library, env=env, capture_output=True, check=True).stdout)
     found = {(todo["file"], todo["line"]) for todo in listed["data"]["todos"]}
     comments = dict(_comments(library))

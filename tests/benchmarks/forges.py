@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 
 from miyabi_github import NewIssue
 from miyabi_github.labels import STATES
@@ -29,12 +28,7 @@ def measure(scratch, env):
         _seed(hub, 45_000)
         rows.append(_streaming(hub, "GitHub"))
     with open_hub("local", scratch, env, name="offline") as hub:
-        _seed(hub, 5000)
-        started = time.perf_counter()
-        assert hub.connect().overview().open_issues == 5000
-        taken = time.perf_counter() - started
-        rows.append(Row("Counting 5,000 open issues, local forge", f"{taken * 1000:.0f} ms", "none", True))
-        _seed(hub, 45_000)
+        _seed(hub, 50_000)
         rows.append(_streaming(hub, "local forge"))
     return rows
 

@@ -6,7 +6,9 @@ A document is the file `record.json` in the commit at `<prefix>/<name>`. The fir
 import json
 import random
 import secrets
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, TypeVar
@@ -46,6 +48,7 @@ class Store:
     clock: Clock
     # The version last seen under each name, so that an unchanged document costs no second read.
     _seen: dict[str, tuple[str, Document]] = field(default_factory=dict, repr=False)
+    _turns: dict[str, AbstractContextManager[bool]] = field(default_factory=dict, repr=False)
 
     def read(self, name: str, model: type[D]) -> Stored[D] | None:
         return self._load(name, model).get(name)
@@ -89,15 +92,17 @@ class Store:
 
     def update(self, name: str, model: type[D], change: Callable[[D | None], D], message: str) -> Stored[D]:
         """Apply `change` to the current version, again if another writer gets in between."""
-        for race in range(_RACES):
-            current = self.read(name, model)
-            doc = change(current.doc if current else None)
-            if current and doc == current.doc:
-                return current
-            if written := self.write(name, doc, current.sha if current else None, message):
-                return written
-            # Real time: it only spreads the racers out.
-            Clock().sleep(random.uniform(0, 0.05 * (race + 1)), self.mirror.git.cancel or Cancel())
+        # Our own threads take turns, since every lost race costs a push.
+        with self._turns.setdefault(name, threading.RLock()):
+            for race in range(_RACES):
+                current = self.read(name, model)
+                doc = change(current.doc if current else None)
+                if current and doc == current.doc:
+                    return current
+                if written := self.write(name, doc, current.sha if current else None, message):
+                    return written
+                # Real time: it only spreads the racers out.
+                Clock().sleep(random.uniform(0, 0.05 * (race + 1)), self.mirror.git.cancel or Cancel())
         raise MiyabiError(Code.CONFLICT, f"Other workers kept changing {self.ref(name)}")
 
     def delete(self, name: str, sha: str) -> bool:

@@ -73,7 +73,9 @@ def _scan(path: str, name: str, markers: Sequence[str]) -> Iterator[Todo]:
         raise _UnreadError(f"no grammar for {kind} files")
     if len(places) > MAX_MARKERS:
         raise _UnreadError(f"more than {MAX_MARKERS:,} markers")
-    clean = source.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").encode()
+    clean = source.decode("utf-8-sig", "replace").encode()
+    if b"\r" in clean:
+        clean = clean.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     yield from _todos(clean, language, name, markers, places if clean == source else offsets(clean, markers))
 
 
