@@ -8,6 +8,7 @@ import pytest
 
 from support.clock import FakeClock
 from support.forges import eventually, hub_fixture
+from support.terminal import on_terminal
 from support.workshop import workshop_fixture
 
 make_hub = hub_fixture("local")
@@ -201,3 +202,9 @@ def test_a_record_from_a_newer_release_is_left_as_it_is_and_stops_no_other_issue
         "reviewing",
     )
     assert shop.hub.refs()[f"refs/miyabi/issues/{newer}"] == commit
+
+
+def test_idle_ticks_do_not_fill_a_log_or_a_terminal(make_shop):
+    shop = make_shop(hub={"clock": FakeClock()})
+    assert shop("auto", "--max-duration=1", "--format=pretty").stderr == "0 ready, 0 running\n"
+    assert "running\r\n" not in on_terminal(shop.repo, "auto", "--interval=0.05", "--max-duration=0.01").raw

@@ -63,8 +63,10 @@ def with_commands(project: Project, issue: Issue, record: Record) -> Record:
         return record
     if event.label == "state:pending":
         return restarted(record, issue)
+    if record.state == "done" or record.stop:
+        return record
     stop = MiyabiError(Code.ISSUE_BLOCKED, f"{event.actor.login} marked the issue as blocked")
-    return record if record.state == "done" else record.but(state="blocked", stop=Setback.of(stop))
+    return record.but(state="blocked", stop=Setback.of(stop))
 
 
 def retried(project: Project, issue: Issue, record: Record) -> Record:

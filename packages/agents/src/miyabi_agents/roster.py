@@ -73,6 +73,8 @@ def run_agent(project: Project, name: str, number: int) -> Report:
             raise worked.explain(record.round.setback)
     if acted:
         return Report("success", f"The {name} agent has run on #{number}", details)
+    if name == "issue" and record.analysis:
+        return Report("skipped", f"#{number} is already classified", details)
     why = f"its next step is {worked.next.action}" if isinstance(worked.next, Step) else worked.result.waiting
     return Report(
         "skipped", f"Nothing for the {name} agent to do on #{number}: {why or 'it has had its turn'}", details

@@ -98,12 +98,13 @@ def work(
             visit.held.replace(authority.retried(project, found, visit.record))
         elif approval and visit.record.state == "failed":
             visit.held.replace(authority.resumed(visit.record))
+        taken: list[Action] = []
         try:
-            worked = _loop(visit, only, until)
+            return _loop(visit, taken, only, until)
         finally:
-            state, stop = visit.record.state or "classified", visit.record.stop
-            visit.say(f"Now {state}" + (f": {stop.message}" if stop else ""), "finished")
-    return worked
+            if taken and not project.writes.dry_run:
+                state, stop = visit.record.state or "classified", visit.record.stop
+                visit.say(f"Now {state}" + (f": {stop.message}" if stop else ""), "finished")
 
 
 def after_merge(project: Project, number: int) -> None:
@@ -132,8 +133,8 @@ def _check_ready_to_code(project: Project, number: int) -> None:
         project.engine("code")
 
 
-def _loop(visit: Visit, only: Collection[Action], until: Collection[Action]) -> Worked:
-    project, taken = visit.project, list[Action]()
+def _loop(visit: Visit, taken: list[Action], only: Collection[Action], until: Collection[Action]) -> Worked:
+    project = visit.project
     step: Step | Wait | None
     while True:
         seen = _observe(visit)

@@ -16,7 +16,7 @@ def console(host: Host, stream: TextIO) -> Console:
 
 
 class LiveView:
-    """A `step` event or a count replaces its issue's spinner, and `finished` removes it. Others are logged."""
+    """A `step`, a `tick` or a count replaces its spinner, and `finished` removes it. Others are logged."""
 
     def __init__(self, host: Host) -> None:
         self._progress = Progress(
@@ -33,7 +33,7 @@ class LiveView:
         self._progress.start()
 
     def show(self, event: Event, text: str) -> None:
-        if event.event == "step" or event.total is not None:
+        if event.event in ("step", "tick") or event.total is not None:
             key = event.issue if event.total is None else None
             if key not in self._rows:
                 self._rows[key] = self._progress.add_task(text, total=event.total)

@@ -19,6 +19,7 @@ class Progress:
         self._lock = threading.Lock()
         self._view: LiveView | None = None
         self._held: dict[str, None] = {}
+        self._last: Event | None = None
         self.stream_to_stdout = False
 
     def emit(self, event: Event) -> None:
@@ -56,7 +57,8 @@ class Progress:
 
             self._view = self._view or LiveView(self._host)
             self._view.show(event, line(event))
-        elif event.total is None:
+        elif event.total is None and event != self._last:
+            self._last = event
             self._log(line(event))
 
     def _log(self, text: str) -> None:
