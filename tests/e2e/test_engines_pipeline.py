@@ -55,3 +55,24 @@ def test_an_issue_becomes_a_proven_pull_request(make_repo, env, cli):
     assert (result["cost"]["calls"], result["cost"]["outputTokens"]) == (4, 100)
     assert 'return "hello"' in repo.git("show", f"miyabi/issue-{number}:greet.py")
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_the_demo_runs_its_backlog_with_claude_code(tmp_path, env):
+    discount = r"""printf 'def order_total(lines):\n    total = sum(p * q for p, q in lines)\n' > shop/totals.py
+printf '    return total * 9 // 10 if total >= 10000 else total\n' >> shop/totals.py
+printf '\n    def test_discount(self):\n' >> tests/test_shop.py
+printf '        self.assertEqual(order_total([(10000, 1)]), 9000)\n' >> tests/test_shop.py"""
+    pickup = """sed -i 's/ is "pickup"/ == "pickup"/' shop/shipping.py"""
+    done = {"text": "Done."}
+    edits = iter([shell_step("claude", pickup), done, shell_step("claude", discount), done])
+
+    def script(request):
+        answers = (answer_step("claude", answer) for opening, answer in ANSWERS.items() if opening in request)
+        return next(answers, None) or next(edits)
+
+    with scripted_model(script) as model:
+        _, added = pointed_at(model, "claude", env)
+        issues = miyabi(tmp_path, "demo", "--engine", "claude", env=env | added).data["issues"]
+    # Until the first is merged its test stays red, and `unittest` is judged as a whole.
+    assert [issue["review"]["proof"] for issue in issues] == ["proven", "unproven"]
+    assert issues[1]["review"]["reason"] == "The test check fails, as it does on the base."

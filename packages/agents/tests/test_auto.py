@@ -208,3 +208,18 @@ def test_idle_ticks_do_not_fill_a_log_or_a_terminal(make_shop):
     shop = make_shop(hub={"clock": FakeClock()})
     assert shop("auto", "--max-duration=1", "--format=pretty").stderr == "0 ready, 0 running\n"
     assert "running\r\n" not in on_terminal(shop.repo, "auto", "--interval=0.05", "--max-duration=0.01").raw
+
+
+def test_parallel_workspaces_share_no_git_state(make_shop):
+    configure = (
+        "git config user.name Engine && git stash list && sleep 0.2 && echo Notes > NOTES-$MIYABI_ISSUE.md"
+    )
+    shop = make_shop(engine={"command": ["sh", "-c", configure]})
+    numbers = [shop.issue(approved=True) for _ in range(4)]
+
+    outcomes = shop("auto", "--once", "--concurrency=4").data["issues"]
+
+    assert [(outcome["state"], outcome["error"]) for outcome in outcomes] == [("reviewing", None)] * 4
+    changed = [shop.repo.git("diff", "--name-only", "main", f"miyabi/issue-{number}") for number in numbers]
+    assert changed == [f"NOTES-{number}.md" for number in numbers]
+    assert shop.repo.git("config", "user.name") == "Maintainer"

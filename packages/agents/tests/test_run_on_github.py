@@ -1,5 +1,7 @@
 """What is particular to a hosted forge: request budgets, outages, CI and merging."""
 
+import pytest
+
 from miyabi_github.labels import TRIGGER
 from miyabi_process import Cancel
 from support.actor import feature
@@ -211,3 +213,15 @@ def test_a_sub_issue_that_another_worker_met_first_still_joins_its_parent(make_s
     first, _ = shop("run", parent).data["children"]
 
     assert (first, shop("run", first, "--approved-only").data["state"]) == (parent + 1, "reviewing")
+
+
+@pytest.mark.e2e
+def test_a_forks_pull_request_is_judged_in_the_sandbox(make_shop, tmp_path):
+    shop = make_shop(sandbox={"mode": "required"})
+    reaches_out = f"import os\n\nos.system('touch {tmp_path}/ran')\nVALUE = 1\n"
+    pull = shop.hub.fork_pull_request(feature("theirs") | {"app/theirs.py": reaches_out})
+
+    review = shop("agent", "run", "review", f"--pr={pull.number}").data["details"]["review"]
+
+    assert (review["commit"], review["proof"], review["sandboxed"]) == (pull.head, "proven", True)
+    assert not (tmp_path / "ran").exists()
