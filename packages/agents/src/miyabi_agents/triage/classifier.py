@@ -1,6 +1,7 @@
 """A linear model of one repository's types. Importing this module imports scikit-learn."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,9 +32,12 @@ class Classifier:
             ("title", TfidfVectorizer(preprocessor=_title, sublinear_tf=True, **words)),
             ("cues", FunctionTransformer(_cues)),
         ]
+        # Balanced, and fifty times heavier: that weakens the penalty, whose parameter scikit-learn has renamed.
+        counts = Counter(types)
+        weights = {name: 50 * len(types) / (len(counts) * count) for name, count in counts.items()}
         self._model = make_pipeline(
             FeatureUnion(views, transformer_weights=_WEIGHTS),
-            LogisticRegression(C=50, class_weight="balanced", max_iter=500),
+            LogisticRegression(class_weight=weights, max_iter=500),
         )
         # On a problem this small BLAS threads only wait for each other, for seconds on a busy machine.
         with threadpool_limits(1):
