@@ -10,10 +10,11 @@ from collections.abc import Iterator
 _DEFINITION = rb"\n(?=([ \t]*+)(?:def|class|async def) )"
 _NEXT = re.compile(_DEFINITION)
 _LAST = re.compile(rb".*" + _DEFINITION, re.S)
+# Atomic groups, because possessive ones match wrongly before Python 3.11.5.
 _CLOSED = re.compile(
-    rb"""(?:[^"'#]++|\#[^\n]*+
-    |"{3}(?:[^"\\]++|\\.|"(?!""))*+"{3}|'{3}(?:[^'\\]++|\\.|'(?!''))*+'{3}
-    |(?!"{3})"(?:[^"\\\n]++|\\.)*+"|(?!'{3})'(?:[^'\\\n]++|\\.)*+')*+""",
+    rb"""(?>(?:[^"'#]++|\#[^\n]*+
+    |"{3}(?>(?:[^"\\]++|\\.|"(?!""))*)"{3}|'{3}(?>(?:[^'\\]++|\\.|'(?!''))*)'{3}
+    |(?!"{3})"(?>(?:[^"\\\n]++|\\.)*)"|(?!'{3})'(?>(?:[^'\\\n]++|\\.)*)')*)""",
     re.S | re.X,
 )
 
