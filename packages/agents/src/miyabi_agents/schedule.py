@@ -18,10 +18,9 @@ _PRIORITIES: tuple[str, ...] = get_args(Priority)
 
 @dataclass(frozen=True)
 class Survey:
-    """`steps` has the next step of each ready issue; one without only needs its record or views mended."""
+    """A ready issue has a next step, or a record or views that need mending."""
 
     ready: list[Issue] = field(default_factory=list)
-    steps: dict[int, Step] = field(default_factory=dict)
     cycles: list[tuple[int, ...]] = field(default_factory=list)
     held_elsewhere: int = 0
 
@@ -43,7 +42,7 @@ def survey(project: Project, *, busy: frozenset[int] = frozenset(), family: int 
         for number, record in records.items()
         if record.state not in (None, "done") or _unfinished(record)
     }
-    ready, steps, waits, held = [], {}, {}, 0
+    ready, waits, held = [], {}, 0
     for number in sorted((listed.keys() | tracked) - busy):
         record = records.get(number) or Record(issue=number)
         if family and record.root != family:
@@ -54,13 +53,12 @@ def survey(project: Project, *, busy: frozenset[int] = frozenset(), family: int 
         if (seen := _look(project, listed.get(number), record)) is None:
             continue
         waits[number] = seen.open
-        if isinstance(step := next_step(seen, project.config), Step):
-            steps[number] = step
+        has_step = isinstance(next_step(seen, project.config), Step)
         untidy = record.lease or seen.record != record or views.is_stale(seen.issue, record)
-        if number in steps or (number in records and untidy):
+        if has_step or (number in records and untidy):
             ready.append(seen)
     ready.sort(key=_urgency)
-    return Survey([seen.issue for seen in ready], steps, _cycles(waits), held)
+    return Survey([seen.issue for seen in ready], _cycles(waits), held)
 
 
 def _unfinished(record: Record) -> bool:

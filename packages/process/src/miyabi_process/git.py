@@ -1,7 +1,7 @@
 """git that never prompts, runs no hook and ignores a repository inherited from the environment."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -47,6 +47,18 @@ class Git:
     def paths(self, *args: str) -> list[str]:
         """The NUL-separated fields that a command run with `-z` prints."""
         return [os.fsdecode(entry) for entry in self.raw(*args).split(b"\0") if entry]
+
+    def objects(self, names: Sequence[str]) -> list[bytes | None]:
+        """The content of each named object, None for a missing one, all from one process."""
+        output = self.raw("cat-file", "--batch", stdin="\n".join(names).encode()) if names else b""
+        contents: list[bytes | None] = []
+        at = 0
+        for _ in names:
+            start = output.index(b"\n", at) + 1
+            size = output[at:start].split()[-1]
+            contents.append(output[start : start + int(size)] if size.isdigit() else None)
+            at = start + int(size) + 1 if size.isdigit() else start
+        return contents
 
     def attempt(self, *args: str, stdin: bytes = b"") -> Completed:
         """Run a command whose failure is an answer."""

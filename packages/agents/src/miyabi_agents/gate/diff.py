@@ -86,12 +86,11 @@ def patch_lines(patch: str) -> Iterator[tuple[str, int, str]]:
 
 def read_blobs(git: Git, blobs: Iterable[str]) -> dict[str, str]:
     wanted = sorted(set(blobs))
-    output = git.raw("cat-file", "--batch", stdin="\n".join(wanted).encode()) if wanted else b""
-    texts, position = {}, 0
-    for blob in wanted:
-        start = output.index(b"\n", position) + 1
-        end = start + int(output[position:start].split()[2])
-        texts[blob], position = output[start:end].decode("utf-8-sig", errors="replace"), end + 1
+    texts = {}
+    for blob, content in zip(wanted, git.objects(wanted), strict=True):
+        if content is None:
+            raise LookupError(f"The mirror lacks the blob {blob}")
+        texts[blob] = content.decode("utf-8-sig", errors="replace")
     return texts
 
 

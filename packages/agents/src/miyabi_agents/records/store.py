@@ -142,12 +142,4 @@ class Store:
         return {name: Stored(doc, shas[name]) for name, doc in docs.items() if isinstance(doc, model)}
 
     def _files(self, commits: list[str]) -> list[bytes | None]:
-        wanted = "".join(f"{sha}:{_FILE}\n" for sha in commits)
-        output, at = self.mirror.git.raw("cat-file", "--batch", stdin=wanted.encode()), 0
-        files: list[bytes | None] = []
-        for _ in commits:
-            start = output.index(b"\n", at) + 1
-            size = output[at:start].split()[-1]
-            files.append(output[start : start + int(size)] if size.isdigit() else None)
-            at = start + int(size) + 1 if size.isdigit() else start
-        return files
+        return self.mirror.git.objects([f"{sha}:{_FILE}" for sha in commits])
