@@ -15,16 +15,18 @@ if TYPE_CHECKING:
     from miyabi_discover.todos.model import Skipped, Todo, TodoScan
     from miyabi_discover.todos.scan import find_todos
     from miyabi_discover.toolchain import find_toolchain
-    from miyabi_discover.toolchain.model import Found, Toolchain
+    from miyabi_discover.toolchain.model import Found, Suite, Toolchain, Version
 
 __all__ = [
     "Finding",
     "Found",
     "Inventory",
     "Skipped",
+    "Suite",
     "Todo",
     "TodoScan",
     "Toolchain",
+    "Version",
     "find_todos",
     "find_toolchain",
     "is_versioned",
@@ -42,7 +44,7 @@ _HOMES = {
     "todos.files": ("is_versioned",),
     "todos.model": ("Skipped", "Todo", "TodoScan"),
     "todos.scan": ("find_todos",),
-    "toolchain": ("Found", "Toolchain", "find_toolchain"),
+    "toolchain": ("Found", "Suite", "Toolchain", "Version", "find_toolchain"),
 }
 
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from miyabi_discover.toolchain.folder import Folder
-from miyabi_discover.toolchain.model import Found, Toolchain
+from miyabi_discover.toolchain.model import Found, Suite, Toolchain, Version
 from miyabi_discover.toolchain.native import go, make, rust
 from miyabi_discover.toolchain.node import node
 from miyabi_discover.toolchain.python import python
 
-__all__ = ["Found", "Toolchain", "find_toolchain"]
+__all__ = ["Found", "Suite", "Toolchain", "Version", "find_toolchain"]
 
 
 def find_toolchain(root: Path) -> Toolchain:
@@ -26,6 +26,18 @@ def find_toolchain(root: Path) -> Toolchain:
         lint=_joined([chain.lint for chain in checked]) or fallback.lint,
         types=_joined([chain.types for chain in checked]) or fallback.types,
         lockfiles=tuple(sorted({name for chain in checked for name in chain.lockfiles})),
+        suites=tuple(
+            Suite(
+                ecosystem=chain.ecosystems[0],
+                reason="The root holds a project.",
+                setup=chain.setup,
+                test=chain.test or fallback.test,
+                lint=chain.lint or fallback.lint,
+                types=chain.types or fallback.types,
+                lockfiles=chain.lockfiles,
+            )
+            for chain in checked or filter(None, [makefile])
+        ),
     )
 
 
