@@ -11,9 +11,8 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from miyabi_agents.config import EngineSettings
-from miyabi_agents.engines import EngineError, Task, probe
 from miyabi_contract import Code
+from miyabi_engines import EngineError, EngineSettings, Task, probe
 from miyabi_process import Cancel, CancelledError
 from support.engines import CLIS, KEY, answer_step, engine_for, failure, pointed_at, runner_for, shell_step
 from support.model import scripted_model

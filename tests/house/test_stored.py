@@ -11,7 +11,7 @@ import pytest
 from miyabi_agents import load_config
 from miyabi_agents.deploy.environment import Environment
 from miyabi_agents.deploy.releases import Releases
-from miyabi_agents.filing import Register
+from miyabi_agents.intake.filing import Register
 from miyabi_agents.records.budget import Ledger
 from miyabi_agents.records.record import Record
 from support.cli import miyabi

@@ -9,7 +9,7 @@ import tempfile
 from itertools import pairwise
 from pathlib import Path
 
-from miyabi_agents.gate import summary
+from miyabi_gate import summary
 from support.judging import Court, kinds
 from support.repos import Repo, clean_env, program_folder
 

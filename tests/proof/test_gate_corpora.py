@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from miyabi_agents.gate import evidence, feedback
+from miyabi_gate import evidence, feedback
 from support.judging import Court, kinds
 
 pytestmark = pytest.mark.proof

@@ -4,8 +4,7 @@ from contextlib import ExitStack
 from itertools import count
 
 import pytest
-from hypothesis import Phase, settings
-from hypothesis import strategies as st
+from hypothesis import Phase, settings, strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from miyabi_github.labels import TRIGGER

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from miyabi_agents.config import EngineSettings, SandboxConfig
-from miyabi_agents.engines import EngineError, open_engine
-from miyabi_agents.sandbox import open_runner
+from miyabi_engines import EngineError, EngineSettings, open_engine
 from miyabi_process import Cancel
+from miyabi_workspace import SandboxConfig, open_runner
 from support.tools import tool
 
 CLIS = ("claude", "codex", "gemini")

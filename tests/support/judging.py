@@ -1,24 +1,22 @@
 """A real repository before the gate."""
 
-from miyabi_agents.config import Config
-from miyabi_agents.gate import Bench, Change, judge
-from miyabi_agents.sandbox import open_runner
-from miyabi_agents.workspace import open_mirror
 from miyabi_contract import Writes
-from miyabi_github import GitRemote
-from miyabi_process import Cancel, Git
+from miyabi_gate import Bench, Change, GateConfig, judge
+from miyabi_process import Cancel, Git, GitRemote
+from miyabi_workspace import SandboxConfig, open_mirror, open_runner
 
 
 class Court:
     """`repo`'s first commit is the base. `steps` collects what the gate reports of its progress."""
 
-    def __init__(self, repo, **settings):
+    def __init__(self, repo, sandbox=None, **settings):
         self.repo, self.steps = repo, []
         self.base = repo.git("rev-parse", "HEAD")
-        cache, config = repo.path.with_name(repo.path.name + " cache"), Config.model_validate(settings)
+        cache, config = repo.path.with_name(repo.path.name + " cache"), GateConfig.model_validate(settings)
         remote = GitRemote(str(repo.path))
         mirror = open_mirror(cache / "mirror.git", Git(repo.path, repo.env), remote, Writes())
-        runner = open_runner(config.sandbox, repo.env, Cancel(), checkout=repo.path, readable=[mirror.path])
+        confinement = SandboxConfig(**sandbox or {})
+        runner = open_runner(confinement, repo.env, Cancel(), checkout=repo.path, readable=[mirror.path])
         self.bench = Bench(mirror, runner, config, cache, self.steps.append)
 
     def propose(self, *commits, refactor=False):

@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from miyabi_agents.triage import History, Opinion, analyse, labels_to_add, load_history, needs_opinion
 from miyabi_github import Issue, User

@@ -170,7 +170,7 @@ def test_watching_streams_as_ndjson(repo):
         (["--help"], {"pydantic", "subprocess", "miyabi_contract"}),
         (
             ["status"],
-            {"httpx", "rich", "mcp", "asyncio", "tomlkit", "filelock", "miyabi_agents.gate", "tree_sitter"},
+            {"httpx", "rich", "mcp", "asyncio", "tomlkit", "filelock", "miyabi_gate.judging", "tree_sitter"},
         ),
         (["run", "1"], {"httpx", "rich", "mcp", "acp", "sklearn", "tomlkit", "tree_sitter"}),
     ],

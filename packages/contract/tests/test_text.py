@@ -1,8 +1,7 @@
 import json
 import unicodedata
 
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 
 from miyabi_contract import one_line, outline, printable, table, to_json
 

@@ -5,8 +5,7 @@ import re
 import tokenize
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from miyabi_discover import find_todos
 from miyabi_process import Git

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from miyabi_agents.engines import Engine, EngineError, Reply, Role, Task, settings_for
 from miyabi_agents.project import Project
 from miyabi_agents.records import budget
 from miyabi_agents.records.lease import new_lease
@@ -17,6 +16,7 @@ from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import Call
 from miyabi_agents.visit import Visit
 from miyabi_contract import Code, MiyabiError, Planned, iso
+from miyabi_engines import Engine, EngineError, Reply, Role, Task, settings_for
 
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")

@@ -5,57 +5,19 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from miyabi_contract import Code, MiyabiError
+from miyabi_contract.settings import FILE_NAME, Count, Seconds, Section
+from miyabi_engines import EngineConfig
+from miyabi_gate import GateConfig
 from miyabi_github import ForgeKind
+from miyabi_workspace import SandboxConfig
 
-FILE_NAME = ".miyabi.toml"
 FORMAT = 1
 
-EngineName = Literal["claude", "codex", "acp", "command"]
-Seconds = Annotated[float, Field(gt=0)]
 Dollars = Annotated[float, Field(ge=0)]
-Count = Annotated[int, Field(ge=1)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
-
-
-class EngineSettings(Section):
-    name: EngineName | None = None
-    model: str | None = None
-    command: list[str] = []
-    ask: list[str] = []
-    args: list[str] = []
-    env: list[str] = []
-    timeout: Seconds = 1800
-
-
-class EngineConfig(EngineSettings):
-    review: EngineSettings | None = None
-
-
-class ChecksConfig(Section):
-    """Shell commands. None leaves a check to `discover`; an empty string switches it off."""
-
-    setup: str | None = None
-    test: str | None = None
-    lint: str | None = None
-    types: str | None = None
-    extra: list[str] = []
-    env: list[str] = []
-    timeout: Seconds = 1800
-
-
-class ReviewConfig(Section):
-    min_score: Annotated[int, Field(ge=0, le=100)] = 80
-    attempts: Count = 3
-    protected: list[str] = [".github/**", ".gitea/**", FILE_NAME]
-    max_lines: Count = 2000
-    follow_ups: Annotated[int, Field(ge=0)] = 5
 
 
 class BudgetConfig(Section):
@@ -77,11 +39,6 @@ class CommitConfig(Section):
     title: str = "{type}: {title}"
 
 
-class SandboxConfig(Section):
-    mode: Literal["auto", "required", "off"] = "auto"
-    readable: list[str] = []
-
-
 class TriageConfig(Section):
     use_engine: bool = True
 
@@ -99,7 +56,7 @@ class WorkflowConfig(Section):
     source: str | None = None
 
 
-class Config(Section):
+class Config(GateConfig):
     format: Count = FORMAT
     forge: ForgeKind | None = None
     api_url: Annotated[str, Field(pattern=r"^https?://")] | None = None
@@ -107,8 +64,6 @@ class Config(Section):
     ref_prefix: Annotated[str, Field(pattern=r"^refs(/[\w-]+)+$")] = "refs/miyabi"
     merge: Literal["manual", "auto"] = "manual"
     engine: EngineConfig = Field(default_factory=EngineConfig)
-    checks: ChecksConfig = Field(default_factory=ChecksConfig)
-    review: ReviewConfig = Field(default_factory=ReviewConfig)
     budget: BudgetConfig = Field(default_factory=BudgetConfig)
     commit: CommitConfig = Field(default_factory=CommitConfig)
     sandbox: SandboxConfig = Field(default_factory=SandboxConfig)

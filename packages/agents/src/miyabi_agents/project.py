@@ -6,16 +6,15 @@ from functools import cached_property
 from pathlib import Path
 
 from miyabi_agents.config import Config
-from miyabi_agents.engines import Engine, Role, open_engine, settings_for
-from miyabi_agents.gate import Bench
-from miyabi_agents.gate.secrets import redact
 from miyabi_agents.records.store import Store
-from miyabi_agents.sandbox import Runner, open_runner
 from miyabi_agents.triage import History, load_history
-from miyabi_agents.workspace import Mirror, open_mirror
 from miyabi_contract import Code, Event, MiyabiError, Sink, Writes, printable
+from miyabi_contract.secrets import redact
+from miyabi_engines import Engine, Role, open_engine, settings_for
+from miyabi_gate import Bench
 from miyabi_github import Forge, User
 from miyabi_process import Cancel, Clock, Git
+from miyabi_workspace import Mirror, Runner, open_mirror, open_runner
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from miyabi_agents.auto import AutoSummary
-from miyabi_agents.backlog import Classified
 from miyabi_agents.deploy import Deployment, deploy_merge, open_target
-from miyabi_agents.gate import Verdict
 from miyabi_agents.lifecycle import NOT_APPROVED, Action, Step, Wait
 from miyabi_agents.project import Project
 from miyabi_agents.records.record import Plan, branch_name
@@ -15,7 +12,10 @@ from miyabi_agents.records.spend import Cost
 from miyabi_agents.runner import PullRef, Worked, work
 from miyabi_agents.steps.review import failure, review_pull_request
 from miyabi_agents.triage import Analysis
+from miyabi_agents.unattended.auto import AutoSummary
+from miyabi_agents.unattended.backlog import Classified
 from miyabi_contract import Code, MiyabiError, Model, omitted, plain
+from miyabi_gate import Verdict
 from miyabi_github.labels import State
 
 

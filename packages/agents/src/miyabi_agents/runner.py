@@ -4,17 +4,18 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import get_args
 
-from miyabi_agents import authority, views
+from miyabi_agents import authority
 from miyabi_agents.calls import DryRunEndedError
-from miyabi_agents.gate import Verdict
 from miyabi_agents.lifecycle import Action, Seen, Step, Wait, next_step, working_state
-from miyabi_agents.observe import observe
+from miyabi_agents.observing.observe import observe
 from miyabi_agents.project import Project
 from miyabi_agents.records.record import Record, Setback, branch_name, record_name
 from miyabi_agents.records.spend import Cost, total
 from miyabi_agents.steps import codegen, coordinator, ending, issue, pr, review
+from miyabi_agents.views import status
 from miyabi_agents.visit import Visit, visiting
 from miyabi_contract import Code, Event, MiyabiError, Model, Plannable, plain
+from miyabi_gate import Verdict
 from miyabi_github.labels import State
 from miyabi_process import Cancel
 
@@ -151,8 +152,8 @@ def _loop(visit: Visit, taken: list[Action], only: Collection[Action], until: Co
         if step.action in ("review", "merge") or len(visit.record.calls) > calls_before:
             # Time has passed, in which a person may have paused, closed or edited the issue.
             visit.issue = project.forge.issue(visit.number)
-    views.show_state(visit)
-    views.show_comment(visit)
+    status.show_state(visit)
+    status.show_comment(visit)
     waiting = step.reason if isinstance(step, Wait) else None
     return Worked(_result(visit.record, taken, waiting, paused=seen.paused), visit.record, step)
 
@@ -171,9 +172,9 @@ def _take(visit: Visit, seen: Seen, step: Step) -> bool:
         return True
     if step.action in ("plan", "split", "code", "review", "publish"):
         visit.held.note(state=working_state(step.action, visit.record))
-        views.show_state(visit)
+        status.show_state(visit)
         if step.action == "code" and visit.record.comment is None:
-            views.show_comment(visit)
+            status.show_comment(visit)
     try:
         _STEPS[step.action](visit, seen)
     except DryRunEndedError:

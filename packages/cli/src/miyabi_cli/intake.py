@@ -10,7 +10,7 @@ from miyabi_cli.session import Session
 from miyabi_contract import Code, Event, MiyabiError, Model, Plannable, omitted, one_line
 
 if TYPE_CHECKING:
-    from miyabi_agents.intake import Intake
+    from miyabi_agents.intake.findings import Intake
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from rich.live import Live
 from rich.text import Text
 
-from miyabi_agents.story import Activity, activity
+from miyabi_agents.views.history import Activity, activity
 from miyabi_cli.live import console
 from miyabi_cli.session import Session
 from miyabi_contract import Code, Kind, MiyabiError, Model, one_line, plain, printable

@@ -9,7 +9,6 @@ from miyabi_github.models import (
     Comment,
     Edit,
     ForgeKind,
-    GitRemote,
     Issue,
     Label,
     LabelEvent,
@@ -19,6 +18,7 @@ from miyabi_github.models import (
     Review,
     User,
 )
+from miyabi_process import GitRemote as GitRemote
 
 Selection = Literal["open", "closed", "all"]
 

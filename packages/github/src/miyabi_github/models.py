@@ -1,7 +1,5 @@
 """What a forge holds, in one shape whichever forge it is."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Literal
 
 from miyabi_contract import Model, Timestamp
@@ -128,11 +126,3 @@ class Overview(Model):
     by_state: dict[str, int]
     untracked: int
     pull_requests: tuple[PullSummary, ...]
-
-
-@dataclass(frozen=True)
-class GitRemote:
-    """How git reaches the repository. `settings` carry the credential, scoped to its own host."""
-
-    url: str
-    settings: Mapping[str, str] = field(default_factory=dict, repr=False)

@@ -7,35 +7,7 @@ Errors::
     GitError
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from miyabi_process.clock import Cancel, CancelledError, Clock
-
-if TYPE_CHECKING:
-    from miyabi_process.child import Completed, ProgramNotFoundError, run, spawn
-    from miyabi_process.git import Git, GitError
-    from miyabi_process.identity import is_dead, process_id
-else:
-
-    def __getattr__(name: str) -> object:
-        """A program that only prints its --help needs a cancel token, but not `subprocess`."""
-        for module in ("child", "git", "identity") if name in __all__ else ():
-            if name in (found := vars(import_module(f"{__name__}.{module}"))):
-                return found[name]
-        raise AttributeError(name)
-
-
-__all__ = [
-    "Cancel",
-    "CancelledError",
-    "Clock",
-    "Completed",
-    "Git",
-    "GitError",
-    "ProgramNotFoundError",
-    "is_dead",
-    "process_id",
-    "run",
-    "spawn",
-]
+# `__init__.pyi` lists the public names. Each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -32,6 +32,14 @@ class GitError(Exception):
 
 
 @dataclass(frozen=True)
+class GitRemote:
+    """How git reaches the repository. `settings` carry the credential, scoped to its own host."""
+
+    url: str
+    settings: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
 class Git:
     cwd: Path
     env: Mapping[str, str] = field(repr=False)

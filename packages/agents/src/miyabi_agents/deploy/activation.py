@@ -9,9 +9,9 @@ from miyabi_agents.deploy.command import Ran, run_command
 from miyabi_agents.deploy.environment import Action, Deployment, Environment, Observed
 from miyabi_agents.deploy.target import Target
 from miyabi_agents.records.lease import LEASE_SECONDS, new_lease
-from miyabi_agents.workspace import scratch_workspace
 from miyabi_contract import Code, Event, MiyabiError, Planned, plain
 from miyabi_process import CancelledError
+from miyabi_workspace import scratch_workspace
 
 Confirm = Callable[[str], None]
 """Raises unless a person agrees to the question."""

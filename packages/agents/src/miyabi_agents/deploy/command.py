@@ -7,8 +7,9 @@ from typing import Literal
 
 from miyabi_agents.deploy.output import show_end
 from miyabi_agents.deploy.target import Target
-from miyabi_agents.sandbox import allowed, without_secrets
+from miyabi_contract.secrets import without_secrets
 from miyabi_process import run
+from miyabi_workspace import allowed
 
 _KEPT_BYTES = 200_000
 _SHOWN = 8000

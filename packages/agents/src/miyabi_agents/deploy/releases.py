@@ -1,6 +1,6 @@
 """A release is a commit on the remote that passed its checks. One list serves every environment."""
 
-from miyabi_agents import gate
+import miyabi_gate as gate
 from miyabi_agents.deploy.output import show_end
 from miyabi_agents.project import Project
 from miyabi_agents.records.store import Document

@@ -1,8 +1,17 @@
-"""The coding agents that Miyabi can drive."""
+"""Released names that now live in `miyabi_engines`. New code imports them from there."""
 
-from miyabi_agents.engines.choice import open_engine, settings_for
-from miyabi_agents.engines.seam import Answer, Engine, EngineError, Reply, Role, Task
-from miyabi_agents.engines.status import EngineStatus, probe
+from miyabi_engines import (
+    Answer,
+    Engine,
+    EngineError,
+    EngineStatus,
+    Reply,
+    Role,
+    Task,
+    open_engine,
+    probe,
+    settings_for,
+)
 
 __all__ = [
     "Answer",

@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from miyabi_agents.records.lease import LEASE_SECONDS, Lease, new_lease
 from miyabi_agents.records.store import Document, Store, Stored
-from miyabi_agents.workspace import RefUpdate
 from miyabi_contract import Code, MiyabiError, iso
 from miyabi_process import Cancel, CancelledError
+from miyabi_workspace import RefUpdate
 
 TAKE, RENEW, RELEASE = "Take the lease", "Renew the lease", "Release the lease"
 

@@ -3,11 +3,11 @@
 import re
 from typing import Any, Literal
 
-from miyabi_agents.gate.verdict import Verdict
 from miyabi_agents.records.held import Leased
 from miyabi_agents.records.spend import Call
 from miyabi_agents.triage import Analysis
 from miyabi_contract import Code, MiyabiError, Model, Timestamp
+from miyabi_gate import Verdict
 from miyabi_github.labels import State
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from miyabi_agents.engines.seam import Role
 from miyabi_contract import Model, Timestamp
+from miyabi_engines.seam import Role
 
 
 class Call(Model):

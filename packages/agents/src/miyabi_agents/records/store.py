@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, TypeVar
 
-from miyabi_agents.workspace import Mirror, RefUpdate
 from miyabi_contract import Code, MiyabiError, Model, iso
 from miyabi_process import Cancel, Clock
+from miyabi_workspace import Mirror, RefUpdate
 
 FORMAT = 1
 _FILE = "record.json"

@@ -1,8 +1,7 @@
-"""Where engines and checks run."""
+"""Released names that now live in `miyabi_workspace`. New code imports them from there."""
 
-from miyabi_agents.sandbox.environment import allowed, without_secrets
-from miyabi_agents.sandbox.runner import Pipes, Runner, Unconfined, open_runner, without_colour
-from miyabi_agents.sandbox.seam import Access, Sandbox
+from miyabi_contract.secrets import without_secrets
+from miyabi_workspace import Access, Pipes, Runner, Sandbox, Unconfined, allowed, open_runner, without_colour
 
 __all__ = [
     "Access",

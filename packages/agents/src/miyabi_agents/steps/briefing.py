@@ -1,9 +1,10 @@
 """What an engine is told about an issue: the text as approved, and what writers have added."""
 
-from miyabi_agents import authority, markdown
+from miyabi_agents import authority
 from miyabi_agents.prompts import quoted
 from miyabi_agents.records.record import Record, record_name
 from miyabi_agents.visit import Visit
+from miyabi_contract import markdown
 
 _MOST_COMMENTS = 20
 

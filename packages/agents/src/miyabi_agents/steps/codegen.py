@@ -2,18 +2,20 @@
 
 from pathlib import Path
 
-from miyabi_agents import calls, commits, pulls
-from miyabi_agents.engines import EngineError
-from miyabi_agents.gate import Change, feedback, guard, judge, resolve_checks
+from miyabi_agents import calls
 from miyabi_agents.lifecycle import Seen
+from miyabi_agents.observing import pulls
 from miyabi_agents.prompts import quoted, render
 from miyabi_agents.records.record import Candidate, Round, Setback, branch_name
+from miyabi_agents.steps import commits
 from miyabi_agents.steps.briefing import brief
 from miyabi_agents.steps.review import failure
 from miyabi_agents.visit import Visit
-from miyabi_agents.workspace import scratch_workspace
 from miyabi_contract import Code, MiyabiError
+from miyabi_engines import EngineError
+from miyabi_gate import Change, feedback, guard, judge, resolve_checks
 from miyabi_process import CancelledError
+from miyabi_workspace import scratch_workspace
 
 # The engine turned the call down before it could work, which is no attempt.
 _REFUSALS = (Code.ENGINE_NOT_LOGGED_IN, Code.ENGINE_RATE_LIMITED, Code.ENGINE_OUT_OF_BUDGET)

@@ -5,17 +5,17 @@ from typing import Self
 
 from pydantic import BaseModel, model_validator
 
-from miyabi_agents import calls, markdown
-from miyabi_agents.filing import Draft, file_issues
-from miyabi_agents.gate import is_protected
+from miyabi_agents import calls
+from miyabi_agents.intake.filing import Draft, file_issues
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.prompts import render
 from miyabi_agents.records.held import hold
 from miyabi_agents.records.record import Approval, Plan, Record, Subtask, record_name
 from miyabi_agents.steps.briefing import brief
 from miyabi_agents.visit import Visit
-from miyabi_agents.workspace import scratch_workspace
-from miyabi_contract import Code, MiyabiError, one_line
+from miyabi_contract import Code, MiyabiError, markdown, one_line
+from miyabi_gate import is_protected
+from miyabi_workspace import scratch_workspace
 
 MOST_TASKS = 8
 LONGEST_CHAIN = 5

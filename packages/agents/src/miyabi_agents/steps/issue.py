@@ -4,12 +4,12 @@ import tempfile
 from pathlib import Path
 
 from miyabi_agents import calls
-from miyabi_agents.engines import EngineError
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.project import Project
 from miyabi_agents.triage import Analysis, Opinion, analyse, labels_to_add
 from miyabi_agents.visit import Visit
 from miyabi_contract import Code
+from miyabi_engines import EngineError
 
 
 def triage(visit: Visit, seen: Seen) -> None:

@@ -2,16 +2,17 @@
 
 import re
 
-from miyabi_agents import commits, markdown
-from miyabi_agents.gate import evidence
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.records.once import create_once, look_for
 from miyabi_agents.records.record import Candidate, Pull, Round, branch_name
 from miyabi_agents.records.spend import total
+from miyabi_agents.steps import commits
 from miyabi_agents.steps.review import report_status
 from miyabi_agents.visit import Visit
-from miyabi_agents.workspace import RefUpdate
+from miyabi_contract import markdown
+from miyabi_gate import evidence
 from miyabi_github import PullRequest
+from miyabi_workspace import RefUpdate
 
 _BEGIN, _END = markdown.marker("begin", "evidence"), markdown.marker("end", "evidence")
 _TEMPLATE = re.compile(r"(\.github/|\.gitea/|docs/)?pull_request_template(\.md|\.txt)?", re.I)

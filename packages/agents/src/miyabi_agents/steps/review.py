@@ -4,17 +4,17 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from miyabi_agents import authority, calls
-from miyabi_agents.gate import Change, Reading, Verdict, feedback, judge, summary
 from miyabi_agents.lifecycle import Seen
+from miyabi_agents.observing.pulls import OUR_STATUS
 from miyabi_agents.project import Project
 from miyabi_agents.prompts import quoted, render
-from miyabi_agents.pulls import OUR_STATUS
 from miyabi_agents.records.record import Setback
 from miyabi_agents.steps.briefing import brief
 from miyabi_agents.visit import Visit, visiting
-from miyabi_agents.workspace import scratch_workspace
 from miyabi_contract import Code, MiyabiError, Planned
+from miyabi_gate import Change, Reading, Verdict, feedback, judge, summary
 from miyabi_github import Check, Issue, PullRequest
+from miyabi_workspace import scratch_workspace
 
 _INSTRUCTIONS = {"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"}
 

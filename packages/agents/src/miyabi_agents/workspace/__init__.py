@@ -1,6 +1,13 @@
-"""Git that is ours alone: a private mirror, and disposable checkouts of it."""
+"""Released names that now live in `miyabi_workspace`. New code imports them from there."""
 
-from miyabi_agents.workspace.checkout import Workspace, check_out, remove_tree, scratch_workspace
-from miyabi_agents.workspace.mirror import Mirror, RefUpdate, open_mirror
+from miyabi_workspace import (
+    Mirror,
+    RefUpdate,
+    Workspace,
+    check_out,
+    open_mirror,
+    remove_tree,
+    scratch_workspace,
+)
 
 __all__ = ["Mirror", "RefUpdate", "Workspace", "check_out", "open_mirror", "remove_tree", "scratch_workspace"]

@@ -2,8 +2,8 @@ from typing import Any, Literal
 
 import click
 
-from miyabi_agents.backlog import classify_backlog
 from miyabi_agents.roster import Details, Report, deploy_issue, review_pull, run_agent
+from miyabi_agents.unattended.backlog import classify_backlog
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.commands.agent_list import AGENTS
 from miyabi_cli.commands.auto import headline, run_spider, spider_options

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 import click
 
-from miyabi_agents.auto import AutoOptions, AutoSummary, Outcome, work_backlog
+from miyabi_agents.unattended.auto import AutoOptions, AutoSummary, Outcome, work_backlog
 from miyabi_cli.command import Done, command
 from miyabi_cli.forges import open_forge
 from miyabi_cli.session import Session

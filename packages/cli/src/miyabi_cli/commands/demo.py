@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
-from miyabi_agents.config import Config, EngineSettings
-from miyabi_agents.engines import open_engine
+from miyabi_agents.config import Config
 from miyabi_agents.runner import RunResult, work
-from miyabi_agents.sandbox import open_runner
 from miyabi_cli.command import Done, command
 from miyabi_cli.demo import BACKLOG, choose_folder, create_sample
 from miyabi_cli.session import Session
 from miyabi_contract import Error, Event, Plannable, Planned, describe
+from miyabi_engines import EngineSettings, open_engine
+from miyabi_workspace import open_runner
 
 _CODEMOD = "`ruff check --fix`, a real codemod. No model, token or network; nothing is spent"
 

@@ -128,7 +128,7 @@ def main(session: Session, flows: Path | None, mermaid: bool, create_issues: boo
     inventory = miyabi_discover.read_flows(session.cwd / flows)
     result = Flows(**dict(inventory), mermaid=miyabi_discover.mermaid(inventory) if mermaid else None)
     if create_issues:
-        from miyabi_agents.intake import DEFAULT_LIMIT, file_findings
+        from miyabi_agents.intake.findings import DEFAULT_LIMIT, file_findings
 
         intake = file_findings(
             session.project, session.cwd / flows, inventory.findings, limit or DEFAULT_LIMIT

@@ -52,7 +52,7 @@ def main(session: Session, state: str, ready: bool, limit: int | None) -> Done:
     """With --format ndjson, issues are written as their pages arrive."""
     issues: Iterable[Issue]
     if ready:
-        from miyabi_agents.schedule import ready_issues
+        from miyabi_agents.unattended.schedule import ready_issues
 
         issues = (
             issue for issue in ready_issues(session.project) if state in ("all", issue.state, _state(issue))

@@ -1,7 +1,7 @@
 import click
 
 from miyabi_agents.records.spend import total
-from miyabi_agents.story import Story, story
+from miyabi_agents.views.history import Story, story
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.session import Session
 from miyabi_contract import iso

@@ -1,10 +1,10 @@
 import click
 
-from miyabi_agents.gate import summary
-from miyabi_agents.prune import prune_workspaces
 from miyabi_agents.runner import RunResult, work
+from miyabi_agents.unattended.prune import prune_workspaces
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.session import Session
+from miyabi_gate import summary
 
 
 def headline(result: RunResult) -> str:

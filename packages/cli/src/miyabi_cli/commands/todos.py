@@ -50,7 +50,7 @@ def main(session: Session, path: Path | None, notes: bool, create_issues: bool, 
     scan = find_todos(session.git.at(checkout.root if checkout else session.cwd), target, notes=notes)
     result = Todos(**dict(scan))
     if create_issues:
-        from miyabi_agents.intake import DEFAULT_LIMIT, file_todos
+        from miyabi_agents.intake.findings import DEFAULT_LIMIT, file_todos
 
         intake = file_todos(session.project, target, limit or DEFAULT_LIMIT, notes=notes)
         result = result.but(**reported(session, intake))

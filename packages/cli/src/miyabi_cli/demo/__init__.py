@@ -7,8 +7,9 @@ from pathlib import Path
 
 import tomlkit
 
-from miyabi_agents.config import FILE_NAME, FORMAT
+from miyabi_agents.config import FORMAT
 from miyabi_contract import Code, MiyabiError, Planned, Writes
+from miyabi_contract.settings import FILE_NAME
 from miyabi_process import Git
 
 _SAMPLE = Path(__file__).with_name("sample")

@@ -10,11 +10,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from miyabi_agents.config import FILE_NAME
-from miyabi_agents.engines import probe, settings_for
-from miyabi_agents.gate import resolve_checks
-from miyabi_agents.sandbox import Runner, open_runner
-from miyabi_agents.workspace import Mirror
 from miyabi_cli import forges
 from miyabi_cli.failures import explain
 from miyabi_cli.pack import files
@@ -23,8 +18,12 @@ from miyabi_cli.pack.servers import CLIENTS, entry_of
 from miyabi_cli.session import Session
 from miyabi_cli.setup import workflow
 from miyabi_contract import Code, Event, MiyabiError, Model, Writes, omitted
+from miyabi_contract.settings import FILE_NAME
+from miyabi_engines import probe, settings_for
+from miyabi_gate import resolve_checks
 from miyabi_github.labels import LABELS
 from miyabi_process import GitError, ProgramNotFoundError
+from miyabi_workspace import Mirror, Runner, open_runner
 
 Status = Literal["ok", "warning", "failed", "skipped"]
 

@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from miyabi_agents.workspace import Mirror, RefUpdate
 from miyabi_cli.forges import Location, connect, locate_new
 from miyabi_cli.pack import files
 from miyabi_cli.session import Session
@@ -19,6 +18,7 @@ from miyabi_contract import Code, Event, MiyabiError, Model, Planned
 from miyabi_github import Forge, ForgeKind, Repository
 from miyabi_github.labels import LABELS
 from miyabi_process import Git
+from miyabi_workspace import Mirror, RefUpdate
 
 # What GitHub and Gitea both accept unchanged, less what a shell would take for a flag or hide.
 _NAME = re.compile(r"[A-Za-z0-9_][\w.-]{0,99}(?<!\.)(?<!\.git)(?<!\.wiki)", re.ASCII)

@@ -6,8 +6,7 @@ Every step looks at what is there first, so running it again finishes a run that
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from miyabi_agents.config import FILE_NAME, FORMAT, Config, load_config
-from miyabi_agents.gate import resolve_checks
+from miyabi_agents.config import FORMAT, Config, load_config
 from miyabi_cli.forges import Location
 from miyabi_cli.pack import files, keys
 from miyabi_cli.pack.files import Change
@@ -16,6 +15,8 @@ from miyabi_cli.pack.writing import FileReport, approve, listing, prepare_pack, 
 from miyabi_cli.session import Session
 from miyabi_cli.setup import workflow
 from miyabi_contract import Event, Model, Plannable
+from miyabi_contract.settings import FILE_NAME
+from miyabi_gate import resolve_checks
 from miyabi_github import Forge, ForgeKind, Repository
 from miyabi_github.addresses import GITHUB_API
 from miyabi_github.labels import LABELS

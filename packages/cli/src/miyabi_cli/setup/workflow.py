@@ -11,8 +11,8 @@ from importlib.resources import files
 from textwrap import indent
 from typing import NamedTuple
 
-from miyabi_agents.config import Config, EngineSettings
-from miyabi_agents.engines import settings_for
+from miyabi_agents.config import Config
+from miyabi_engines import EngineSettings, settings_for
 
 PATH = ".github/workflows/miyabi.yml"
 NO_SOURCE = "${{ vars.MIYABI_SOURCE }}"

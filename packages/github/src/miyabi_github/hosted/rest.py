@@ -17,7 +17,8 @@ from miyabi_github.http.transport import Transport
 from miyabi_github.labels import LABELS, canonical
 from miyabi_github.limits import STATUS_LIMIT, check_text, clip
 from miyabi_github.missing import no_issue, no_pull_request
-from miyabi_github.models import Check, Comment, GitRemote, Issue, Label, PullRequest, Repository, User
+from miyabi_github.models import Check, Comment, Issue, Label, PullRequest, Repository, User
+from miyabi_process import GitRemote
 
 Params = Mapping[str, Any]
 Pager = Callable[[Transport, str, Params], Iterator[Reply]]

@@ -24,7 +24,6 @@ from miyabi_github.models import (
     Comment,
     Edit,
     ForgeKind,
-    GitRemote,
     Issue,
     Label,
     LabelEvent,
@@ -35,7 +34,7 @@ from miyabi_github.models import (
     Review,
     User,
 )
-from miyabi_process import Clock, Git
+from miyabi_process import Clock, Git, GitRemote
 
 
 @dataclass(frozen=True)

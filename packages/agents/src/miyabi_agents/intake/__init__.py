@@ -1,0 +1,1 @@
+"""Turn TODO comments, findings and plans into issues, each exactly once."""

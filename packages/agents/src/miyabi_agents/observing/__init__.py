@@ -1,0 +1,1 @@
+"""Read from the forge what the lifecycle decides on. Nothing here writes."""

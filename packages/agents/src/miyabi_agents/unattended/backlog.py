@@ -1,0 +1,68 @@
+"""Give the whole open backlog its classification labels, and change nothing else."""
+
+from collections.abc import Callable
+
+from miyabi_agents.calls import DryRunEndedError
+from miyabi_agents.project import Project
+from miyabi_agents.records.budget import spent_today
+from miyabi_agents.steps.issue import asks_engine, classify, record_labels
+from miyabi_agents.triage import Analysis, analyse, labels_to_add, needs_opinion
+from miyabi_agents.views import status
+from miyabi_agents.visit import visiting
+from miyabi_contract import Code, Event, MiyabiError, Model
+from miyabi_github import Issue
+
+
+class Classified(Model):
+    issue_number: int
+    labels_applied: tuple[str, ...]
+    analysis: Analysis
+
+
+def classify_backlog(project: Project, confirm: Callable[[str], None]) -> list[Classified]:
+    """`confirm` is asked before a paid engine is used, and raises to refuse."""
+    issues = sorted(project.forge.issues(), key=lambda issue: issue.number)
+    unsettled = {issue.number for issue in issues if needs_opinion(issue)}
+    asking = bool(unsettled) and asks_engine(project)
+    if asking:
+        confirm(_quote(project, len(unsettled)))
+    results = []
+    for done, issue in enumerate(issues):
+        project.cancel.check()
+        project.emit(
+            Event(event="progress", message=f"Classifying #{issue.number}", done=done, total=len(issues))
+        )
+        try:
+            results.append(_classify(project, issue, asking=asking and issue.number in unsettled))
+        except DryRunEndedError:
+            continue
+        except MiyabiError as error:
+            if error.code is not Code.CONFLICT:
+                raise
+            project.emit(Event(event="error", level="warning", issue=issue.number, message=error.message))
+    return results
+
+
+def _classify(project: Project, issue: Issue, *, asking: bool) -> Classified:
+    analysis = None if asking else analyse(issue, project.history, None)
+    labels = labels_to_add(issue, analysis) if analysis else []
+    # A record costs pushes. It is needed for what a call costs, and to tell our `refactor` from a writer's.
+    if analysis is None or "type:refactor" in labels:
+        with visiting(project, issue) as visit:
+            analysis = analysis or visit.record.analysis or classify(visit)
+            labels = labels_to_add(issue, analysis)
+            record_labels(visit, analysis)
+            status.show_classification(visit)
+    elif labels:
+        project.forge.add_labels(issue.number, labels)
+    return Classified(issue_number=issue.number, labels_applied=tuple(labels), analysis=analysis)
+
+
+def _quote(project: Project, count: int) -> str:
+    limits = project.config.budget
+    left = max(limits.per_day - (spent_today(project.store).usd or 0), 0)
+    most = min(count * limits.call_cap, left)
+    return (
+        f"Classifying takes {count} calls to {project.engine('triage').name}, for at most ${most:.2f} today "
+        "(triage.use_engine = false does it for free)."
+    )

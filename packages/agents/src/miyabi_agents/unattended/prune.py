@@ -1,0 +1,59 @@
+"""Remove what is no longer needed: dead workers' checkouts, and the records of long-closed issues."""
+
+import random
+from datetime import datetime, timedelta
+
+from miyabi_agents.project import Project
+from miyabi_agents.records import budget
+from miyabi_agents.records.record import Record
+from miyabi_contract import Code, MiyabiError
+from miyabi_process import is_dead, process_id
+from miyabi_workspace import remove_tree
+
+KEPT = timedelta(days=30)
+# Each costs a request, and a large backlog has many old records of issues that are still open.
+_MOST_LOOKED_UP = 100
+
+
+def prune(project: Project) -> None:
+    prune_workspaces(project)
+    store, cutoff = project.store, project.clock.now() - KEPT
+    records = {
+        f"{folder}/{name}": found
+        for folder in ("issues", "reviews")
+        for name, found in store.read_all(folder, Record).items()
+    }
+    # A parent in flight still counts its children's spending.
+    in_flight = {found.doc.issue for found in records.values() if found.doc.state not in (None, "done")}
+    old = [
+        (name, found)
+        for name, found in records.items()
+        if found.doc.visited_at
+        and found.doc.visited_at < cutoff
+        and not {found.doc.issue, found.doc.root} & in_flight
+    ]
+    for name, found in random.sample(old, min(len(old), _MOST_LOOKED_UP)):
+        if _closed_before(project, found.doc.issue, cutoff):
+            store.delete(name, found.sha)
+            remove_tree(project.state / "transcripts" / str(found.doc.issue))
+    for name, ledger in store.read_all("budget", budget.Ledger).items():
+        if f"budget/{name}" < budget.day(cutoff):
+            store.delete(f"budget/{name}", ledger.sha)
+
+
+def prune_workspaces(project: Project) -> None:
+    machine = process_id().partition(":")[0]
+    for folder in project.workspaces.glob("*-*"):
+        if (pid := folder.name.partition("-")[0]).isdigit() and is_dead(f"{machine}:{pid}"):
+            remove_tree(folder)
+
+
+def _closed_before(project: Project, number: int, cutoff: datetime) -> bool:
+    """True too of a number that is no issue's: a deleted one, or a pull request that was once reviewed."""
+    try:
+        issue = project.forge.issue(number)
+    except MiyabiError as error:
+        if error.code is Code.ISSUE_NOT_FOUND:
+            return True
+        raise
+    return issue.state == "closed" and (issue.closed_at or issue.updated_at) < cutoff

@@ -1,0 +1,132 @@
+"""The state label and the one status comment. Both are views of the record, and are repaired from it."""
+
+import hashlib
+from collections.abc import Sequence
+
+from miyabi_agents.records.once import create_once, look_for
+from miyabi_agents.records.record import Record
+from miyabi_agents.records.spend import total
+from miyabi_agents.visit import Visit
+from miyabi_contract import markdown
+from miyabi_gate import summary
+from miyabi_github import Comment, Issue
+from miyabi_github.labels import STATES
+
+
+def label_changes(issue: Issue, record: Record) -> tuple[list[str], list[str]]:
+    """The state labels to add and to remove. Only people set or remove `paused`."""
+    present = [f"state:{state}" for state in STATES if f"state:{state}" in issue.labels and state != "paused"]
+    if "state:paused" in issue.labels:
+        return [], [label for label in present if label != "state:pending"]
+    if record.state is None:
+        return [], [label for label in present if label == "state:pending"]
+    shown = record.state != "done" or record.merged
+    wanted = [f"state:{record.state}"] if shown else []
+    return [label for label in wanted if label not in present], [
+        label for label in present if label not in wanted
+    ]
+
+
+def is_stale(issue: Issue, record: Record) -> bool:
+    return comment_is_stale(record) or "labels" in record.intents or any(label_changes(issue, record))
+
+
+def comment_is_stale(record: Record) -> bool:
+    text = status_comment(record)
+    return text is not None and _digest(text) != record.comment_digest
+
+
+def show_state(visit: Visit) -> None:
+    show_classification(visit, *label_changes(visit.issue, visit.record))
+
+
+def show_classification(visit: Visit, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
+    """Add the labels that triage chose, if that is still owed, in the same request as `add`."""
+    owed = visit.record.labels_applied if "labels" in visit.record.intents else ()
+    visit.relabel([*(label for label in owed if label not in visit.issue.labels), *add], remove)
+    visit.held.note(intents=visit.record.without("labels"))
+
+
+def show_comment(visit: Visit) -> None:
+    text, forge = status_comment(visit.record), visit.project.forge
+    if text is None or _digest(text) == visit.record.comment_digest:
+        return
+    visit.held.check()
+    if not (visit.record.comment and forge.edit_comment(visit.record.comment, text)):
+        comment = _find_or_create(visit, text)
+        visit.held.note(comment=comment.id, intents=visit.record.without("comment"))
+        if comment.body != text:
+            forge.edit_comment(comment.id, text)
+    visit.held.note(comment_digest=_digest(text))
+
+
+def status_comment(record: Record) -> str | None:
+    """None for an issue that we have only classified."""
+    if record.state in (None, "pending") or not (record.approval or record.comment):
+        return None
+    state = "closed" if record.state == "done" and not record.merged else record.state
+    lines = [markdown.marker("status", record.issue), f"**Miyabi: {state}**", ""]
+    if record.stop:
+        lines += [markdown.prose(record.stop.message[:3000]), ""]
+        lines += [f"- {markdown.inline(question)}" for question in record.stop.details.get("questions", [])]
+        lines += ["", markdown.plain(record.stop.advice(record.issue)), ""]
+    elif record.approval is None:
+        lines += [
+            "The approval was withdrawn: its label is gone, or someone without write access edited the issue.",
+            "",
+        ]
+    if record.pull:
+        lines.append(f"- Pull request: #{record.pull.number}" + " (draft)" * record.pull.draft)
+    if record.verdict:
+        lines.append(f"- Gate: {markdown.inline(summary(record.verdict))}")
+    if record.waiting_on:
+        lines.append("- Waiting for " + ", ".join(f"#{number}" for number in record.waiting_on))
+    if record.calls:
+        lines.append(f"- Cost: {total(record.calls)}")
+    return "\n".join([*lines, *_diagram(record)]).strip()
+
+
+def _diagram(record: Record) -> list[str]:
+    if not (record.plan and record.children):
+        return []
+    tasks = record.plan.subtasks
+    numbers = {task.id: number for task, number in zip(tasks, record.children, strict=True)}
+    nodes = [f'  i{numbers[task.id]}["{numbers[task.id]}: {_node_text(task.title)}"]' for task in tasks]
+    edges = [f"  i{numbers[before]} --> i{numbers[task.id]}" for task in tasks for before in task.after]
+    return [
+        "",
+        "```mermaid",
+        "graph TD",
+        *nodes,
+        *edges,
+        "```",
+        *(f"- #{number}" for number in record.children),
+    ]
+
+
+def _node_text(title: str) -> str:
+    """Mermaid's numeric entities for all but letters, digits and spaces."""
+    return "".join(
+        char if char.isalnum() or char == " " else f"#{ord(char)};" for char in markdown.plain(title[:60])
+    )
+
+
+def _find_or_create(visit: Visit, text: str) -> Comment:
+    project = visit.project
+
+    def find() -> Comment | None:
+        marked = (
+            found for found in project.forge.comments(visit.number) if markdown.markers(found.body, "status")
+        )
+        return next((found for found in marked if project.could_be_us(found.author)), None)
+
+    def create() -> Comment:
+        visit.held.save("Post the status comment", intents=(*visit.record.without("comment"), "comment"))
+        return project.forge.create_comment(visit.number, text)
+
+    found = look_for(find, project.settle) if "comment" in visit.record.intents else find()
+    return found or create_once(create, find, project.settle, reconcile=f"miyabi run {visit.number}")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,0 +1,155 @@
+"""One prompt over the Agent Client Protocol, from the handshake to the end of the turn."""
+
+import asyncio
+import json
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+import acp
+from acp import schema
+from pydantic import ValidationError
+
+from miyabi_contract import Code
+from miyabi_engines.driver import Call
+from miyabi_engines.events import events
+from miyabi_engines.seam import Reply
+from miyabi_workspace import Pipes
+
+_AUTH_REQUIRED = -32000
+_READING = ("read", "search", "think")
+_POLL_SECONDS = 0.05
+_LONGEST_LINE = 64_000_000
+_KEPT_LINES = 5000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`code` is None for a finished turn. `status` is the HTTP status that the agent passed on, if any."""
+
+    code: Code | None = None
+    error: str = ""
+    status: int | None = None
+    untouched: bool = False
+    reply: Reply = field(default_factory=Reply)
+
+
+@dataclass
+class _Wire:
+    """The SDK's transport. Banners and updates stop here: it would log whatever it does not recognise."""
+
+    reader: asyncio.StreamReader
+    writer: asyncio.WriteTransport
+    log: deque[bytes] = field(default_factory=lambda: deque(maxlen=_KEPT_LINES))
+    text: list[str] = field(default_factory=list)
+    usd: float | None = None
+    untouched: bool = True
+
+    async def send(self, message: dict[str, Any]) -> None:
+        if not self.writer.is_closing():
+            self.writer.write(json.dumps(message).encode() + b"\n")
+
+    async def receive(self) -> dict[str, Any] | None:
+        with suppress(ValueError):
+            while line := await self.reader.readline():
+                self.log.append(line)
+                for message in events(line):
+                    if "id" in message:
+                        return message
+                    if message.get("method") == "session/update":
+                        self._note(message.get("params", {}).get("update", {}))
+        return None
+
+    async def close(self) -> None:
+        if not self.writer.is_closing():
+            self.writer.abort()
+
+    def _note(self, update: dict[str, Any]) -> None:
+        if "content" in update or "toolCallId" in update or "cost" in update:
+            self.untouched = False
+        match update:
+            case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
+                self.text.append(text)
+            case {"sessionUpdate": "tool_call"}:
+                # The answer is what it says after its last tool.
+                self.text.clear()
+            case {"cost": {"amount": int(amount) | float(amount), "currency": "USD"}}:
+                self.usd = amount
+
+
+@dataclass(frozen=True)
+class _Client:
+    """Offers no files and no terminal: those would run on our side of the sandbox."""
+
+    may_edit: bool
+
+    async def request_permission(
+        self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
+    ) -> schema.RequestPermissionResponse:
+        # Never "always", which an agent may write into its settings.
+        kind = "allow_once" if self.may_edit or tool_call.kind in _READING else "reject_once"
+        for option in options:
+            if option.kind == kind:
+                chosen = schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
+                return schema.RequestPermissionResponse(outcome=chosen)
+        return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
+
+
+def converse(call: Call, pipes: Pipes, prompt: str, model: str | None) -> Outcome:
+    return asyncio.run(_converse(call, pipes, prompt, model))
+
+
+async def _converse(call: Call, pipes: Pipes, prompt: str, model: str | None) -> Outcome:
+    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(_LONGEST_LINE)
+    incoming, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipes.stdout)
+    outgoing, _ = await loop.connect_write_pipe(asyncio.Protocol, pipes.stdin)
+    wire = _Wire(reader, outgoing)
+    agent = acp.connect_to_agent(cast(acp.Client, _Client(may_edit=call.schema is None)), wire)
+    turn = asyncio.create_task(_turn(agent, call, prompt, model))
+    try:
+        outcome = await _watch(turn, wire, call)
+    finally:
+        turn.cancel()
+        await agent.close()
+        incoming.close()
+    transcript = b"".join(wire.log).decode(errors="replace")
+    reply = replace(outcome.reply, text="".join(wire.text), transcript=transcript, usd=wire.usd)
+    return replace(outcome, reply=reply, untouched=wire.untouched)
+
+
+async def _watch(turn: asyncio.Task[Outcome], wire: _Wire, call: Call) -> Outcome:
+    deadline, budget = time.monotonic() + call.settings.timeout, call.task.max_usd
+    while not (await asyncio.wait([turn], timeout=_POLL_SECONDS))[0]:
+        call.runner.cancel.check()
+        if time.monotonic() > deadline:
+            return Outcome(Code.ENGINE_TIMEOUT)
+        if budget is not None and (wire.usd or 0) > budget:
+            return Outcome(Code.BUDGET_EXCEEDED, "The agent spent what was left of the budget")
+    try:
+        return turn.result()
+    except acp.RequestError as error:
+        said = f"{error} {json.dumps(error.data)}" if error.data else str(error)
+        return Outcome(Code.ENGINE_FAILED, said, 401 if error.code == _AUTH_REQUIRED else error.code)
+    except ValidationError as error:
+        return Outcome(Code.ENGINE_FAILED, f"its {error.title} does not follow the protocol")
+    except ConnectionError:
+        return Outcome(Code.ENGINE_FAILED)
+
+
+async def _turn(agent: acp.core.ClientSideConnection, call: Call, prompt: str, model: str | None) -> Outcome:
+    await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
+    session = await agent.new_session(cwd=str(call.workspace), mcp_servers=[])
+    if model:
+        option = next((one for one in session.config_options or () if one.category == "model"), None)
+        if option is None:
+            return Outcome(Code.INVALID_CONFIG, "This agent offers no choice of model: remove `engine.model`")
+        await agent.set_config_option(config_id=option.id, session_id=session.session_id, value=model)
+    text = schema.TextContentBlock(type="text", text=prompt.encode(errors="replace").decode())
+    ended = await agent.prompt(session_id=session.session_id, prompt=[text])
+    usage = ended.usage
+    reply = Reply(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens) if usage else Reply()
+    if ended.stop_reason != "end_turn":
+        return Outcome(Code.ENGINE_FAILED, f"it stopped early ({ended.stop_reason})", reply=reply)
+    return Outcome(reply=reply)

@@ -1,0 +1,93 @@
+"""The `claude` engine: Claude Code in print mode."""
+
+import json
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from miyabi_contract import Code
+from miyabi_engines.driver import Call
+from miyabi_engines.events import events, last
+from miyabi_engines.failures import failure, timed_out
+from miyabi_engines.instructions import with_instructions
+from miyabi_engines.logins import CLAUDE, lent
+from miyabi_engines.programs import execute
+from miyabi_engines.seam import EngineError, Reply
+from miyabi_process import Completed
+from miyabi_workspace import Unconfined
+
+_ALWAYS = ["-p", "--output-format=stream-json", "--verbose", "--no-session-persistence"]
+# Without these, print mode runs the repository's hooks and MCP servers unasked.
+_ALWAYS += ["--strict-mcp-config", "--setting-sources", ""]
+_EDIT = ["--permission-mode=acceptEdits", "--permission-prompts=none", "--allowedTools=Bash"]
+_EDIT += ["--tools=Read,Edit,Write,Glob,Grep,Bash"]
+_ASK = ["--restricted", "--permission-mode=dontAsk", "--tools=Read,Glob,Grep"]
+_OWN_SANDBOX = {"sandbox": {"enabled": True, "allowUnsandboxedCommands": False}}
+_QUIET = {"DISABLE_AUTOUPDATER": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+
+
+def run(call: Call) -> Reply:
+    # Its default of ten retries takes three minutes to report a wrong key.
+    retries = {"CLAUDE_CODE_MAX_RETRIES": call.runner.env.get("CLAUDE_CODE_MAX_RETRIES", "5")}
+    with lent(CLAUDE, call.runner) as needs:
+        needs = replace(needs, set_env={**needs.set_env, **_QUIET, **retries})
+        return _read(call, execute(call, _argv(call), with_instructions(call, call.task.prompt), needs))
+
+
+def _argv(call: Call) -> list[str]:
+    settings, sandbox = call.settings, call.runner.sandbox
+    argv = [*settings.command, *_ALWAYS]
+    if call.schema is not None:
+        argv += [*_ASK, "--json-schema", json.dumps(call.schema)]
+    else:
+        argv += _EDIT
+        if isinstance(sandbox, Unconfined) and not sandbox.broken:
+            argv += ["--settings", json.dumps(_OWN_SANDBOX)]
+    if settings.model:
+        argv.append(f"--model={settings.model}")
+    if call.task.max_usd is not None:
+        argv.append(f"--max-budget-usd={max(call.task.max_usd, 0.0001):.4f}")
+    return argv + settings.args
+
+
+def _read(call: Call, done: Completed) -> Reply:
+    stream = events(done.stdout)
+    result = last(stream, "result")
+    usage = result.get("usage") or {}
+    reply = Reply(
+        _text(result, stream),
+        done.out + done.err,
+        result.get("total_cost_usd"),
+        sum(usage.get(f"{kind}input_tokens") or 0 for kind in ("", "cache_read_", "cache_creation_")),
+        usage.get("output_tokens") or 0,
+    )
+    if done.timed_out:
+        raise timed_out(call, reply)
+    subtype = result.get("subtype")
+    if subtype == "error_max_budget_usd":
+        raise EngineError(Code.BUDGET_EXCEEDED, "Claude Code spent what was left of the budget", reply)
+    # The second is an invalid answer, which the driver asks for again.
+    if (
+        done.ok and result and not result.get("is_error")
+    ) or subtype == "error_max_structured_output_retries":
+        return reply
+    said = result.get("result") or " ".join(result.get("errors", ())) or done.err or done.out
+    status = result.get("api_error_status")
+    raise failure(call, said, reply, login=CLAUDE.fix, status=status, reset_at=_reset(stream))
+
+
+def _text(result: dict[str, Any], stream: list[dict[str, Any]]) -> str:
+    if "structured_output" in result:
+        return json.dumps(result["structured_output"])
+    # If it refused every answer itself, the last one lets us say what was wrong.
+    said = last(stream, "assistant").get("message", {}).get("content", [])
+    tried = last(said, "tool_use")
+    refused = json.dumps(tried.get("input")) if tried.get("name") == "StructuredOutput" else ""
+    return result.get("result") or refused
+
+
+def _reset(stream: list[dict[str, Any]]) -> datetime | None:
+    limit = last(stream, "rate_limit_event").get("rate_limit_info", {})
+    if limit.get("status") == "rejected" and limit.get("resetsAt"):
+        return datetime.fromtimestamp(limit["resetsAt"], UTC)
+    return None

@@ -1,0 +1,30 @@
+"""The `command` engine: any program that edits the folder it is run in."""
+
+from miyabi_contract import Code, MiyabiError
+from miyabi_engines.driver import Call
+from miyabi_engines.failures import last_words, timed_out
+from miyabi_engines.programs import Needs, execute
+from miyabi_engines.seam import EngineError, Reply
+from miyabi_workspace import without_colour
+
+
+def run(call: Call) -> Reply:
+    settings, task = call.settings, call.task
+    key, argv = ("command", settings.command) if call.schema is None else ("ask", settings.ask)
+    if not argv:
+        raise MiyabiError(
+            Code.INVALID_CONFIG, f"The command engine needs `engine.{key}`", param=f"engine.{key}"
+        )
+    env = {"MIYABI_ISSUE": str(task.issue), "MIYABI_ROLE": task.role, "MIYABI_ATTEMPT": str(task.attempt)}
+    if settings.model:
+        env["MIYABI_MODEL"] = settings.model
+    done = execute(call, [*argv, *settings.args], call.prompt_with_schema, Needs(set_env=env))
+    # The program may call a model, at a cost that we are not told.
+    out, err = without_colour(done.out), without_colour(done.err)
+    reply = Reply(out, out + err)
+    if done.timed_out:
+        raise timed_out(call, reply)
+    if done.code:
+        said = last_words(call, err.strip() or out)
+        raise EngineError(Code.ENGINE_FAILED, f"`{argv[0]}` exited with code {done.code}: {said}", reply)
+    return reply

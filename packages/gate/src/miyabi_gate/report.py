@@ -1,0 +1,113 @@
+"""A verdict in words: for a terminal, for the engine and for the pull request."""
+
+from miyabi_contract import one_line
+from miyabi_contract.markdown import code, fenced, inline, prose
+from miyabi_gate.score import blocks, unproves
+from miyabi_gate.verdict import Finding, Names, Result, Verdict
+
+MAX_EVIDENCE = 39_000
+_OUTPUT_SHOWN = 1500
+_NAMES_SHOWN = 10
+
+
+def summary(verdict: Verdict) -> str:
+    state = verdict.proof if verdict.passed else "not passed"
+    return one_line(f"{state}, score {verdict.score}: {verdict.reason}")
+
+
+def feedback(verdict: Verdict) -> str:
+    """What the engine should mend. Flaky tests and those already red are not its business."""
+    opening = "Your change passed, but is unproven." if verdict.passed else "Your change did not pass review."
+    parts = [opening if not verdict.passed or verdict.proof == "unproven" else "Your change passed."]
+    for finding in verdict.findings:
+        if finding.severity != "note" and finding.kind not in ("still-red", "no-test-command"):
+            place = f"{_place(finding)}: " if finding.path else ""
+            parts.append(f"- [{finding.severity}] {place}{finding.message}")
+            parts += [fenced(finding.output)] if finding.output else []
+    if any(finding.row == "weakening" for finding in verdict.findings):
+        parts.append(
+            "Restore what the tests checked and make the code satisfy them. If the issue asks for the very "
+            "behaviour that an old test forbids, keep your edit: a person will then review it."
+        )
+    if any(finding.row == "red-green" and unproves(finding) for finding in verdict.findings):
+        parts.append(
+            "Add a test, in a test file, that calls the changed code: it must fail without your change "
+            "and pass with it."
+        )
+    return "\n\n".join(parts)
+
+
+def evidence(verdict: Verdict) -> str:
+    """Markdown for a pull request's body, the most telling part first."""
+    title = verdict.proof.capitalize() if verdict.passed else "Not passed"
+    weaker = " (the weaker red: on the base they fail to import or compile)" if verdict.weak_red else ""
+    blocks_of_text = [
+        f"### {title} · score {verdict.score}/100",
+        inline(verdict.reason),
+        _checks(verdict),
+        _names(f"**Red on the base, green now**{weaker}", verdict.red_green),
+        _names("**Weakened**", verdict.weakened),
+        _names("**Flaky** (failed, then passed on the same code)", verdict.flaky),
+        _names("**Already red** on the base, and not charged", verdict.already_red),
+        f"**Review.** {prose(verdict.reading)}" if verdict.reading else "",
+        "**Findings**" if verdict.findings else "",
+        *map(_finding, verdict.findings),
+    ]
+    footer = _footer(verdict)
+    kept, room = [], MAX_EVIDENCE - len(footer)
+    for block in filter(None, blocks_of_text):
+        room -= len(block) + 2
+        if room < 0:
+            kept.append("The rest is in the issue's record.")
+            break
+        kept.append(block)
+    return "\n\n".join([*kept, footer])
+
+
+def _place(finding: Finding) -> str:
+    return f"{finding.path}:{finding.line}" if finding.line else finding.path or ""
+
+
+def _checks(verdict: Verdict) -> str:
+    rows = [
+        f"| {inline(check.name)} | {code(check.command)} | {_result(check.before)} | {_result(check.after)} |"
+        for check in verdict.checks
+    ]
+    return (
+        "\n".join(["| Check | Command | Before | After |", "| --- | --- | --- | --- |", *rows])
+        if rows
+        else ""
+    )
+
+
+def _result(result: Result | None) -> str:
+    if result is None:
+        return "not run"
+    word = {"passed": "green", "failed": "**red**", "timed-out": "**timed out**"}[result.outcome]
+    counts = {"passed": result.passed, "failed": result.failed, "skipped": result.skipped}
+    shown = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    return f"{word}: {shown}" if shown else word
+
+
+def _names(title: str, names: Names) -> str:
+    lines = [f"- {code(name)}" for name in names.first[:_NAMES_SHOWN]]
+    more = [f"- and {names.count - len(lines)} more"] if names.count > len(lines) else []
+    return "\n".join([title, "", *lines, *more]) if lines else ""
+
+
+def _finding(finding: Finding) -> str:
+    place = f" {code(_place(finding))}" if finding.path else ""
+    line = f"- **{finding.severity}** ({finding.row}){place}: {inline(finding.message)}"
+    if not finding.output or not (blocks(finding) or unproves(finding)):
+        return line
+    return f"{line}\n\n<details><summary>Output</summary>\n\n{fenced(finding.output[-_OUTPUT_SHOWN:])}\n\n</details>"
+
+
+def _footer(verdict: Verdict) -> str:
+    where = {
+        None: "No check was run.",
+        True: "The checks ran in a sandbox.",
+        False: "The checks ran **without a sandbox**.",
+    }[verdict.sandboxed]
+    span = f"{code(verdict.commit[:12])} against {code(verdict.base[:12])}"
+    return f"Judged {span}. Files changed: {verdict.files}; lines: {verdict.lines}. {where}"

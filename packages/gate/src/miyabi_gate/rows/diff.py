@@ -1,0 +1,156 @@
+"""The Diff row: what can be said of a change without running it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+from miyabi_contract.secrets import find_secrets, redact
+from miyabi_gate.bench import Bench
+from miyabi_gate.changes.diff import (
+    AS_TEXT,
+    GITLINK,
+    SYMLINK,
+    FileChange,
+    list_tree,
+    patch_lines,
+    read_blobs,
+    read_diff,
+    sections_of,
+)
+from miyabi_gate.changes.paths import belongs_to_tests, is_docs, is_lockfile, is_protected
+from miyabi_gate.verdict import Change, Finding
+from miyabi_process import Git
+
+MAX_BYTES = 50_000_000
+_EACH_RULE = 10
+_MAX_HOPS = 40
+_CONFLICT = re.compile(r"(<{7}|>{7})( |\r?$)")
+_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|sh|go|rs|rb|java|c|h|cpp|php)$")
+
+
+def guard(bench: Bench, change: Change) -> tuple[Finding, ...]:
+    """The Diff rules that `change` breaks. It must not be pushed anywhere unless there are none."""
+    return inspect(bench, change)[1]
+
+
+def inspect(bench: Bench, change: Change) -> tuple[list[FileChange], tuple[Finding, ...]]:
+    git = bench.mirror.git.sealed()
+    span = f"{change.base}..{change.candidate}"
+    objects = git.raw("rev-list", "--objects", "--no-object-names", span)
+    listing = git("cat-file", "--batch-check=%(objecttype) %(objectsize)", stdin=objects).split()
+    if (size := sum(map(int, listing[1::2]))) > MAX_BYTES:
+        message = f"The change adds {size // 10**6} MB; the limit is {MAX_BYTES // 10**6} MB."
+        return [], (_broken("too-large", message),)
+    files = read_diff(git, change.base, change.candidate)
+    messages = git("log", "--format=%B", span)
+    # One commit's patch is the diff itself.
+    history = (
+        git("log", "--format=", "--patch", "--cc", *AS_TEXT, span) if listing.count("commit") > 1 else ""
+    )
+    rules = (
+        _size(files, bench.config.review.max_lines),
+        _conflicts(files),
+        _protected(bench, files),
+        _secrets(files, history, messages, bench.runner.env),
+        _links(git, change, files),
+    )
+    found = (finding for rule in rules for finding in islice(rule, _EACH_RULE))
+    return files, tuple(item.but(path=item.path and redact(item.path, bench.runner.env)) for item in found)
+
+
+def changed_lines(files: Sequence[FileChange]) -> int:
+    counted = (
+        file for file in files if not is_lockfile(file.path) and (not file.binary or _CODE.search(file.path))
+    )
+    return sum(len(file.added) + len(file.removed) for file in counted)
+
+
+def _broken(kind: str, message: str, path: str | None = None, line: int | None = None) -> Finding:
+    shown = path and path.encode(errors="replace").decode()[:300]
+    return Finding(row="diff", kind=kind, severity="blocker", message=message, path=shown, line=line)
+
+
+def _size(files: Sequence[FileChange], limit: int) -> Iterator[Finding]:
+    if not files:
+        yield _broken("empty", "The change is empty.")
+    elif (lines := changed_lines(files)) > limit:
+        yield _broken("too-large", f"The change has {lines} lines; review.max_lines allows {limit}.")
+
+
+def _conflicts(files: Sequence[FileChange]) -> Iterator[Finding]:
+    for file in files:
+        marks = [number for number, text in file.added if _CONFLICT.match(text)]
+        if len(marks) > sum(bool(_CONFLICT.match(text)) for text in file.removed) and not file.binary:
+            yield _broken("conflict-marker", "A conflict marker was left in the file.", file.path, marks[0])
+
+
+def _protected(bench: Bench, files: Sequence[FileChange]) -> Iterator[Finding]:
+    for path in sorted({entry.path for file in files for entry in (file.old, file.new)}):
+        if is_protected(bench.config, path):
+            yield _broken("protected-path", "This path is protected: leave it as it was.", path)
+
+
+def _secrets(
+    files: Sequence[FileChange], history: str, messages: str, env: Mapping[str, str]
+) -> Iterator[Finding]:
+    # A value that only moves was on the base already.
+    removed = "\n".join(text for file in files for text in file.removed)
+    seen = {secret.value.strip() for secret in find_secrets(removed, env)}
+
+    def new(text: str, path: str) -> Iterator[tuple[str, int]]:
+        text = text.replace("\0", "").replace("\r", "")  # Without its NULs, UTF-16 reads as ASCII.
+        samples = belongs_to_tests(path) or is_docs(path) or is_lockfile(path)
+        for secret in find_secrets(text, env, samples=samples):
+            if secret.value.strip() not in seen:
+                seen.add(secret.value.strip())
+                yield secret.what, text.count("\n", 0, secret.offset)
+
+    for file in files:
+        for what, index in new("\n".join(text for _, text in file.added), file.path):
+            yield _broken("secret", f"This looks like {what}. Remove it.", file.path, file.added[index][0])
+        for what, _ in new(file.path, ""):
+            yield _broken("secret", f"A file's name looks like {what}.")
+    for section in sections_of(history):
+        path = section.partition("\n")[0].rpartition(" b/")[2].removeprefix("diff --cc ")
+        for what, _ in new("\n".join(text for sign, _, text in patch_lines(section) if sign == "+"), path):
+            yield _broken("secret", f"An earlier commit of the change holds what looks like {what}.", path)
+    for what, _ in new(messages, ""):
+        yield _broken("secret", f"A commit message holds what looks like {what}.")
+
+
+def _links(git: Git, change: Change, files: Sequence[FileChange]) -> Iterator[Finding]:
+    for file in files:
+        if file.new.mode == GITLINK:
+            yield _broken(
+                "gitlink", "A submodule's code is not in the diff, so it cannot be judged.", file.path
+            )
+    changed = {file.path for file in files if file.new.mode == SYMLINK}
+    if not changed:
+        return
+    entries = [entry for entry in list_tree(git, change.candidate) if entry.mode == SYMLINK]
+    texts = read_blobs(git, (entry.blob for entry in entries))
+    targets = {entry.path.casefold(): texts[entry.blob] for entry in entries}
+    untouched = {path: target for path, target in targets.items() if path not in map(str.casefold, changed)}
+    for entry in entries:
+        if _escapes(entry.path, targets) and not _escapes(entry.path, untouched):
+            yield _broken("symlink", "This symbolic link leads out of the repository's files.", entry.path)
+
+
+def _escapes(path: str, targets: Mapping[str, str]) -> bool:
+    """Follow `path` as the kernel would, through the tree's other links."""
+    ahead, hops = path.casefold().split("/"), 0
+    here: list[str] = []
+    while ahead:
+        part = ahead.pop(0)
+        if part == ".git" or (part == ".." and not here):
+            return True
+        if part == "..":
+            here.pop()
+        elif (target := targets.get("/".join([*here, part]))) is not None:
+            hops += 1
+            if hops > _MAX_HOPS or re.match(r"[/\\]|[A-Za-z]:", target):
+                return True
+            ahead[:0] = target.casefold().replace("\\", "/").split("/")
+        elif part not in ("", "."):
+            here.append(part)
+    return False

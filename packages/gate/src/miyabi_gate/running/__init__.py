@@ -1,0 +1,1 @@
+"""Set a checkout up and run checks in it."""

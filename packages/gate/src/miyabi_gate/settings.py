@@ -1,0 +1,34 @@
+"""`[checks]` and `[review]`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from miyabi_contract.settings import FILE_NAME, Count, Seconds, Section
+
+
+class ChecksConfig(Section):
+    """Shell commands. None leaves a check to `discover`; an empty string switches it off."""
+
+    setup: str | None = None
+    test: str | None = None
+    lint: str | None = None
+    types: str | None = None
+    extra: list[str] = []
+    env: list[str] = []
+    timeout: Seconds = 1800
+
+
+class ReviewConfig(Section):
+    min_score: Annotated[int, Field(ge=0, le=100)] = 80
+    attempts: Count = 3
+    protected: list[str] = [".github/**", ".gitea/**", FILE_NAME]
+    max_lines: Count = 2000
+    follow_ups: Annotated[int, Field(ge=0)] = 5
+
+
+class GateConfig(Section):
+    """The tables of the configuration that the gate reads."""
+
+    checks: ChecksConfig = Field(default_factory=ChecksConfig)
+    review: ReviewConfig = Field(default_factory=ReviewConfig)

@@ -1,0 +1,25 @@
+from .forge import Forge as Forge, GitRemote as GitRemote, Selection as Selection
+from .hosted.gitea import Gitea as Gitea
+from .hosted.github import GitHub as GitHub
+from .http.routes import open_client as open_client
+from .http.transport import Transport as Transport
+from .limits import BODY_LIMIT as BODY_LIMIT, TITLE_LIMIT as TITLE_LIMIT
+from .local.forge import LocalForge as LocalForge
+from .local.issues import NewIssue as NewIssue
+from .models import (
+    Check as Check,
+    CheckState as CheckState,
+    Comment as Comment,
+    Edit as Edit,
+    ForgeKind as ForgeKind,
+    Issue as Issue,
+    Label as Label,
+    LabelEvent as LabelEvent,
+    Overview as Overview,
+    PullRequest as PullRequest,
+    PullSummary as PullSummary,
+    Repository as Repository,
+    Review as Review,
+    ReviewComment as ReviewComment,
+    User as User,
+)

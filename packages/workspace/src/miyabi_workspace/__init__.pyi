@@ -1,0 +1,17 @@
+from .checkout import (
+    Workspace as Workspace,
+    check_out as check_out,
+    remove_tree as remove_tree,
+    scratch_workspace as scratch_workspace,
+)
+from .mirror import Mirror as Mirror, RefUpdate as RefUpdate, open_mirror as open_mirror
+from .sandbox.environment import allowed as allowed
+from .sandbox.runner import (
+    Pipes as Pipes,
+    Runner as Runner,
+    Unconfined as Unconfined,
+    open_runner as open_runner,
+    without_colour as without_colour,
+)
+from .sandbox.seam import Access as Access, Sandbox as Sandbox
+from .settings import SandboxConfig as SandboxConfig

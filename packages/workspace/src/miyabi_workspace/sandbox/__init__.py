@@ -1,0 +1,1 @@
+"""What confines an engine or a check."""

@@ -1,0 +1,49 @@
+"""Which of the operator's variables untrusted code gets."""
+
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import translate
+
+from miyabi_contract.secrets import SHORTEST_SECRET, is_secret_variable
+
+_GENERAL = """
+    PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_* TZ TERM NO_COLOR CI TMPDIR SOURCE_DATE_EPOCH
+    XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_DATA_DIRS GIT_CONFIG_NOSYSTEM
+    SYSTEMROOT WINDIR COMSPEC PATHEXT TEMP TMP USERPROFILE APPDATA LOCALAPPDATA PROGRAMFILES
+"""
+_NETWORK = """
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
+    NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO
+"""
+# Not PYTHONPATH or NODE_PATH: they would put the operator's code in front of the candidate's.
+_TOOLCHAINS = """
+    VIRTUAL_ENV PYENV_* PIP_* UV_* POETRY_HOME PIPX_HOME CONDA_PREFIX CONDA_EXE MAMBA_ROOT_PREFIX PYTHONUTF8
+    NVM_DIR NVM_BIN FNM_DIR VOLTA_HOME PNPM_HOME BUN_INSTALL COREPACK_* NODE_OPTIONS NPM_CONFIG_* YARN_*
+    CARGO_* RUSTUP_* RUSTFLAGS GOROOT GOPATH GOPROXY GOPRIVATE GOSUMDB GONOSUMDB GONOPROXY GOFLAGS GOTOOLCHAIN
+    GOCACHE GOMODCACHE CGO_* JAVA_HOME MAVEN_HOME ANDROID_HOME SDKMAN_DIR DOTNET_ROOT GEM_HOME GEM_PATH RBENV_*
+    ASDF_* MISE_DATA_DIR CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS PKG_CONFIG_PATH LD_LIBRARY_PATH SDKROOT
+    DEVELOPER_DIR NIX_SSL_CERT_FILE
+"""
+# These name the operator's own build folders, which a check must not write to.
+_BUILD_FOLDERS = {"UV_PROJECT", "UV_PROJECT_ENVIRONMENT", "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"}
+_ALLOWED = re.compile("|".join(map(translate, (_GENERAL + _NETWORK + _TOOLCHAINS).split())))
+_FORGE = re.compile(r"(GH|GITHUB|GITEA|FORGEJO|ACTIONS|MIYABI)_(\w+_)?(TOKEN|PAT)")
+
+
+def allowed(env: Mapping[str, str], also: Sequence[str] = ()) -> dict[str, str]:
+    """The allow-listed part of `env` and the names in `also`, which may end in `*`. Never a forge token."""
+    names, prefixes = set(also), tuple(name[:-1] for name in also if name.endswith("*"))
+    tokens = [value for name, value in env.items() if _FORGE.fullmatch(name.upper())]
+    tokens = [token.strip() for token in tokens if len(token) >= SHORTEST_SECRET]
+    return {
+        name: value
+        for name, value in env.items()
+        if (name in names or name.startswith(prefixes) or _is_ordinary(name.upper()))
+        and not _FORGE.fullmatch(name.upper())
+        # Nor under another name, or inside a URL.
+        and not any(token in value for token in tokens)
+    }
+
+
+def _is_ordinary(name: str) -> bool:
+    return bool(_ALLOWED.match(name)) and not is_secret_variable(name) and name not in _BUILD_FOLDERS

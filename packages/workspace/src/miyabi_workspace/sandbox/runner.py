@@ -1,0 +1,169 @@
+"""Run an engine or a check: allow-listed environment, time limit, sandbox."""
+
+import errno
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from miyabi_contract import Code, MiyabiError
+from miyabi_contract.settings import FILE_NAME
+from miyabi_process import Cancel, Completed, ProgramNotFoundError, run, spawn
+from miyabi_workspace.sandbox.bubblewrap import Bubblewrap, fault
+from miyabi_workspace.sandbox.environment import allowed
+from miyabi_workspace.sandbox.seam import Access, Sandbox
+from miyabi_workspace.settings import SandboxConfig
+
+_IN_REACH = "Engines and checks can read and write whatever you can"
+_KEPT_BYTES = 4_000_000
+
+
+@dataclass(frozen=True)
+class Unconfined:
+    """`broken` means that bubblewrap is installed and fails, as an engine's own use of it would."""
+
+    name: str = "none"
+    unconfined: str | None = f"{_IN_REACH}."
+    broken: bool = False
+
+    def wrap(self, argv: Sequence[str], access: Access) -> list[str]:
+        return list(argv)
+
+
+class Pipes(NamedTuple):
+    stdin: IO[bytes]
+    stdout: IO[bytes]
+
+
+@dataclass(frozen=True)
+class Runner:
+    """`env` is the operator's whole environment; a program gets only the allowed part of it.
+
+    A program that is missing or cannot be executed raises `ProgramNotFoundError`, with or without a sandbox.
+    """
+
+    sandbox: Sandbox
+    env: Mapping[str, str] = field(repr=False)
+    cancel: Cancel
+
+    @property
+    def confined(self) -> bool:
+        return self.sandbox.unconfined is None
+
+    def run(
+        self,
+        argv: Sequence[str],
+        access: Access,
+        *,
+        timeout: float,
+        stdin: bytes = b"",
+        pass_env: Sequence[str] = (),
+        set_env: Mapping[str, str] | None = None,
+        merge_stderr: bool = False,
+    ) -> Completed:
+        with _starting(argv[0], access):
+            done = run(
+                self.sandbox.wrap(argv, access),
+                cwd=access.cwd,
+                env=allowed(self.env, pass_env) | dict(set_env or {}),
+                timeout=timeout,
+                cancel=self.cancel,
+                stdin=stdin,
+                merge_stderr=merge_stderr,
+                keep=_KEPT_BYTES,
+            )
+        if done.code == 1:
+            self.check_started(argv, access, done.stdout + done.stderr)
+        return done
+
+    @contextmanager
+    def spawn(
+        self,
+        argv: Sequence[str],
+        access: Access,
+        *,
+        stderr: IO[bytes],
+        pass_env: Sequence[str] = (),
+        set_env: Mapping[str, str] | None = None,
+    ) -> Iterator[Pipes]:
+        """A program to talk to, which ends with the block. The caller watches the time and `cancel`."""
+        self.cancel.check()
+        env = allowed(self.env, pass_env) | dict(set_env or {})
+        with ExitStack() as stack:
+            with _starting(argv[0], access):
+                wrapped = self.sandbox.wrap(argv, access)
+                child = stack.enter_context(spawn(wrapped, cwd=access.cwd, env=env, stderr=stderr))
+            assert child.stdin is not None
+            assert child.stdout is not None
+            yield Pipes(child.stdin, child.stdout)
+
+    def check_started(self, argv: Sequence[str], access: Access, output: bytes) -> None:
+        """Raise if all that a failed run printed is bubblewrap's complaint that it could not start."""
+        if not self.confined or not output.startswith(b"bwrap: ") or output.count(b"\n") > 1:
+            return
+        if output.startswith(b"bwrap: execvp " + os.fsencode(argv[0])):
+            raise ProgramNotFoundError(argv[0])
+        # The program may have printed that itself.
+        again = run(self.sandbox.wrap(["/bin/sh", "-c", ":"], access), cwd=access.cwd, env={}, timeout=30)
+        if not again.ok:
+            raise MiyabiError(
+                Code.SANDBOX_UNAVAILABLE,
+                f"The sandbox could not be set up: {again.err.strip().removeprefix('bwrap: ')}",
+                suggestion=f'Check that path and `sandbox.readable`, or set sandbox.mode = "off" in {FILE_NAME}.',
+            )
+
+
+def without_colour(output: str) -> str:
+    """Many projects force colour on, terminal or not."""
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", output)
+
+
+@contextmanager
+def _starting(program: str, access: Access) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # The file is there, but its `#!` line is missing or names no program.
+        if error.errno in (errno.ENOENT, errno.ENOEXEC) and access.cwd.is_dir():
+            raise ProgramNotFoundError(program) from error
+        raise
+
+
+def open_runner(
+    config: SandboxConfig,
+    env: Mapping[str, str],
+    cancel: Cancel,
+    *,
+    checkout: Path,
+    readable: Sequence[Path] = (),
+) -> Runner:
+    """`checkout` is the user's own. `readable` is what every workspace needs: the mirror's objects."""
+    program = shutil.which("bwrap", path=env.get("PATH", os.defpath))
+    if config.mode == "off":
+        cause = 'sandbox.mode is "off"'
+    elif sys.platform != "linux":
+        cause = "bubblewrap runs only on Linux"
+    elif program is None:
+        cause = "bubblewrap is not installed"
+    elif problem := fault(program):
+        cause = f"bubblewrap does not work here ({problem})"
+    else:
+        paths = [*readable, *(_listed(entry, env, checkout) for entry in config.readable)]
+        return Runner(Bubblewrap(program, env, checkout.resolve(), paths), env, cancel)
+    if config.mode == "required":
+        raise MiyabiError(
+            Code.SANDBOX_UNAVAILABLE, f'sandbox.mode is "required", but {cause}', param="sandbox.mode"
+        )
+    broken = config.mode == "auto" and program is not None
+    return Runner(Unconfined(unconfined=f"{_IN_REACH}, because {cause}.", broken=broken), env, cancel)
+
+
+def _listed(entry: str, env: Mapping[str, str], checkout: Path) -> Path:
+    """Need not exist: the file is shared by a team whose machines differ."""
+    first, _, rest = entry.partition("/")
+    return Path(env["HOME"], rest) if first in ("~", "$HOME") and "HOME" in env else checkout / entry

@@ -1,0 +1,136 @@
+"""What must be readable for the operator's compilers and package managers to work, and no more.
+
+Nothing here may be asked about a path that untrusted code could have written: it follows links and `pyvenv.cfg`.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from miyabi_workspace.sandbox.links import route, within
+
+_SYSTEM = "/usr /etc /bin /sbin /lib /lib32 /lib64 /opt /sys /nix /gnu /snap /var/lib/ca-certificates"
+SYSTEM = tuple(map(Path, _SYSTEM.split()))
+_DISTRIBUTION = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
+
+# Whole folders only where the tool keeps its logins elsewhere.
+_INSTALLED = """
+    $PYENV_ROOT $NVM_DIR $RUSTUP_HOME $CARGO_HOME/bin $GOROOT $GOPATH/bin $JAVA_HOME $VOLTA_HOME $FNM_DIR
+    $ASDF_DIR $ASDF_DATA_DIR $RBENV_ROOT $GEM_HOME $DOTNET_ROOT $ANDROID_HOME $SDKMAN_DIR/candidates
+    $MISE_DATA_DIR/installs $UV_PYTHON_INSTALL_DIR $UV_TOOL_DIR $PIPX_HOME/venvs $PIPX_HOME/shared
+    $HOME/.pyenv $HOME/.nvm $HOME/.rustup $HOME/.volta $HOME/.asdf $HOME/.rbenv $HOME/.sdkman/candidates
+    $HOME/.tool-versions $HOME/.python-version $HOME/.nvmrc $HOME/.local/pipx/shared
+    $XDG_DATA_HOME/uv/python $XDG_DATA_HOME/uv/tools $XDG_DATA_HOME/pipx/shared $XDG_DATA_HOME/mise/installs
+    $XDG_DATA_HOME/fnm $XDG_CACHE_HOME/ms-playwright
+    $SSL_CERT_FILE $SSL_CERT_DIR $REQUESTS_CA_BUNDLE $CURL_CA_BUNDLE $NODE_EXTRA_CA_CERTS $GIT_SSL_CAINFO
+    $PIP_CERT $CARGO_HTTP_CAINFO $NIX_SSL_CERT_FILE $PIP_FIND_LINKS $UV_FIND_LINKS $PIP_CONSTRAINT
+"""
+# These name mirrors and proxies, and sometimes a password too.
+_SETTINGS = """
+    $HOME/.npmrc $HOME/.yarnrc $HOME/.yarnrc.yml $HOME/.pip/pip.conf $HOME/.m2/settings.xml $HOME/.condarc
+    $XDG_CONFIG_HOME/pip/pip.conf $XDG_CONFIG_HOME/uv/uv.toml $XDG_CONFIG_HOME/go/env
+    $XDG_CONFIG_HOME/mise/config.toml $CARGO_HOME/config.toml $CARGO_HOME/config $PIP_CONFIG_FILE
+    $UV_CONFIG_FILE $NPM_CONFIG_USERCONFIG
+"""
+_CREDENTIAL = re.compile(rb"auth|token|passw|passphrase|secret|key|header|://[^/\s]+@", re.IGNORECASE)
+_SCRATCH = """
+    $HOME $TMPDIR $XDG_CACHE_HOME $XDG_CONFIG_HOME $XDG_DATA_HOME $XDG_STATE_HOME $CARGO_HOME $GOPATH $GOCACHE
+    $GOMODCACHE $UV_CACHE_DIR $PIP_CACHE_DIR $NPM_CONFIG_CACHE $YARN_CACHE_FOLDER $COREPACK_HOME
+"""
+_DEFAULTS = {
+    "XDG_CACHE_HOME": ".cache",
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_DATA_HOME": ".local/share",
+    "CARGO_HOME": ".cargo",
+}
+
+
+def scratch_folders(env: Mapping[str, str]) -> list[Path]:
+    """Where programs expect to write, and where the operator's own files are. Each starts empty."""
+    return [Path("/tmp"), Path("/var/tmp"), *_expand(_SCRATCH, env)]
+
+
+def toolchains(env: Mapping[str, str], checkout: Path) -> Iterator[Path]:
+    """May yield paths that do not exist, and the same one twice."""
+    yield from _expand(_INSTALLED, env)
+    for file in _expand(_SETTINGS, env):
+        with suppress(OSError):
+            if not _CREDENTIAL.search(file.read_bytes()):
+                yield file
+    folders = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep) if entry.startswith("/")]
+    folders += [Path(sys.executable).parent, checkout / ".venv/bin", checkout / "venv/bin"]
+    folders += _expand("$VIRTUAL_ENV/bin $CONDA_PREFIX/bin", env)
+    prefixes = set()
+    for folder in dict.fromkeys(folders):
+        if str(folder) not in _DISTRIBUTION and os.access(folder, os.R_OK) and folder.is_dir():
+            yield folder
+            prefixes.add(folder)
+            with os.scandir(folder) as entries:
+                links = [Path(entry) for entry in entries if entry.is_symlink()]
+            for hop in (hop for link in links for hop in _hops(link)):
+                prefixes.add(hop.parent)
+                yield hop
+    for folder in prefixes:
+        yield from _installation(folder, checkout)
+
+
+def needed_by(program: Path, checkout: Path) -> Iterator[Path]:
+    """A program that is not on PATH, and the interpreter on its first line."""
+    programs = [program]
+    with suppress(OSError), program.open("rb") as file:
+        if line := re.match(rb"#! ?(/\S+)", file.read(512)):
+            programs.append(Path(os.fsdecode(line[1])))
+    for hop in (hop for one in programs for hop in _hops(one)):
+        yield hop
+        yield from _installation(hop.parent, checkout)
+
+
+def _hops(program: Path) -> list[Path]:
+    """The program and what it links to, in turn. A link to a folder is not a program."""
+    real, links = route(program)
+    if real is None or not real.is_file():
+        return []
+    return [hop for hop in (program, *links, real) if not within(hop, SYSTEM) and hop.is_file()]
+
+
+def _installation(folder: Path, checkout: Path) -> Iterator[Path]:
+    """What the programs in `folder` load when they run."""
+    prefix = folder.parent
+    if within(folder, SYSTEM) and not within(folder, [checkout]):
+        return
+    if "node_modules" in folder.parts:
+        yield Path(*folder.parts[: folder.parts.index("node_modules") + 1])
+    elif folder.name != "bin" or prefix == checkout:
+        return
+    elif (prefix / "pyvenv.cfg").is_file():
+        yield prefix
+        yield from _editable_packages(prefix, checkout)
+        for hop in _hops(folder / "python"):
+            if not (hop.parent.parent / "pyvenv.cfg").is_file():
+                yield hop
+                yield from _installation(hop.parent, checkout)
+    elif any((prefix / mark).exists() for mark in ("conda-meta", "pkg/tool", "lib/modules", "Cellar")):
+        # Conda, Go, a JDK and Homebrew read from all over their prefix.
+        yield prefix
+    else:
+        # Not `share` or `etc`: under ~/.local, those hold key rings and logins.
+        yield from (prefix / name for name in ("bin", "lib", "lib64", "libexec", "include"))
+
+
+def _editable_packages(venv: Path, checkout: Path) -> Iterator[Path]:
+    """Libraries installed with `-e`. The checkout's own code stays hidden, so that the candidate's is what runs."""
+    for file in venv.glob("lib/python*/site-packages/*.pth"):
+        for line in os.fsdecode(file.read_bytes()).splitlines():
+            if line.startswith("/") and not within(Path(line).resolve(), [checkout]):
+                yield from (marker.parent for marker in Path(line).glob("*/__init__.py"))
+                yield from Path(line).glob("*.py")
+
+
+def _expand(templates: str, env: Mapping[str, str]) -> list[Path]:
+    known = {name: f"{env['HOME']}/{folder}" for name, folder in _DEFAULTS.items() if "HOME" in env}
+    known |= {name.upper(): value for name, value in env.items() if value}
+    parts = (template[1:].partition("/") for template in templates.split())
+    return [Path(known[name], rest) for name, _, rest in parts if known.get(name, "").startswith("/")]
