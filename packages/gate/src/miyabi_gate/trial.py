@@ -20,7 +20,7 @@ from miyabi_gate.changes.weakening import (
 )
 from miyabi_gate.commands import Check, Checks, resolve_checks
 from miyabi_gate.redgreen import WHOLE_COMMAND, Red, went_green
-from miyabi_gate.runners.results import Run
+from miyabi_gate.running.run import Run
 from miyabi_gate.running.stage import SetupFailedError, Stage, View
 from miyabi_gate.verdict import Change, Comparison, Finding, Row, Severity
 

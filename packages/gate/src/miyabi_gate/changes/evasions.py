@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from miyabi_gate.changes.roles import File
 from miyabi_gate.changes.weakening import Edits, Weakness, listed
-from miyabi_gate.runners.results import Run
+from miyabi_gate.running.run import Run
 
 _EXAMPLE = re.compile(r"^ *>>> (.*(?:\n *(?!\"\"\"|'''|>>>|```)\S.*)*)", re.M)
 # With no condition: a skip for another platform is honest work.

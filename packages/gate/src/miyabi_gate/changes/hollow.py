@@ -7,7 +7,7 @@ from miyabi_gate.changes.outline import EXACT, Block
 from miyabi_gate.changes.roles import File
 from miyabi_gate.changes.weakening import Edits
 from miyabi_gate.redgreen import WHOLE_COMMAND, Red
-from miyabi_gate.runners.results import Run
+from miyabi_gate.running.run import Run
 
 _CALL = re.compile(r"(?<!def )(?<!function )\b([A-Za-z_]\w*)\(")
 # Calls that look at a file or a name and run none of the project's code.

@@ -11,7 +11,7 @@ from miyabi_gate.changes.diff import ABSENT
 from miyabi_gate.changes.outline import VACUOUS, Assertion, Block, outline
 from miyabi_gate.changes.paths import is_snapshot, is_test_file
 from miyabi_gate.changes.roles import File, inline_tests, shadows_runner
-from miyabi_gate.runners.results import Run
+from miyabi_gate.running.run import Run
 
 _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|sh|bats|go|rs|rb|java|kt|cs|php)$")
 _MEDDLING = re.compile(

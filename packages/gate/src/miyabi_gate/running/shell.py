@@ -11,14 +11,10 @@ from pathlib import Path
 from miyabi_contract.secrets import redact
 from miyabi_gate.bench import Bench
 from miyabi_gate.commands import Check
-from miyabi_gate.runners.results import (
-    NOT_LOADED,
-    Run,
-    count_complaints,
-    count_run,
-    named_failures,
-    read_reports,
-)
+from miyabi_gate.runners.junit import read_reports
+from miyabi_gate.runners.output import NOT_LOADED, count_run, named_failures
+from miyabi_gate.running.complaints import count_complaints
+from miyabi_gate.running.run import Run
 from miyabi_process import Completed
 from miyabi_workspace import Access, allowed, remove_tree, without_colour
 

@@ -14,8 +14,8 @@ from miyabi_gate.bench import Bench
 from miyabi_gate.changes.diff import Entry, list_tree
 from miyabi_gate.changes.paths import decides_setup, is_lockfile
 from miyabi_gate.commands import Check, Checks, resolve_checks
-from miyabi_gate.runners.results import Run
 from miyabi_gate.running import store
+from miyabi_gate.running.run import Run
 from miyabi_gate.running.shell import run_check
 from miyabi_gate.verdict import CheckResult
 from miyabi_workspace import Workspace, check_out, remove_tree

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from miyabi_contract import Model
-from miyabi_gate.runners.results import Run
+from miyabi_gate.running.run import Run
 from miyabi_workspace import remove_tree
 
 FORMAT = 1

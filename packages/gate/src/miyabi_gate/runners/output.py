@@ -1,0 +1,33 @@
+"""What the plain output of a command tells, where there is no report."""
+
+import re
+
+NOT_LOADED = re.compile(
+    r"ImportError|ModuleNotFoundError|module '[\w.]+' has no attribute|SyntaxError|Cannot find (module|package)"
+    r"|ERR_MODULE_NOT_FOUND|does not provide an export|is not a (function|constructor)|Failed to (load|resolve)"
+    r"|\[build failed\]|could not compile|> does not have the attribute"
+)
+_FAILED = re.compile(
+    r"^(?:FAIL|ERROR): \w+ \(([\w.]+)\)|^\s*--- FAIL: (\S+)|^test (\S+) \.\.\. FAILED", re.M
+)  # unittest, go, cargo
+_RAN = re.compile(
+    r"^Ran (\d+) tests? in |^test result: \w+\. (\d+) passed; (\d+) failed|^Tests: .*?(\d+) total"
+    r"|^ +(\d+) (?:passing|failing)\b|^# tests (\d+)$",
+    re.M,
+)  # unittest, cargo, jest, mocha, tape
+_NOT_RUN = re.compile(
+    r"^(?:OK|FAILED) \(.*?skipped=(\d+)|^Tests: .*?(\d+) skipped",
+    re.M,
+)
+_EXPECTED_TO_FAIL = re.compile(r"^(?:OK|FAILED) \(.*?expected failures=(\d+)", re.M)
+
+
+def count_run(output: str) -> int | None:
+    def total(pattern: re.Pattern[str]) -> int:
+        return sum(int(n) for match in pattern.finditer(output) for n in match.groups() if n)
+
+    return total(_RAN) - total(_NOT_RUN) - total(_EXPECTED_TO_FAIL) if _RAN.search(output) else None
+
+
+def named_failures(output: str) -> frozenset[str]:
+    return frozenset(match[match.lastindex or 0] for match in _FAILED.finditer(output))

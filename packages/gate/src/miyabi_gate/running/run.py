@@ -1,0 +1,55 @@
+"""What one run of a check showed."""
+
+import re
+from collections import Counter
+
+from miyabi_contract import Model
+from miyabi_gate.runners.cases import Case, Status
+from miyabi_gate.verdict import Outcome, Result
+
+
+class Run(Model):
+    """`cases` is None without JUnit XML; `ran` and `named` then hold what the output tells, if anything."""
+
+    outcome: Outcome
+    code: int
+    seconds: float
+    output: str
+    cases: dict[str, Case] | None = None
+    ran: int | None = None
+    named: frozenset[str] = frozenset()
+    not_loaded: bool = False
+    stopped_early: bool = False
+    complaints: dict[int, int] | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome == "passed" and not self.having("failed")
+
+    @property
+    def failed(self) -> set[str]:
+        return self.having("failed") or set(self.named)
+
+    def having(self, status: Status) -> set[str]:
+        return {key for key, case in (self.cases or {}).items() if case.status == status}
+
+    def name_of(self, key: str) -> str:
+        return self.cases[key].name if self.cases and key in self.cases else re.split(r"\.|::", key)[-1]
+
+    def executed(self) -> Counter[str]:
+        """How many cases of each test ran, wherever it lives and whatever its parameters are called."""
+        cases = (self.cases or {}).values()
+        ran = (
+            case for case in cases if case.status != "skipped" and not (case.whole_file and case.not_loaded)
+        )
+        return Counter(case.name for case in ran)
+
+    def result(self) -> Result:
+        outcome: Outcome = "failed" if self.outcome == "passed" and not self.ok else self.outcome
+        result = Result(outcome=outcome, seconds=round(self.seconds, 2))
+        if self.cases is not None:
+            counts = Counter(case.status for case in self.cases.values())
+            return result.but(passed=counts["passed"], failed=counts["failed"], skipped=counts["skipped"])
+        if self.ran is not None and (self.ok or self.named):
+            return result.but(passed=max(0, self.ran - len(self.named)), failed=len(self.named))
+        return result
