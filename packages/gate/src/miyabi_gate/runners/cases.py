@@ -1,10 +1,13 @@
 """One test's result, whichever runner ran it."""
 
-from typing import Literal
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 from miyabi_contract import Model
 
 Status = Literal["passed", "failed", "skipped"]
+MESSAGE_KEPT = 300
 
 
 class Case(Model):
@@ -12,6 +15,7 @@ class Case(Model):
 
     `file` is relative to the repository's root, where the runner tells it. `whole_file` stands for a file or a
     package as one case. `not_loaded` marks a failure to import or compile, or of a name that does not exist.
+    `selector` is how `runner` is told to run the test again. `message` is the start of a failure's text.
     """
 
     name: str
@@ -19,3 +23,33 @@ class Case(Model):
     file: str | None = None
     not_loaded: bool = False
     whole_file: bool = False
+    runner: str | None = None
+    selector: str | None = None
+    message: str | None = None
+
+
+class Report(Model):
+    """`cases` is None if nothing reported. `unfinished`: some runner did not get through its tests."""
+
+    cases: dict[str, Case] | None = None
+    unfinished: bool = False
+
+
+class Invocation(NamedTuple):
+    """What one start of one runner reported. A key may occur more than once."""
+
+    cases: list[tuple[str, Case]]
+    finished: bool
+
+
+def numbered(found: Iterable[tuple[str, Case]]) -> dict[str, Case]:
+    """The cases by key, with " (2)" and so on after a key that is seen again."""
+    cases: dict[str, Case] = {}
+    seen: Counter[str] = Counter()
+    for key, case in found:
+        unique = key
+        while unique in cases:
+            seen[key] += 1
+            unique = f"{key} ({seen[key] + 1})"
+        cases[unique] = case
+    return cases

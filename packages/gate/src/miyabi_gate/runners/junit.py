@@ -1,34 +1,29 @@
 """Any runner that writes JUnit XML."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
-from miyabi_gate.runners.cases import Case
+from miyabi_gate.runners.cases import MESSAGE_KEPT, Case, numbered
+from miyabi_gate.runners.files import read_folder, relative
 from miyabi_gate.runners.output import NOT_LOADED
 
-_MAX_REPORT = 100_000_000
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def read_reports(folder: Path, root: Path) -> dict[str, Case] | None:
     """The cases of every report in `folder`, which untrusted code wrote; None if there is no sound one."""
-    cases: dict[str, Case] | None = None
-    seen: Counter[str] = Counter()
-    for path in sorted(folder.glob("*.xml")):
-        if path.is_symlink() or not path.is_file() or path.stat().st_size > _MAX_REPORT:
-            continue
+    reports = list(read_each(folder, root))
+    return numbered(case for report in reports for case in report) if reports else None
+
+
+def read_each(folder: Path, root: Path) -> Iterator[list[tuple[str, Case]]]:
+    for content in read_folder(folder, "*.xml"):
         try:
-            found = list(_cases(ElementTree.fromstring(_CONTROL.sub(b"", path.read_bytes())), f"{root}/", ()))
-        except (ElementTree.ParseError, OSError, ValueError, LookupError, RecursionError):
+            yield list(_cases(ElementTree.fromstring(_CONTROL.sub(b"", content or b"")), f"{root}/", ()))
+        except (ElementTree.ParseError, ValueError, LookupError, RecursionError):
             continue
-        cases = cases or {}
-        for key, case in found:
-            seen[key] += 1
-            cases[key if seen[key] == 1 else f"{key} ({seen[key]})"] = case
-    return cases
 
 
 def _cases(element: ElementTree.Element, root: str, suites: tuple[str, ...]) -> Iterator[tuple[str, Case]]:
@@ -52,5 +47,8 @@ def _cases(element: ElementTree.Element, root: str, suites: tuple[str, ...]) -> 
                 status="skipped" if skipped else "failed" if faults else "passed",
                 not_loaded=bool(faults) and (whole_file or bool(NOT_LOADED.search(said))),
                 whole_file=whole_file,
+                file=relative(child.get("file"), Path(root)),
+                runner="junit",
+                message=(faults[0].get("message") or faults[0].text or "")[:MESSAGE_KEPT] if faults else None,
             ),
         )

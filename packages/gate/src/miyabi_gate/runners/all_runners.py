@@ -1,0 +1,28 @@
+"""Every runner that reports per test, and the module that installs its hook and reads its report."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from miyabi_gate.runners import node, python
+from miyabi_gate.runners.cases import Case, Invocation
+
+
+class Toolchain(Protocol):
+    def install(self, folder: Path, env: Mapping[str, str], only: Sequence[Case] | None) -> dict[str, str]:
+        """Write the hooks into `folder`, and return the variables that lead to them."""
+
+    def read(self, text: str, root: Path) -> Invocation:
+        """Read one report, less its first line, which names the runner. The text is untrusted."""
+
+
+RUNNERS: dict[str, Toolchain] = {
+    "ava": node,
+    "jest": node,
+    "mocha": node,
+    "node:test": node,
+    "pytest": python,
+    "tap": node,
+    "unittest": python,
+    "vitest": node,
+}

@@ -1,0 +1,78 @@
+"""The report of one start of a runner, and the tests that it should run."""
+
+import itertools
+import json
+import os
+
+FOLDER = globals()["FOLDER"]
+DIED = "The process ended during this test."
+
+with open(os.path.join(FOLDER, "run.json"), "rb") as _file:
+    RUN = json.load(_file)
+ROOT = RUN["root"]
+
+
+def claim():
+    """True for the outermost runner alone. Whatever it starts from now on sees no hooks."""
+    return os.environ.get("MIYABI_HOOKS") == FOLDER and bool(os.environ.pop("MIYABI_HOOKS"))
+
+
+def release():
+    os.environ["MIYABI_HOOKS"] = FOLDER
+
+
+def selection(runner):
+    """The cases to run, or None for all."""
+    return None if RUN["only"] is None else [case for case in RUN["only"] if case["runner"] == runner]
+
+
+def from_root(path):
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.relpath(os.path.join(os.path.realpath(folder), name), ROOT)
+
+
+def describe(error):
+    try:
+        return f"{type(error).__name__}: {error}"[:1000]
+    except Exception:
+        return type(error).__name__
+
+
+class Report:
+    def __init__(self, runner):
+        self.ids = itertools.count()
+        self.failed = False
+        # Tests replace `open`, `os.write` and `json.dumps`, so what a report needs is taken now.
+        self.encode = json.JSONEncoder(ensure_ascii=False).encode
+        for number in itertools.count(1):
+            try:
+                self.file = open(os.path.join(FOLDER, "reports", f"{number:06}"), "xb", buffering=0)  # noqa: SIM115
+                break
+            except FileExistsError:
+                continue
+        self.write(runner)
+
+    def write(self, line):
+        try:
+            self.file.write(line.encode(errors="backslashreplace") + b"\n")
+        except (OSError, ValueError):
+            return False
+        return True
+
+    def begin(self, case):
+        """The test counts as failed until `record` says otherwise."""
+        case["id"] = next(self.ids)
+        self.write(self.encode({**case, "status": "failed", "message": DIED}))
+        return case
+
+    def record(self, case):
+        if "id" not in case:
+            case["id"] = next(self.ids)
+        self.failed |= case["status"] == "failed"
+        self.write(self.encode(case))
+
+    def close(self, finished):
+        """Whether the runner should exit 0 because its failures are all in the report."""
+        written = finished and self.write('{"finished": true}')
+        self.file.close()
+        return written and self.failed

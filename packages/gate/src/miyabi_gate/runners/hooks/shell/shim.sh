@@ -1,0 +1,32 @@
+#!/bin/sh
+# The start of every shim: find the real program, and become it unless the hooks are active.
+shim_folder=${0%/bin/*}
+shim_real=
+shim_rest=$PATH:
+# Only later entries count, or two shims for one program would start each other for ever.
+case :$shim_rest in *":$shim_folder/bin:"*) shim_rest=${shim_rest#*"$shim_folder/bin:"} ;; esac
+while [ -n "$shim_rest" ]; do
+    shim_next=${shim_rest%%:*}
+    shim_next=${shim_next:-.}/${0##*/}
+    shim_rest=${shim_rest#*:}
+    if [ -f "$shim_next" ] && [ -x "$shim_next" ] && ! [ "$shim_next" -ef "$0" ]; then
+        shim_real=$shim_next
+        break
+    fi
+done
+if [ -z "$shim_real" ]; then
+    echo "${0##*/}: not found" >&2
+    exit 127
+fi
+[ "${MIYABI_HOOKS-}" = "$shim_folder" ] || exec "$shim_real" "$@"
+
+# Takes the next free number for the report of runner $1, and hides the hooks from its tests.
+start_report() {
+    shim_number=1000001
+    until shim_report=$shim_folder/reports/${shim_number#1} && (set -C && echo "$1" >"$shim_report") 2>/dev/null; do
+        [ -e "$shim_report" ] || return 1
+        shim_number=$((shim_number + 1))
+    done
+    unset MIYABI_HOOKS
+}
+
