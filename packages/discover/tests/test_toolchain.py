@@ -43,6 +43,8 @@ def test_an_empty_folder_has_no_commands(find):
     [
         {"calc.py": "ONE = 1", "test_calc.py": UNIT_TEST},
         {"calc.py": "ONE = 1", "calc_test.py": UNIT_TEST},
+        {"calc.py": "ONE = 1", "test.py": UNIT_TEST},
+        {"calc.py": "ONE = 1", "test.py": "import calc\n" + PLAIN_TEST},
         {"calc.py": "ONE = 1", "tests/test_calc.py": UNIT_TEST},
         {"calc.py": "ONE = 1", "tests/__init__.py": "", "tests/test_calc.py": UNIT_TEST},
         {"src/calc/__init__.py": "ONE = 1", "tests/unit/test_calc.py": UNIT_TEST, "pyproject.toml": PROJECT},
@@ -106,10 +108,15 @@ def test_a_project_with_nothing_to_install_gets_a_command_that_runs_its_test(fin
             "uv sync --frozen --group test",
             "uv.lock",
         ),
-        ({"uv.lock": "", "pyproject.toml": PROJECT}, "uv sync --frozen && uv pip install pytest", "uv.lock"),
+        (
+            {"uv.lock": "", "pyproject.toml": PROJECT},
+            "uv sync --frozen && uv pip install --python .venv pytest",
+            "uv.lock",
+        ),
         (
             {"poetry.lock": "", "pyproject.toml": "[tool.poetry.group.test.dependencies]\npytest = '*'"},
-            "python3 -m venv .venv && POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction --with test",
+            'python3 -m venv .venv && VIRTUAL_ENV="$PWD/.venv" POETRY_VIRTUALENVS_IN_PROJECT=true'
+            " poetry install --no-interaction --with test",
             "poetry.lock",
         ),
         (
@@ -130,7 +137,7 @@ def test_python_set_up_stays_in_the_checkout_and_brings_the_test_dependencies(fi
     ("files", "lint", "types"),
     [
         ({"pyproject.toml": "[tool.ruff.lint]\n[tool.mypy]\nfiles = ['a']"}, "ruff check .", "mypy"),
-        ({"setup.cfg": "[flake8]\n[mypy]\n"}, "flake8 --extend-exclude=.venv", "mypy ."),
+        ({"setup.cfg": "[flake8]\n[mypy]\n"}, "flake8 --extend-exclude=.venv,.miyabi-tools", "mypy ."),
         ({"ruff.toml": "", "pyrightconfig.json": "{}"}, "ruff check .", "pyright"),
         ({"pyproject.toml": "[tool.ruff]\nfix = true\n"}, "ruff check --no-fix .", None),
         ({"pyproject.toml": PROJECT}, None, None),

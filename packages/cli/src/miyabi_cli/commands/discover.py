@@ -37,13 +37,25 @@ def _pretty(result: Commands | Flows) -> str:
 
 
 def _toolchain(chain: Toolchain) -> str:
-    steps = {"setup": chain.setup, "test": chain.test, "lint": chain.lint, "types": chain.types}
-    lines = [f"Ecosystems: {', '.join(chain.ecosystems) or 'none found'}"]
-    for name, found in steps.items():
-        lines.append(f"{name:<6} {f'{found.command}  (from {found.source})' if found else '-'}")
-    if not chain.test:
+    lines = [_ecosystems(chain)]
+    for suite in chain.suites:
+        lines += ["", one_line(f"{suite.dir} ({suite.ecosystem}): {suite.reason}")]
+        steps = {"setup": suite.setup, "test": suite.test, "lint": suite.lint, "types": suite.types}
+        rows = [("needs", f"{one.tool} {one.wanted}  (from {one.source})") for one in suite.versions]
+        rows += [(name, f"{one.command}  (from {one.source})" if one else "-") for name, one in steps.items()]
+        rows += [("PATH", ":".join(suite.bin))] if suite.bin else []
+        for name, text in rows:
+            for number, line in enumerate(text.splitlines()):
+                printable = "".join(letter if letter.isprintable() else " " for letter in line)
+                lines.append(f"  {'' if number else name:<6} {printable}")
+    if not any(suite.test for suite in chain.suites):
         lines.append("No test command was found. Name one as `test` under [checks] in .miyabi.toml.")
     return "\n".join(lines)
+
+
+def _ecosystems(chain: Toolchain) -> str:
+    names = dict.fromkeys([*chain.ecosystems, *(suite.ecosystem for suite in chain.suites)])
+    return f"Ecosystems: {', '.join(names) or 'none found'}"
 
 
 def _census(flows: Inventory) -> str:
@@ -124,7 +136,7 @@ def main(session: Session, flows: Path | None, mermaid: bool, create_issues: boo
     if flows is None:
         checkout = session.found_checkout
         chain = miyabi_discover.find_toolchain(checkout.root if checkout else session.cwd)
-        return Done(Commands(**dict(chain)), f"Ecosystems: {', '.join(chain.ecosystems) or 'none found'}")
+        return Done(Commands(**dict(chain)), _ecosystems(chain))
     inventory = miyabi_discover.read_flows(session.cwd / flows)
     result = Flows(**dict(inventory), mermaid=miyabi_discover.mermaid(inventory) if mermaid else None)
     if create_issues:

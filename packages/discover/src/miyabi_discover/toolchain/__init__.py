@@ -7,12 +7,13 @@ from miyabi_discover.toolchain.model import Found, Suite, Toolchain, Version
 from miyabi_discover.toolchain.native import go, make, rust
 from miyabi_discover.toolchain.node import node
 from miyabi_discover.toolchain.python import python
+from miyabi_discover.toolchain.search import find_suites
 
 __all__ = ["Found", "Suite", "Toolchain", "Version", "find_toolchain"]
 
 
 def find_toolchain(root: Path) -> Toolchain:
-    """Several ecosystems' commands are joined with `&&`. A Makefile supplies the checks that they lack."""
+    """The suites, and the root's own commands: those of its ecosystems joined with `&&`, or else its Makefile's."""
     folder = Folder(root)
     found = [chain for read in (python, node, go, rust) if (chain := read(folder))]
     makefile = make(folder)
@@ -26,18 +27,7 @@ def find_toolchain(root: Path) -> Toolchain:
         lint=_joined([chain.lint for chain in checked]) or fallback.lint,
         types=_joined([chain.types for chain in checked]) or fallback.types,
         lockfiles=tuple(sorted({name for chain in checked for name in chain.lockfiles})),
-        suites=tuple(
-            Suite(
-                ecosystem=chain.ecosystems[0],
-                reason="The root holds a project.",
-                setup=chain.setup,
-                test=chain.test or fallback.test,
-                lint=chain.lint or fallback.lint,
-                types=chain.types or fallback.types,
-                lockfiles=chain.lockfiles,
-            )
-            for chain in checked or filter(None, [makefile])
-        ),
+        suites=tuple(find_suites(folder)),
     )
 
 

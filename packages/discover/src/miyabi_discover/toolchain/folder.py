@@ -1,17 +1,79 @@
 """Look into a repository by relative path."""
 
+import configparser
 import json
+import os
+import posixpath
+import re
 import tomllib
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+# Folders whose projects are not the repository's product.
+_ASIDE = re.compile(
+    r"(?:^|[-_])(?:docs?|documentation|website|examples?|samples?|demos?|fixtures?|testdata|bench(?:es|marks?)?"
+    r"|fuzz(?:ers?|ing)?|vendor(?:ed)?|third.?party|playgrounds?|templates?|e2e)(?:$|[-_])"
+    r"|^(?:[._].*|tests?|site|external|deps|node_modules|site-packages|target|dist|build|venv|.*\{\{.*)$",
+    re.I,
+)
+_DEPTH = 3
 
 
 @dataclass(frozen=True)
 class Folder:
-    """A manifest that does not parse reads as empty: its own tool explains the fault when a check runs."""
+    """A manifest that does not parse reads as empty: its own tool explains the fault when a check runs.
 
-    root: Path
+    Names are relative to `dir`, a folder of `repository`. Globs leave out the folders in `hidden`.
+    """
+
+    repository: Path
+    dir: str = "."
+    hidden: tuple[str, ...] = ()
+
+    @property
+    def root(self) -> Path:
+        return self.repository / self.dir
+
+    def child(self, name: str) -> "Folder":
+        return Folder(self.repository, self.path(name))
+
+    def without(self, others: Iterable["Folder"]) -> "Folder":
+        return replace(self, hidden=tuple(self.way_to(one.dir) for one in others if self.holds(one.dir)))
+
+    def holds(self, path: str) -> bool:
+        """Whether `path`, from the repository's root, lies below this folder."""
+        return path != self.dir and (self.dir == "." or path.startswith(f"{self.dir}/"))
+
+    def path(self, name: str) -> str:
+        """From the repository's root to `name`."""
+        return posixpath.normpath(posixpath.join(self.dir, name))
+
+    def way_to(self, path: str) -> str:
+        """From here to `path`, which starts at the repository's root."""
+        return posixpath.relpath(f"/{path}", f"/{self.dir}")
+
+    def upwards(self) -> list["Folder"]:
+        """This folder and its parents, the nearest first."""
+        return [self] if self.dir == "." else [self, *self.child("..").upwards()]
+
+    def downwards(self, depth: int = _DEPTH) -> Iterator["Folder"]:
+        """The subfolders that may hold a project of this repository, parents first."""
+        if not depth:
+            return
+        with os.scandir(self.root) as entries:
+            names = sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
+        for child in (self.child(name) for name in names if not _ASIDE.search(name)):
+            is_foreign = any(os.path.lexists(child.root / name) for name in (".git", "pyvenv.cfg"))
+            if os.access(child.root, os.R_OK | os.X_OK) and not is_foreign:
+                yield child
+                yield from child.downwards(depth - 1)
+
+    @property
+    def is_aside(self) -> bool:
+        return self.dir != "." and any(_ASIDE.search(part) for part in self.dir.split("/"))
 
     def existing(self, *names: str) -> list[str]:
         return [name for name in names if (self.root / name).is_file()]
@@ -22,21 +84,51 @@ class Folder:
     def glob(self, *patterns: str) -> list[str]:
         inside = (pattern for pattern in patterns if not pattern.startswith("/") and ".." not in pattern)
         paths = (path for pattern in inside for path in self.root.glob(pattern) if path.is_file())
-        return sorted({path.relative_to(self.root).as_posix() for path in paths})
+        hidden = tuple(f"{name}/" for name in self.hidden)
+        names = {path.relative_to(self.root).as_posix() for path in paths}
+        return sorted(name for name in names if not name.startswith(hidden))
 
     def members(self, patterns: Any, manifest: str) -> list[str]:
-        """The manifests of a workspace's members."""
-        return self.glob(*(f"{pattern.rstrip('/')}/{manifest}" for pattern in strings(patterns) if pattern))
+        """The manifests of a workspace's members. A pattern that starts with `!` takes members away."""
+        # Before Python 3.13, a glob refuses `**` inside a name.
+        globs = [
+            re.sub(r"(?<=[^/!])\*\*+|\*\*+(?=[^/])", "*", one.rstrip("/")) for one in strings(patterns) if one
+        ]
+        taken = self.glob(*(f"{one}/{manifest}" for one in globs if not one.startswith("!")))
+        left = self.glob(*(f"{one[1:]}/{manifest}" for one in globs if one.startswith("!")))
+        return [name for name in taken if name not in (*left, manifest) and "node_modules/" not in name]
 
     def text(self, name: str) -> str:
         return (self.root / name).read_text("utf-8-sig", "replace") if self.existing(name) else ""
 
     def table(self, name: str) -> dict[str, Any]:
-        """A TOML or JSON file."""
+        """A TOML, JSON or YAML file."""
+        if name.endswith((".yml", ".yaml")):
+            return _yaml(self.text(name)) if self.existing(name) else {}
         try:
             return at((json.loads if name.endswith(".json") else tomllib.loads)(self.text(name)))
         except ValueError:
             return {}
+
+    def ini(self, name: str) -> dict[str, Any]:
+        return parse_ini(self.text(name))
+
+
+def parse_ini(text: str) -> dict[str, Any]:
+    parser = configparser.RawConfigParser(strict=False)
+    with suppress(configparser.Error):
+        parser.read_string(text)
+    return {section: dict(parser[section]) for section in parser.sections()}
+
+
+def _yaml(text: str) -> dict[str, Any]:
+    import yaml
+
+    try:
+        # This loader builds only strings, lists and tables, so `3.10` and `on` stay as they are written.
+        return at(yaml.load(text, yaml.BaseLoader))
+    except yaml.YAMLError:
+        return {}
 
 
 def at(value: Any, *keys: str) -> dict[str, Any]:

@@ -1,9 +1,12 @@
 """Go, Rust and make, whose commands hardly vary."""
 
 import re
+import shlex
 
-from miyabi_discover.toolchain.folder import Folder, at
-from miyabi_discover.toolchain.model import Found, Toolchain
+from miyabi_discover.toolchain.folder import Folder, at, strings
+from miyabi_discover.toolchain.model import Found, Suite, Toolchain, Version
+from miyabi_discover.toolchain.suite import suite
+from miyabi_discover.toolchain.tools import Tool, pinned
 
 _RULE = re.compile(r"^([\w./ -]+?) *::?(?![:=])", re.M)
 
@@ -20,6 +23,45 @@ def go(folder: Folder) -> Toolchain | None:
         lint=Found(command="golangci-lint run" if golangci else "go vet ./...", source=golangci or "go.mod"),
         lockfiles=tuple(folder.existing("go.mod", "go.sum", "go.work", "go.work.sum")),
     )
+
+
+def go_suites(folder: Folder) -> list[Suite]:
+    work = next((one for one in folder.upwards() if one.existing("go.work")), None)
+    if work is None:
+        chain = go(folder)
+        if chain is None or (folder.dir != "." and not folder.glob("**/*_test.go")):
+            return []
+        return [suite(folder, chain, "a Go module", _go_version(folder, "go.mod"))]
+    if work.dir != folder.dir:
+        return []
+    used = re.findall(r'(?m)^\s*(?:use\s+)?"?((?!use\b)[\w.][\w./-]*)"?\s*(?://.*)?$', folder.text("go.work"))
+    names = [name for name in used if ".." not in name and folder.existing(f"{name}/go.mod")]
+    modules = [module for module in map(folder.child, names) if not module.is_aside]
+    if not modules:
+        return []
+    packages = shlex.join(f"./{folder.way_to(module.dir)}/...".replace("././", "./") for module in modules)
+    downloads = any(chain and chain.setup for chain in map(go, modules)) and not folder.existing(
+        "vendor/modules.txt"
+    )
+    manifests = [f"{name}/{file}" for name in names for file in ("go.mod", "go.sum")]
+    chain = Toolchain(
+        ecosystems=("go",),
+        setup=Found(command="go mod download", source="go.work") if downloads else None,
+        test=Found(command=f"go test {packages}", source="go.work"),
+        lint=Found(command=f"go vet {packages}", source="go.work"),
+        lockfiles=tuple(folder.existing("go.work", "go.work.sum", *manifests)),
+    )
+    return [suite(folder, chain, "a Go workspace", _go_version(folder, "go.work"))]
+
+
+def _go_version(folder: Folder, manifest: str) -> list[Tool]:
+    asked = dict(re.findall(r"(?m)^(go|toolchain)\s+(?:go)?(1\.\d[\w.]*)", folder.text(manifest)))
+    if not (wanted := asked.get("toolchain") or asked.get("go")):
+        return []
+    version = Version(tool="go", wanted=wanted, source=folder.path(manifest))
+    # From 1.21 the version is binding, and any command that reads the manifest fetches it.
+    is_binding = int(re.findall(r"\d+", wanted)[1]) >= 21
+    return [Tool("go", ("go list -m >/dev/null",) if is_binding else (), version)]
 
 
 def rust(folder: Folder) -> Toolchain | None:
@@ -40,6 +82,39 @@ def rust(folder: Folder) -> Toolchain | None:
             *folder.members(at(manifest, "workspace").get("members"), "Cargo.toml"),
         ),
     )
+
+
+def rust_suites(folder: Folder) -> list[Suite]:
+    chain = rust(folder)
+    if chain is None:
+        return []
+    is_workspace = "workspace" in folder.table("Cargo.toml")
+    if folder.dir != "." and not (_stands_alone(folder, is_workspace) and _has_rust_tests(folder)):
+        return []
+    return [
+        suite(folder, chain, "a Cargo workspace" if is_workspace else "a Rust crate", _rust_version(folder))
+    ]
+
+
+def _stands_alone(folder: Folder, is_workspace: bool) -> bool:
+    for parent in () if is_workspace else folder.upwards()[1:]:
+        if "workspace" in (manifest := parent.table("Cargo.toml")):
+            return parent.way_to(folder.dir) in strings(at(manifest, "workspace").get("exclude"))
+    return True
+
+
+def _has_rust_tests(folder: Folder) -> bool:
+    sources = folder.glob(*(f"{up}{name}/**/*.rs" for up in ("", "*/", "*/*/") for name in ("src", "tests")))
+    return any(re.search(r"#\[(?:\w+::)?test\b", folder.text(name)) for name in sources)
+
+
+def _rust_version(folder: Folder) -> list[Tool]:
+    channel = r"""(?m)^\s*channel\s*=\s*["']([\w.-]+)|\A([\w.-]+)\s*\Z"""
+    version = pinned(folder, "rust", {"rust-toolchain.toml": channel, "rust-toolchain": channel})
+    if version is None:
+        return []
+    ways = ("cargo --version", f"rustup toolchain install {shlex.quote(version.wanted)} --no-self-update")
+    return [Tool("rust", ways, version)]
 
 
 def make(folder: Folder) -> Toolchain | None:

@@ -1,15 +1,14 @@
 """How a Python project gets a `.venv` in its checkout, with what its checks need."""
 
-import configparser
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from miyabi_discover.toolchain.folder import Folder, at, strings
 from miyabi_discover.toolchain.model import Found
+from miyabi_discover.toolchain.python_envs import TestEnv, read_test_env
 
 PYPROJECT = "pyproject.toml"
 _FOR_CHECKS = re.compile(r"(?:^|[\W_])(?:test(?:s|ing)?|dev(?:elop(?:ment)?)?|lint|typ(?:es|ing))(?:$|[\W_])")
@@ -20,22 +19,35 @@ _Lists = dict[str, list[str]]
 
 @dataclass(frozen=True)
 class Needs:
-    """A project's requirements: its own, and those under each extra, group and requirements file."""
+    """A project's requirements: its own, and those under each extra, group and requirements file.
+
+    `env` is what tox or hatch would install for the tests.
+    """
 
     own: list[str] = field(default_factory=list)
     extras: _Lists = field(default_factory=dict)
     groups: _Lists = field(default_factory=dict)
     files: _Lists = field(default_factory=dict)
+    env: TestEnv = field(default_factory=TestEnv)
 
     def names(self) -> set[str]:
-        lists = (self.own, *self.extras.values(), *self.groups.values(), *self.files.values())
+        lists = (
+            self.own,
+            self.env.packages,
+            *self.extras.values(),
+            *self.groups.values(),
+            *self.files.values(),
+        )
         return {name for requirements in lists for name in _names(requirements)}
 
     def for_checks(self, tools: Sequence[str]) -> "Needs":
         """Without documentation builders and the like: what is named for checks, or alone supplies a tool."""
-        named = Needs(self.own, _named(self.extras), _named(self.groups), _named(self.files))
-        if "requirements.txt" in self.files:
-            named.files["requirements.txt"] = self.files["requirements.txt"]
+        named = replace(
+            self,
+            extras=_named(self.extras, self.env.extras),
+            groups=_named(self.groups, self.env.groups),
+            files=_named(self.files, ["requirements.txt", *self.env.files]),
+        )
         pairs = ((self.groups, named.groups), (self.extras, named.extras), (self.files, named.files))
         for offered, chosen in pairs:
             for key, requirements in offered.items():
@@ -43,9 +55,18 @@ class Needs:
                     chosen[key] = requirements
         return named
 
+    def plus(self, other: "Needs") -> "Needs":
+        """With a workspace member's requirements."""
+
+        def merged(mine: _Lists, theirs: _Lists) -> _Lists:
+            return {key: mine.get(key, []) + theirs.get(key, []) for key in mine | theirs}
+
+        extras, groups = merged(self.extras, other.extras), merged(self.groups, other.groups)
+        return replace(self, own=self.own + other.own, extras=extras, groups=groups)
+
 
 def read_needs(folder: Folder) -> Needs:
-    project, setup_cfg = folder.table(PYPROJECT), read_ini(folder, "setup.cfg")
+    project, setup_cfg = folder.table(PYPROJECT), folder.ini("setup.cfg")
     poetry, script = at(project, "tool", "poetry"), folder.text("setup.py")
     own = strings(at(project, "project").get("dependencies"))
     own += [name for name in at(poetry, "dependencies") if name != "python"]
@@ -63,34 +84,45 @@ def read_needs(folder: Folder) -> Needs:
     groups = {name: _group(standard, name) for name in standard}
     groups |= {name: list(at(group, "dependencies")) for name, group in at(poetry, "group").items()}
     groups |= {name: strings(items) for name, items in at(project, "tool", "pdm", "dev-dependencies").items()}
-    files = folder.glob("*requirements*.txt", "requirements/*.txt", "test*/requirements*.txt")
-    return Needs(own, extras, groups, {name: _lines(folder.text(name)) for name in files})
+    env = read_test_env(folder)
+    files = folder.glob("*requirements*.txt", "requirements/*.txt", "test*/requirements*.txt", *env.files)
+    return Needs(own, extras, groups, {name: _lines(folder.text(name)) for name in files}, env)
 
 
-def read_ini(folder: Folder, name: str) -> dict[str, Any]:
-    parser = configparser.RawConfigParser(strict=False)
-    with suppress(configparser.Error):
-        parser.read_string(folder.text(name))
-    return {section: dict(parser[section]) for section in parser.sections()}
+def manager(folder: Folder) -> str | None:
+    """The program that installs the project, unless that is pip."""
+    settings = at(folder.table(PYPROJECT), "tool")
+    if folder.existing("uv.lock") or "uv" in settings:
+        return "uv"
+    if folder.existing("poetry.lock") or "poetry" in settings:
+        return "poetry"
+    return "pdm" if folder.existing("pdm.lock") or at(settings, "pdm", "dev-dependencies") else None
+
+
+def members(folder: Folder) -> list[str]:
+    """The manifests of a uv workspace's members."""
+    workspace = at(folder.table(PYPROJECT), "tool", "uv", "workspace")
+    left_out = [f"!{pattern}" for pattern in strings(workspace.get("exclude"))]
+    return folder.members(strings(workspace.get("members")) + left_out, PYPROJECT)
 
 
 def setup(folder: Folder, needs: Needs, tools: Sequence[str]) -> Found | None:
     """`tools` are the checkers to be run; one that the project does not declare is installed as well."""
     project = folder.table(PYPROJECT)
     settings, wanted = at(project, "tool"), needs.for_checks(tools)
-    if folder.existing("uv.lock") or "uv" in settings:
+    program = manager(folder)
+    if program == "uv":
         words = ["uv sync", "--frozen" if folder.existing("uv.lock") else ""]
         words += ["--all-packages" if at(settings, "uv", "workspace") else ""]
         words += [*_flags("--extra", wanted.extras), *_flags("--group", wanted.groups)]
-        return _managed(folder, "uv.lock", words, "uv pip install", wanted, tools)
-    if folder.existing("poetry.lock") or "poetry" in settings:
-        # Poetry adopts an existing .venv, and would otherwise make one under the home folder.
-        words = [
-            "python3 -m venv .venv && POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction"
-        ]
+        return _managed(folder, "uv.lock", words, "uv pip install --python .venv", wanted, tools)
+    if program == "poetry":
+        # Poetry prefers an active environment to .venv, and without either makes one under the home folder.
+        words = ['python3 -m venv .venv && VIRTUAL_ENV="$PWD/.venv" POETRY_VIRTUALENVS_IN_PROJECT=true']
+        words += ["poetry install --no-interaction"]
         words += [*_flags("--extras", wanted.extras), *_flags("--with", wanted.groups)]
         return _managed(folder, "poetry.lock", words, ".venv/bin/python -m pip install", wanted, tools)
-    if folder.existing("pdm.lock") or at(settings, "pdm", "dev-dependencies"):
+    if program == "pdm":
         words = ["python3 -m venv .venv && PDM_PYTHON=.venv/bin/python pdm install"]
         words += _flags("--group", wanted.extras | wanted.groups)
         return _managed(folder, "pdm.lock", words, ".venv/bin/python -m pip install", wanted, tools)
@@ -98,14 +130,13 @@ def setup(folder: Folder, needs: Needs, tools: Sequence[str]) -> Found | None:
 
 
 def lockfiles(folder: Folder, needs: Needs) -> list[str]:
-    members = at(folder.table(PYPROJECT), "tool", "uv", "workspace").get("members")
     included = [
         name.rpartition("/")[0] + "/" + target if "/" in name else target
         for name in needs.files
         for target in _INCLUDE.findall(folder.text(name))
     ]
     manifests = folder.existing(PYPROJECT, "setup.py", "setup.cfg", "uv.lock", "poetry.lock", "pdm.lock")
-    return [*manifests, *needs.files, *folder.glob(*included), *folder.members(members, PYPROJECT)]
+    return [*manifests, *needs.files, *folder.glob(*included), *members(folder), *needs.env.sources]
 
 
 def _managed(
@@ -113,7 +144,12 @@ def _managed(
 ) -> Found:
     command = " ".join(filter(None, words))
     installed = Needs(wanted.own, wanted.extras, wanted.groups).names()
-    if missing := [tool for tool in tools if tool not in installed]:
+    # What the lock file holds stays at its locked version.
+    missing = [shlex.quote(item) for item in wanted.env.packages if not _names([item]) <= installed]
+    files = {name: lines for name, lines in wanted.files.items() if name in wanted.env.files}
+    missing += _flags("-r", files)
+    installed |= Needs(wanted.env.packages, files=files).names()
+    if missing := missing + [tool for tool in tools if tool not in installed]:
         command += f" && {add} {' '.join(missing)}"
     return Found(command=command, source=folder.first(lock) or PYPROJECT)
 
@@ -124,7 +160,7 @@ def _pip(folder: Folder, project: dict[str, Any], wanted: Needs, tools: Sequence
     if not (wanted.names() or any(wanted.files.values()) or unlisted):
         return None
     words = _flags("-r", dict(sorted(wanted.files.items())))
-    is_package = metadata or script or "options" in read_ini(folder, "setup.cfg")
+    is_package = metadata or script or "options" in folder.ini("setup.cfg")
     # An application that only lists its needs is often no installable package.
     if is_package and (script or "build-system" in project or not metadata or unlisted):
         words += ["-e", shlex.quote(f".[{','.join(wanted.extras)}]" if wanted.extras else ".")]
@@ -132,10 +168,16 @@ def _pip(folder: Folder, project: dict[str, Any], wanted: Needs, tools: Sequence
     else:
         lists = [wanted.own, *wanted.extras.values(), *wanted.groups.values()]
     # Groups are spelled out, since pip reads them only from version 25.1.
-    words += map(shlex.quote, dict.fromkeys(item for items in lists for item in items))
+    words += map(
+        shlex.quote, dict.fromkeys(item for items in (*lists, wanted.env.packages) for item in items)
+    )
     words += [tool for tool in tools if tool not in wanted.names()]
     manifest = folder.first(
-        *([PYPROJECT] if metadata else []), "setup.py", *sorted(wanted.files), "setup.cfg"
+        *([PYPROJECT] if metadata else []),
+        "setup.py",
+        *sorted(wanted.files),
+        "setup.cfg",
+        *wanted.env.sources,
     )
     command = f"python3 -m venv .venv && .venv/bin/python -m pip install {' '.join(words)}"
     return Found(command=command, source=manifest or PYPROJECT)
@@ -156,8 +198,8 @@ def _names(requirements: Sequence[str]) -> set[str]:
     return {found[1].lower() for item in requirements if (found := _NAME.match(item))}
 
 
-def _named(lists: _Lists) -> _Lists:
-    return {key: items for key, items in lists.items() if _FOR_CHECKS.search(key.lower())}
+def _named(lists: _Lists, asked: Sequence[str]) -> _Lists:
+    return {key: items for key, items in lists.items() if key in asked or _FOR_CHECKS.search(key.lower())}
 
 
 def _flags(flag: str, lists: _Lists) -> list[str]:
