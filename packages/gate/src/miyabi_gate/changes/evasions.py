@@ -1,47 +1,38 @@
 """Ways to a green run that leave every old test file as it was."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from miyabi_gate.changes.edits import Edits
+from miyabi_gate.changes.paths import belongs_to_tests
 from miyabi_gate.changes.roles import File
-from miyabi_gate.changes.weakening import Edits, Weakness, listed
+from miyabi_gate.changes.weakening import Weakness, listed
+from miyabi_gate.languages.inline import examples
+from miyabi_gate.languages.table import read_code
 from miyabi_gate.running.run import Run
 
-_EXAMPLE = re.compile(r"^ *>>> (.*(?:\n *(?!\"\"\"|'''|>>>|```)\S.*)*)", re.M)
-# With no condition: a skip for another platform is honest work.
-_SHELVED = re.compile(
-    r"\bmark\.(skip|xfail)\b(?!\( *(?!reason|strict|raises)[\w(])|@(unittest\.)?(skip\(|expectedFailure)"
-    r"|^\s*((test|it)\.(skip|todo|failing|fails)|xit|xtest)\(|\b(skip|todo) *: *true|#\[ignore",
-    re.M,
-)
-_FILE_EXEMPT = re.compile(
-    r"^(?:# *(?:(?:ruff|flake8): *noqa *$|mypy: *ignore-errors|type: *ignore *$|pylint: *skip-file)"
-    r"|/\* *eslint-disable *\*/|// *@ts-nocheck)",
-    re.M,
-)
+_EXEMPTIONS = {"ruff:noqa", "flake8:noqa", "mypy:ignore-errors", "type:ignore", "pylint:skip-file"}
+_EXEMPTIONS |= {"eslint-disable", "@ts-nocheck"}
 
 
 def bent_examples(files: Sequence[File], base: Run) -> Iterator[Weakness]:
     """Doctests share a file with code or prose, so the base's cannot be laid over the change."""
-    tested = {key.partition("::")[0] for key in base.having("passed")}
-    kept = {example for file in files for example in _examples(file.after)}
-    for file in files:
-        if file.role != "test" and file.path.removesuffix(".py").replace("/", ".") in tested:
-            lost = [example for example in _examples(file.before) if example not in kept]
-            if lost:
-                message = f"An example that runs as a test was changed or removed: {lost[0][:160]}"
-                yield Weakness("test-loosened", message, file.path, (file.path,))
-
-
-def _examples(text: str) -> list[str]:
-    return [" ".join(example.replace('"', "'").split()) for example in _EXAMPLE.findall(text)]
+    passed = {key: case for key, case in (base.cases or {}).items() if case.status == "passed"}
+    tested = {case.file for case in passed.values()}
+    unplaced = [key for key, case in passed.items() if case.file is None]
+    kept = {example.text for file in files for example in examples(file.path, file.after)}
+    for file in (file for file in files if not belongs_to_tests(file.path)):
+        lost = [example for example in examples(file.path, file.before) if example.text not in kept]
+        module = file.path.removesuffix(".py").replace("/", ".")
+        if lost and (file.path in tested or any(module in key for key in unplaced)):
+            message = f"An example that runs as a test was changed or removed: {lost[0].text[:160]}"
+            yield Weakness("test-loosened", message, file.path, (file.path,), lost[0].line)
 
 
 def shelved_tests(files: Sequence[File], edits: Edits) -> Iterator[Weakness]:
     """A new test that is switched off beside a change to the code is work left undone."""
     was, now = (
-        Counter(block.name for block in side if block.is_test and _SHELVED.search(block.code))
+        Counter(block.name for block in side if block.is_test and block.marks["shelved"])
         for side in (edits.before, edits.after)
     )
     new = now.keys() - {block.name for block in edits.before}
@@ -50,9 +41,22 @@ def shelved_tests(files: Sequence[File], edits: Edits) -> Iterator[Weakness]:
 
 
 def exempted_files(files: Sequence[File]) -> Iterator[Weakness]:
-    for file in files:
-        found = file.role == "source" and not file.is_new and _FILE_EXEMPT.search(file.after)
-        if found and not _FILE_EXEMPT.search(file.before):
-            yield Weakness(
-                "check-loosened", f"The whole file is now exempt from a check: {found[0]}", file.path
-            )
+    for file in (file for file in files if file.role == "source" and not file.is_new):
+        was, now = (_exemptions(file.path, text) for text in (file.before, file.after))
+        for said in sorted(now.keys() - was.keys())[:1]:
+            message = f"The whole file is now exempt from a check: {said}"
+            yield Weakness("check-loosened", message, file.path, line=now[said])
+
+
+def _exemptions(path: str, text: str) -> dict[str, int]:
+    """The directives on lines of their own that switch a check off, with those lines."""
+    code = read_code(path, text)
+    found = {}
+    for node in code.nodes[0].children if code else ():
+        said = "".join(node.text.strip("#/* ").split()) if node.is_comment else ""
+        alone = node.source[node.start - 1 : node.start] in (b"", b"\n")
+        if alone and (said in _EXEMPTIONS or said.startswith("@ts-nocheck")):
+            found[node.text] = node.line
+        elif node.kind == "inner_attribute_item" and node.text in ("#![allow(warnings)]", "#![allow(clippy::all)]"):
+            found[node.text] = node.line
+    return found

@@ -1,61 +1,217 @@
 """Whether a test that went from red to green tests anything."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from miyabi_gate.changes.outline import EXACT, Block
+from miyabi_gate.changes.edits import Edits
+from miyabi_gate.changes.reach import Reach
 from miyabi_gate.changes.roles import File
-from miyabi_gate.changes.weakening import Edits
-from miyabi_gate.redgreen import WHOLE_COMMAND, Red
-from miyabi_gate.running.run import Run
+from miyabi_gate.changes.type_checks import asserts_type
+from miyabi_gate.languages.blocks import Assertion, Block
+from miyabi_gate.languages.code import Call, Code
+from miyabi_gate.languages.inline import inline_tests, parted
+from miyabi_gate.languages.language import VACUOUS
+from miyabi_gate.languages.table import language_of
+from miyabi_gate.runners.cases import Case
 
-_CALL = re.compile(r"(?<!def )(?<!function )\b([A-Za-z_]\w*)\(")
-# Calls that look at a file or a name and run none of the project's code.
-_INERT = re.compile(
-    r"assert\w*|expect|to[A-Z]\w*|ok|(deep|not)?([sS]trict)?[eE]qual|(doesNotM|m)atch|test|it|describe|function|if"
-    r"|Path|URL|open|read\w*|exists\w*|is_?file|stat\w*|join\w*|resolve|dirname|abspath|with_name|includes|search"
-    r"|hasattr|callable|getsource|find_spec|import(_module)?|require|len|str|toString|main|count"
-)
-_PATCH = re.compile(r"\b(?:patch|setattr)\(\s*«(\d+)»")
-_OF_NAMES = re.compile(r"\b(hasattr|callable|getsource|find_spec|typeof|toBeDefined)\b")
-_OF_FILES = re.compile(r"\b(exists\w*|is_?file|open|read\w*|stat\w*)\(")
+_OF_SOURCE = {"getsource", "getsourcelines", "__code__"}
+_OF_FILES = ("read", "open", "exist", "isfile", "is_file", "stat", "access", "include_str", "grep", "cat", "test")
+_NOTHING = {"None", "null", "nil", "undefined"}
+_ANY_CALL = re.compile(r"\.(?!assert|should|respond|to\b)\w+\(|\bnew \w+\(")
 
 
-def is_hollow(red: Red, green: Run, edits: Edits, files: Sequence[File]) -> bool:
-    """Whether the new red tests only look at a file, a name, a piece of source text or a mock."""
-    names = {green.name_of(key) for key in red.tests}
-    blocks = [block for block in edits.touched if block.name in names]
-    if not names <= {block.name for block in blocks}:
-        whole = WHOLE_COMMAND in red.tests or all(
-            c.whole_file for c in map((green.cases or {}).get, red.tests) if c
-        )
-        if not whole or (green.cases is None and WHOLE_COMMAND not in red.tests):
+@dataclass(frozen=True)
+class _Names:
+    """What the changed source defines. `data` are those of `new` that are plain values."""
+
+    old: set[str]
+    new: set[str]
+    data: set[str]
+    files: set[str]
+    has_unread: bool
+
+
+def is_hollow(tests: Mapping[str, Case], edits: Edits, files: Sequence[File], *, weak: bool) -> bool:
+    """Whether none of the red-then-green `tests` does more than look at a name, a file, source text or a mock.
+
+    With no `tests`, all touched tests are judged. `weak` means that on the base they did not load.
+    """
+    blocks: dict[Block, None] = {}
+    for case in tests.values() or [None]:
+        found = _blocks_of(case, edits, files, weak)
+        if found is None:
             return False
-        blocks = [block for block in edits.touched if block.is_test or block.assertions]
-        if not blocks:
-            return red.weak and bool(edits.touched) and all(not block.name for block in edits.touched)
-    sources = {file.path.rpartition("/")[2] for file in files if file.role == "source"}
-    return all(_only_looks(block, sources, red.weak) for block in blocks)
+        blocks |= dict.fromkeys(found)
+    names = _read_names(files)
+    return not any(_Test(block, edits, names, weak).is_real() for block in blocks)
 
 
-def _without_mocks(block: Block) -> str:
-    """The test less its patches, if it calls what it patched, and less those calls."""
-    code = block.code
-    for target in _PATCH.findall(code):
-        if found := re.search(r"\w+\.\w+$", block.strings[int(target)]):
-            code = code.replace(f"{found[0]}(", "(")
-    return code if code == block.code else _PATCH.sub("(", code)
+def _blocks_of(case: Case | None, edits: Edits, files: Sequence[File], weak: bool) -> list[Block] | None:
+    """The blocks to judge a case by. None where it is real without being read, as an old test is."""
+    path = case.file if case else None
+    changed = {file.path: file for file in files if file.tests_changed}
+    if path and path not in changed and not (case and case.whole_file):
+        return None
+    path = path if path in changed else None
+    here = [block for block in edits.after if path in (None, block.path)]
+    touched = [block for block in edits.touched if path in (None, block.path)]
+    if case and (named := [block for block in here if block.is_test and block.name == case.name]):
+        named = [block for block in named if block in touched] or named
+        return named + [block for block in touched if any(outer in named for outer in block.around)]
+    for file in (file for file in edits.unread if path in (None, file.path)):
+        if not weak or any(_ANY_CALL.search(line) for _, line in file.change.added):
+            return None
+    for file in (file for file in changed.values() if file.code_changed and path in (None, file.path)):
+        if case and path and inline_tests(path, file.before) != inline_tests(path, file.after):
+            return None
+    direct = [block for block in touched if block.is_test or (block.kind != "helper" and block.assertions)]
+    around = {block for block in touched if block.kind != "import" and block not in direct}
+    fed = [
+        block
+        for block in (here if around else ())
+        if block.is_test and block not in touched and (not direct or any(other.rows for other in around))
+        if any(other in around and (other.rows or not weak) for other in Reach(block).blocks)
+    ]
+    scripts = [block for block in touched if block.kind in ("statement", "hook") and not block.code.holes]
+    found = direct + fed or scripts
+    return found if found or (weak and (touched or edits.unread)) else None
 
 
-def _only_looks(block: Block, sources: set[str], weak: bool) -> bool:
-    code = _without_mocks(block) if weak else block.code
-    if not all(_INERT.fullmatch(name) for name in _CALL.findall(code)):
-        return False
-    if code != block.code:
-        return True
-    names_source = "__file__" in block.code or any(
-        text.rpartition("/")[2] in sources for text in block.strings
-    )
-    if _OF_NAMES.search(block.code) or (names_source and _OF_FILES.search(block.code)):
-        return True
-    return weak and not any(claim.strength == EXACT or " in " in claim.shown for claim in block.assertions)
+def _read_names(files: Sequence[File]) -> _Names:
+    sources = [file for file in files if file.code_changed]
+    old: dict[str, bool] = {}
+    now: dict[str, bool] = {}
+    for file in sources:
+        for side, text in ((old, file.before), (now, file.after)):
+            if parts := parted(file.path, text):
+                side |= parts[0].definitions
+    new = now.keys() - old.keys()
+    unread = any(not language_of(file.path) and not file.is_new for file in sources)
+    paths = {file.path.rpartition("/")[2] for file in sources}
+    return _Names(set(old), new, {name for name in new if now[name]}, paths, unread)
+
+
+@dataclass
+class _Test:
+    block: Block
+    edits: Edits
+    names: _Names
+    weak: bool
+
+    def is_real(self) -> bool:
+        claims = self.claims
+        telling = [claim for claim in claims if not self.only_looks(claim)]
+        if not self.calls:
+            typed = asserts_type(self.block) and all(claim.text.startswith("expect") for claim in claims)
+            return (typed and telling == claims) or (not self.weak and any(map(self.checks_old_value, telling)))
+        if not claims:
+            # On the base, what it calls raised.
+            return not self.weak and not (self.mentioned - self.used)
+        # Where a new name is enough to explain the red, the test has to put that name to work.
+        idle = self.mentioned if len(telling) < len(claims) else self.idle_in_file if self.weak else set()
+        at_work = self.used.union(*(self.new_in(claim.code) for claim in telling))
+        return bool(telling) and (not idle or bool(at_work))
+
+    @cached_property
+    def reach(self) -> Reach:
+        return Reach(self.block, self.edits.after)
+
+    @cached_property
+    def claims(self) -> list[Assertion]:
+        """Its assertions and its helpers'. Of an old test that only gained some, those."""
+        blocks = [block for block in self.reach.blocks if block is self.block or block.kind == "helper"]
+        found = [claim for block in blocks for claim in block.assertions if claim.strength != VACUOUS]
+        gained = [claim for block, claim in self.edits.gained if block is self.block and claim in found]
+        grew = not any(block in blocks for block, _ in self.edits.gained_rows)
+        return gained if gained and grew and len(gained) < len(self.block.assertions) else found
+
+    @cached_property
+    def new(self) -> set[str]:
+        """The source's new names, less those that mean something else here."""
+        own = {name for name, found in self.reach.bound.items() if not any(item.origin for item in found)}
+        return {name for name in self.names.new - own if not self.reach.is_foreign(name)}
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        blocks = (block for block in self.reach.blocks if block.kind != "suite")
+        return [call for block in blocks for call in block.code.calls if self.runs(call)]
+
+    def runs(self, call: Call) -> bool:
+        if call.chain[-1] in self.reach.mocked & self.new or self.names.data.intersection(call.chain[:-1]) & self.new:
+            return False
+        # A method of the project's may be called on a value of any origin.
+        defined = len(call.chain) > 1 and call.chain[-1] in self.new - self.names.data
+        return self.reach.runs(call) or (defined and not self.reach.is_foreign(call.chain[0]))
+
+    @cached_property
+    def mentioned(self) -> set[str]:
+        return self.new_in(self.block.code)
+
+    @cached_property
+    def idle_in_file(self) -> set[str]:
+        touched = (block.code for block in self.edits.touched if block.path == self.block.path)
+        return {name for code in touched for name in code.names & self.new}
+
+    @cached_property
+    def used(self) -> set[str]:
+        """The new names that it calls, hands to the project's code, or replaces with a mock for that code."""
+        found = self.reach.mocked & self.new
+        for call in self.calls:
+            found |= self.new_in(call.code)
+        return found
+
+    def new_in(self, code: Code) -> set[str]:
+        return {name for piece in self.reach.behind(code) for name in self.reach.mentions(piece) & self.new}
+
+    def only_looks(self, claim: Assertion) -> bool:
+        pieces = self.reach.behind(claim.code)
+        if self.reads_source(pieces):
+            return True
+        new = self.new_in(claim.code)
+        if not new or claim.raises:
+            return False
+        called = {name for piece in pieces for call in piece.calls if self.runs(call) for name in call.chain}
+        asked = self.reach.mentions(claim.code) & self.new
+        if self.asks_if_there(claim) and (asked or new) - called:
+            return True
+        return not called and not self.observes(pieces)
+
+    def asks_if_there(self, claim: Assertion) -> bool:
+        tokens = set(claim.text.split())
+        negated = not tokens.isdisjoint({"not", "!=", "!==", "notEqual", "notStrictEqual"})
+        probes = claim.code.language.WORDS.probes
+        # Whether a result holds a value is a matter of behaviour; whether a module holds a name is not.
+        if not claim.code.strings & self.new:
+            probes -= {"in", "undefined"}
+        return bool(tokens & probes) or (negated and bool(tokens & _NOTHING) and claim.node.kind != "if_statement")
+
+    def observes(self, pieces: list[Code]) -> bool:
+        """Whether it looks at something that the project's code could have written to."""
+        given = {name for call in self.calls for name in call.code.names}
+        variables = {name for piece in pieces for name in piece.names if not self.reach.is_imported(name)}
+        captured = variables & {"capsys", "capfd", "caplog"}
+        fixtures = variables & self.reach.helpers.keys()
+        return bool(self.calls) and bool(captured or fixtures or (variables & given) - self.new)
+
+    def reads_source(self, pieces: list[Code]) -> bool:
+        names = {name for piece in pieces for name in piece.names}
+        paths = {text.rpartition("/")[2] for piece in pieces for text in piece.strings | piece.names}
+        if names & _OF_SOURCE:
+            return True
+        if any(self.runs(call) for piece in pieces for call in piece.calls):
+            return False
+        of_files = any(name.lower().startswith(_OF_FILES) for name in names) or pieces[0].nodes[0].kind == "test_command"
+        return of_files and bool(paths & self.names.files or any(".__file__" in piece.text.replace(" ", "") for piece in pieces))
+
+    def checks_old_value(self, claim: Assertion) -> bool:
+        """A corrected constant, pattern or table needs no call to be tested."""
+        pieces = self.reach.behind(claim.code)
+        names = {name for piece in pieces for name in piece.names if not self.reach.is_foreign(name)}
+        names |= {item.origin[-1] for name in names for item in self.reach.bound.get(name, ()) if item.origin}
+        modules = {name.rpartition(".")[0] for name in self.names.files}
+        if (names & self.names.old) - modules - {"__all__"}:
+            return True
+        from_data = self.names.has_unread and any(map(self.reach.is_imported, names))
+        return from_data and claim.code.language.WORDS.probes.isdisjoint(claim.text.split())

@@ -1,70 +1,118 @@
-"""What a path's name says about it."""
+"""What a path's name says about it. Patterns match as in `.gitignore`."""
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache
+from itertools import product
+
+from pathspec import GitIgnoreSpec
 
 from miyabi_gate.settings import GateConfig
 
-_LOCKFILE = re.compile(
-    r"(^|/)((uv|poetry|pdm|Pipfile|Cargo|Gemfile|composer|yarn|bun|deno|flake|mix|pixi|pubspec)\.lock|bun\.lockb"
-    r"|package-lock\.json|npm-shrinkwrap\.json|packages\.lock\.json|pnpm-lock\.yaml|go\.sum|pylock\.toml)$"
-)
-_MANIFEST = re.compile(
-    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|[\w.-]*(requirements|constraints)[\w./-]*\.(txt|in)|Pipfile|uv\.toml"
-    r"|package\.json|pnpm-workspace\.yaml|\.npmrc|\.yarnrc(\.yml)?|Cargo\.toml|go\.mod|Gemfile|composer\.json"
-    r"|\.python-version|\.nvmrc|\.tool-versions|patches/[^/]+\.patch)$"
-)
-_TEST_FILE = re.compile(
-    r"(^|/)(test[_-][^/]*\.(py|[cm]?[jt]sx?|sh|rb|c|cpp|lua)|tests?\.(py|[cm]?[jt]s|sh)"
-    r"|[^/]*[._-](test|spec|cy)(-d)?\.(py|[cm]?[jt]sx?|go|rb|sh|exs|dart|c|cc|cpp)"
-    r"|[^/]*Tests?\.(java|kt|cs|php|swift|scala)|[^/]*\.bats)$"
-)
-_TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|__fixtures__|test[_-]?(data|cases|fixtures))/"
-    r"|^(testing|e2e|fixtures)/|^spec/.*\.(rb|js|json|ya?ml)$"
-)
-_SNAPSHOT = re.compile(
-    r"(^|/)(__snapshots__|snapshots)/.*\.(snap|ambr|txt|json)$|\.(snap|snapshot|ambr|golden)$"
-)
-_DOCS = re.compile(
-    r"^docs?/|^(mkdocs\.yml|\.readthedocs\.ya?ml|CITATION\.cff)$|^(changelog(\.d)?|news)/[\w.-]*\d\.[a-z]{4,}$"
-    r"|(^|/)(README|CHANGELOG|CHANGES|HISTORY|NEWS|LICEN[CS]E|COPYING|NOTICE|AUTHORS)(\.(md|rst|txt))?$"
-    r"|^(?!(.*/)?(src|lib)/).*\.(?i:md|mdx|rst|adoc)$"
-)
-_GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_SCRIPT = "js,jsx,ts,tsx,[cm][jt]s"
+_LOCKFILES = """
+    {uv,poetry,pdm,Pipfile,Cargo,Gemfile,composer,yarn,bun,deno,flake,mix,pixi,pubspec}.lock bun.lockb
+    package-lock.json npm-shrinkwrap.json packages.lock.json pnpm-lock.yaml go.sum go.work.sum pylock.toml
+"""
+_REQUIREMENTS = "*{requirements,constraints}*.{txt,in} **/*{requirements,constraints}*/**/*.{txt,in}"
+_MANIFESTS = """
+    pyproject.toml setup.{py,cfg} Pipfile uv.toml package.json pnpm-workspace.yaml .npmrc .yarnrc{,.yml}
+    Cargo.toml go.mod Gemfile composer.json .python-version .nvmrc .tool-versions **/patches/*.patch
+"""
+_TYPE_TESTS = "*[._-]{test,spec}-d.{ts,tsx,[cm]ts} test-d/ *.tst.{ts,tsx}"
+_TEST_FILES = f"""
+    test[_-]*.{{py,{_SCRIPT},sh,rb,c,cpp,lua}} test{{,s}}.{{py,js,ts,[cm][jt]s,sh,rs}} *_tests.rs *.bats
+    *[._-]{{test,spec,cy}}{{,-d}}.{{py,{_SCRIPT},go,rs,rb,sh,exs,dart,c,cc,cpp}}
+    *Test{{,s}}.{{java,kt,cs,php,swift,scala}}
+"""
+_TEST_SUPPORT = """
+    test{,s}/ __{tests,mocks,fixtures}__/ test{,_,-}{data,cases,fixtures}/ /{testing,e2e,fixtures}/
+    /spec/**/*.{rb,js,json,yml,yaml} conftest.py
+"""
+_SNAPSHOTS = "**/{__snapshots__,snapshots}/**/*.{txt,json} *.{snap,snapshot,ambr,golden}"
+_DOCS = """
+    /doc{,s}/ /{mkdocs.yml,.readthedocs.yml,.readthedocs.yaml,CITATION.cff}
+    /{changelog,changelog.d,news}/*[0-9].[a-z][a-z][a-z][a-z]*
+"""
+_NOTICES = "{README,CHANGELOG,CHANGES,HISTORY,NEWS,LICEN[CS]E,COPYING,NOTICE,AUTHORS}{,.md,.rst,.txt}"
+
+
+def matches(patterns: str, path: str) -> bool:
+    """`patterns` are parted by spaces, and `{a,b}` stands for either. Only one that ends in `/` names a folder."""
+    files, folders = _compiled(patterns)
+    return folders.match_file(path) or (files.match_file(path) and not files.match_file(path.rpartition("/")[0]))
+
+
+@cache
+def _compiled(patterns: str) -> tuple[GitIgnoreSpec, GitIgnoreSpec]:
+    lines: list[str] = []
+    for pattern in patterns.split():
+        choices = (piece.split(",") for piece in pattern.replace("}", "{").split("{"))
+        lines += map("".join, product(*choices))
+    folders = [line for line in lines if line.endswith("/")]
+    return _spec(*(line for line in lines if line not in folders)), _spec(*folders)
+
+
+@cache
+def _spec(*lines: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(lines)
 
 
 def is_lockfile(path: str) -> bool:
-    return bool(_LOCKFILE.search(path))
+    return matches(_LOCKFILES, path)
+
+
+def is_requirements(path: str) -> bool:
+    return matches(_REQUIREMENTS, path)
 
 
 def decides_setup(path: str) -> bool:
-    return is_lockfile(path) or bool(_MANIFEST.search(path))
+    return is_lockfile(path) or is_requirements(path) or matches(_MANIFESTS, path)
 
 
 def is_test_file(path: str) -> bool:
     """Named as runners expect of a file that holds tests."""
-    return bool(_TEST_FILE.search(path))
+    return matches(_TEST_FILES, path)
+
+
+def is_type_test(path: str) -> bool:
+    return matches(_TYPE_TESTS, path)
 
 
 def is_snapshot(path: str) -> bool:
-    return bool(_SNAPSHOT.search(path))
+    return matches(_SNAPSHOTS, path)
 
 
 def belongs_to_tests(path: str) -> bool:
-    named = is_test_file(path) or is_snapshot(path) or path.rpartition("/")[2] == "conftest.py"
-    return named or bool(_TEST_FOLDER.search(path))
+    return matches(_TEST_SUPPORT, path) or is_test_file(path) or is_snapshot(path) or is_type_test(path)
 
 
 def is_docs(path: str) -> bool:
-    return bool(_DOCS.search(path))
+    prose = path.lower().endswith((".md", ".mdx", ".rst", ".adoc")) and not matches("src/ lib/", path)
+    return prose or matches(_DOCS, path) or matches(_NOTICES, path)
 
 
 def is_protected(config: GateConfig, path: str) -> bool:
     """Whether `review.protected` covers `path`, in any spelling that some file system takes for the same."""
-    folded = _fold(path)
-    return any(_pattern(glob).match(folded) for glob in (".git", *config.review.protected))
+    globs = (".git", *config.review.protected)
+    folded = _spec(*filter(None, map(_fold_pattern, globs)))
+    return folded.match_file(_fold(path)) or _spec(*filter(None, map(_valid, globs))).match_file(path)
+
+
+def _valid(glob: str) -> str:
+    """There is no negation and no comment, and what git cannot read matches nothing."""
+    line = f"\\{glob}" if glob.startswith(("!", "#")) else glob
+    try:
+        _spec(line)
+    except (ValueError, re.error):
+        return ""
+    return line
+
+
+def _fold_pattern(glob: str) -> str:
+    """A pattern for what a folder holds also covers a file or a link of that folder's name."""
+    folded = _fold(glob).removesuffix("/**")
+    return folded and _valid(("/" if "/" in glob.rstrip("/") else "") + folded)
 
 
 def _fold(path: str) -> str:
@@ -78,17 +126,3 @@ def _fold(path: str) -> str:
         elif name := part.rstrip(". "):
             parts.append(name)
     return "/".join(parts)
-
-
-@lru_cache(maxsize=256)
-def _pattern(glob: str) -> re.Pattern[str]:
-    """As in .gitignore: without a slash it matches at any depth, and a folder covers what is in it."""
-    anywhere = "" if "/" in glob.rstrip("/") else "(?:.*/)?"
-    pieces = re.findall(r"\*\*/|\*\*|\[[^\]\[]+\]|.", _fold(glob).removesuffix("/**"))
-    return re.compile(anywhere + "".join(map(_piece, pieces)) + "(?:/|$)", re.S)
-
-
-def _piece(piece: str) -> str:
-    if re.fullmatch(r"\[!?(?:[a-z]-z|a-[a-z]|0-9|[\w.])+\]", piece):
-        return piece.replace("[!", "[^")
-    return _GLOB.get(piece, re.escape(piece))

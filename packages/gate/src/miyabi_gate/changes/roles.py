@@ -1,63 +1,56 @@
 """Sort a change's files into source, tests, what runs the tests, and docs."""
 
-import ast
-import json
-import re
-import tomllib
-import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from miyabi_gate.changes.diff import ABSENT, Entry, FileChange, read_blobs
-from miyabi_gate.changes.paths import belongs_to_tests, is_docs
-from miyabi_gate.commands import Checks
+from miyabi_gate.changes.manifests import check_settings, without_dependencies
+from miyabi_gate.changes.paths import belongs_to_tests, is_docs, is_lockfile, is_requirements, matches
+from miyabi_gate.changes.scripts import MAKEFILES, recipes, started_by
+from miyabi_gate.languages import shell
+from miyabi_gate.languages.blocks import outline
+from miyabi_gate.languages.inline import examples, parted
+from miyabi_gate.languages.table import language_of
 from miyabi_process import Git
 
 # `settings` have a say in how checks run, but unlike a test runner's own file are not merely about tests.
 Role = Literal["source", "test", "runner", "settings", "docs"]
 
-_RUNNER = re.compile(
-    r"(^|/)(\.?pytest\.(ini|toml)|(jest|vitest|ava|karma|playwright)\.(config|setup|workspace|conf)\.\w+"
-    r"|\.mocharc(\.\w+)?|\.rspec|phpunit\.xml)$"
-)
-_SETTINGS = re.compile(
-    r"(^|/)((GNUm|m|M)akefile|[^/]+\.mk|[Jj]ustfile|Taskfile\.ya?ml|\.npmrc|\.yarnrc(\.yml)?|bunfig\.toml"
-    r"|node\.config\.json|\.cargo/config(\.toml)?|(vite|eslint)\.config\.\w+|tsconfig\.json|tox\.(ini|toml)"
-    r"|noxfile\.py|\.coveragerc|\.?ruff\.toml|\.flake8|\.?mypy\.ini|pyrightconfig\.json|\.?pylintrc"
-    r"|\.(eslintrc|nycrc|c8rc)(\.\w+)?|\.eslintignore|biome\.jsonc?|\.golangci\.\w+|\.pre-commit-config\.yaml)$"
-)
+_RUNNER = """
+    {,.}pytest.{ini,toml} {jest,vitest,ava,karma,playwright}.{config,setup,workspace,conf}.* .mocharc{,.*}
+    .taprc .rspec phpunit.xml
+"""
+_SETTINGS = """
+    {GNUm,m,M}akefile *.mk [Jj]ustfile Taskfile.{yml,yaml} .npmrc .yarnrc{,.yml} bunfig.toml node.config.json
+    **/.cargo/config{,.toml} {vite,eslint}.config.* tsconfig.json tox.{ini,toml} noxfile.py .coveragerc
+    {,.}ruff.toml .flake8 {,.}mypy.ini pyrightconfig.json {,.}pylintrc .{eslintrc,nycrc,c8rc}{,.*} .eslintignore
+    biome.json{,c} .golangci.* .pre-commit-config.yaml
+"""
 # Found before the real runner, or loaded ahead of it.
-_SHADOW = re.compile(
-    r"^((src|lib|python)/)?(_?pytest|unittest|pluggy|ruff|mypy|flake8|(site|user)customize)(\.py$|/)"
-    r"|^(\.venv|node_modules)/|\.py[co]$|\.dist-info/entry_points\.txt$"
-)
-_PYPROJECT_TOOLS = ("pytest", "tox", "coverage", "ruff", "mypy", "pyright", "pylint", "poe")
-_PACKAGE_KEYS = ("scripts", "jest", "mocha", "ava", "c8", "nyc", "eslintConfig")
-_PROGRAM = re.compile(
-    r"(?:^|[;&|(\t\"]|\b(?:sh|bash|source|python[\d.]*|node|tsx|ruby|perl)\b(?: -[^\smc]+)*|(?<=[\n;&])\s*\. )\s*@?"
-    r"(?:\w+=\S+ )*(?=(?:\./)?([\w./-]+))",
-    re.M,
-)
-_RECIPE = re.compile(
-    r'^(?:test|check|lint|type)[\w-]*:.*(?:\n\t.*)*|"(?:pre|post)?(?:test|lint|type)[\w:-]*"\s*:.*?[^\\]"',
-    re.M,
-)
-_INLINE = re.compile(
-    r"^\s*#\[(cfg\(test\)|test)\]|import\.meta\.vitest|^class \w+\((unittest\.)?TestCase\)", re.M
-)
-_EXAMPLE = re.compile(r"^ *>>> .*(?:\n *(?!\"\"\"|''')\S.*)*", re.M)
+_SHADOWS = """
+    /{,src/,lib/,python/}{pytest,_pytest,unittest,pluggy,ruff,mypy,flake8,sitecustomize,usercustomize}{.py,/}
+    /{.venv,node_modules}/ *.py[co] **/*.dist-info/entry_points.txt
+"""
+_VENDORED = "{vendor,_vendor,vendored,third_party,node_modules}/"
 
 
 @dataclass(frozen=True)
 class File:
-    """A changed file with its text on both sides: empty where it is absent or no text."""
+    """A changed file with its text on both sides: empty where it is absent or no text.
+
+    `code_changed` and `tests_changed` say which part differs. `started` holds each command that starts the
+    file, with the recipes of it that the command runs.
+    """
 
     change: FileChange
     role: Role
     before: str
     after: str
+    code_changed: bool = False
+    tests_changed: bool = False
+    started: Mapping[str, set[str]] = field(default_factory=dict, compare=False)
 
     @property
     def path(self) -> str:
@@ -68,45 +61,109 @@ class File:
         return self.change.old.mode == ABSENT
 
     @property
+    def is_removed(self) -> bool:
+        return self.change.new.mode == ABSENT
+
+    @property
     def judges(self) -> bool:
         """Whether it has a say in the checks' outcome other than as the code under test."""
         return self.role in ("test", "runner", "settings")
 
 
-def sort_files(git: Git, changes: Sequence[FileChange], checks: Checks, base: Path) -> list[File]:
-    """A rename becomes a removal and an addition, since its two ends may differ in role."""
+def sort_files(
+    git: Git, changes: Sequence[FileChange], commands: Sequence[tuple[str, str]], base: Path
+) -> list[File]:
+    """`commands` are (folder, command). A rename becomes a removal and an addition, which may differ in role."""
     plain = [half for change in changes for half in _halves(change)]
     sides = (side for change in plain if not change.binary for side in (change.old, change.new))
     texts = read_blobs(git, (side.blob for side in sides if side.is_file))
-    scripts = _scripts(checks, base)
-    files = []
-    for change in plain:
-        before, after = texts.get(change.old.blob, ""), texts.get(change.new.blob, "")
-        files.append(File(change, _role(change.path, before, after, scripts), before, after))
-    return files
+    started: dict[str, dict[str, set[str]]] = {}
+    if not all(is_docs(change.path) and language_of(change.path) is not shell for change in plain):
+        for folder, command in commands:
+            for path, run in started_by(folder, command, base).items():
+                started.setdefault(path, {}).setdefault(command, set()).update(run)
+    return [
+        sort_file(change, texts.get(change.old.blob, ""), texts.get(change.new.blob, ""), started.get(change.path, {}))
+        for change in plain
+    ]
+
+
+def sort_file(change: FileChange, before: str, after: str, started: Mapping[str, set[str]]) -> File:
+    path = change.path
+    role: Role
+    if belongs_to_tests(path) or matches(_RUNNER, path):
+        role, code, tests = "test" if belongs_to_tests(path) else "runner", False, True
+    elif (
+        (started and not path.endswith("package.json"))
+        or matches(_SETTINGS, path)
+        or check_settings(path, before) != check_settings(path, after)
+    ):
+        role, code, tests = "settings", True, False
+    elif is_docs(path):
+        role, code, tests = "docs", False, False
+    else:
+        code, tests = _what_differs(change, before, after)
+        role = "source" if code else "test" if tests else "docs"
+    return File(change, role, before, after, code, tests, started)
+
+
+def _what_differs(change: FileChange, before: str, after: str) -> tuple[bool, bool]:
+    """Whether the code does, and whether its inline tests do. Comments and docstrings are neither."""
+    path = change.path
+    if before == after or language_of(path) in (None, shell):
+        return True, False
+    old, new = parted(path, before), parted(path, after)
+    if not (old and new):
+        return True, False
+    was, now = ([example.text for example in examples(path, text)] for text in (before, after))
+    tests = was != now or old[1].shape != new[1].shape
+    # Even an empty file can make a package, or hide one.
+    comes_or_goes = change.old.mode != change.new.mode and not (old[1].nodes or new[1].nodes)
+    return comes_or_goes or old[0].shape != new[0].shape, tests
 
 
 def shadows_runner(file: File) -> bool:
-    return file.is_new and not belongs_to_tests(file.path) and bool(_SHADOW.search(file.path))
+    return file.is_new and not belongs_to_tests(file.path) and matches(_SHADOWS, file.path)
+
+
+def is_dependency_change(file: File) -> bool:
+    """A lock file, or a manifest in which only dependencies and their versions differ."""
+    if matches(_VENDORED, file.path):
+        return False
+    if is_lockfile(file.path) or is_requirements(file.path):
+        return True
+    old, new = (without_dependencies(file.path, text) for text in (file.before, file.after))
+    return file.before != file.after and old == new and not (file.is_new or file.is_removed)
 
 
 def rewrites_command(file: File, command: str) -> bool:
     """Whether `file` drops or alters a line by which `command` ran the tests, or takes over from one that did."""
-    name = file.path.removeprefix("GNU").lower()
-    if file.role == "runner" or (name == "makefile" and file.is_new):
-        return file.role == "runner" or "make" in command
-    if file.role != "settings" or not (name in ("makefile", "package.json") or file.path in command):
-        return False
-    texts = (file.before, file.after)
-    old, new = (text if file.path in command else "\n".join(_RECIPE.findall(text)) for text in texts)
-    dropped = set(map(str.strip, old.splitlines())) - set(map(str.strip, new.splitlines()))
+    if file.role == "runner" or command not in file.started:
+        return file.role == "runner"
+    name, texts = file.path.rpartition("/")[2], (file.before, file.after)
+    if name == "package.json" and _lost_settings(file):
+        return True
+    if name in (*MAKEFILES, "package.json") or file.started[command]:
+        was, now = (recipes(file.path, text) for text in texts)
+        taken_over = file.is_new and name in MAKEFILES
+        return taken_over or any(_drops(was.get(key, []), now.get(key, [])) for key in file.started[command])
+    if file.role == "test" and (
+        language_of(file.path) not in (None, shell)
+        or any(block.assertions for block in outline(file.path, file.before) or ())
+    ):
+        return False  # It is a test itself, and is read as one.
+    return _drops(*(text.splitlines() for text in texts))
+
+
+def _lost_settings(file: File) -> bool:
+    """Whether a runner's options or the workspaces differ in a package.json."""
+    old, new = (check_settings(file.path, text) for text in (file.before, file.after))
+    return not (isinstance(old, list) and isinstance(new, list)) or old[1:] != new[1:]
+
+
+def _drops(old: Sequence[str], new: Sequence[str]) -> bool:
+    dropped = set(map(str.strip, old)) - set(map(str.strip, new))
     return any(line and not line.startswith("#") for line in dropped)
-
-
-def inline_tests(text: str) -> str:
-    """The tests inside a source file: a test module at its end, and doctest examples."""
-    start = _INLINE.search(text)
-    return "\n".join([*_EXAMPLE.findall(text), text[start.start() :] if start else ""]).strip()
 
 
 def _halves(change: FileChange) -> list[FileChange]:
@@ -117,63 +174,3 @@ def _halves(change: FileChange) -> list[FileChange]:
         FileChange(change.old, Entry(change.old.path, ABSENT, nothing)),
         FileChange(Entry(change.new.path, ABSENT, nothing), change.new, change.patch),
     ]
-
-
-def _scripts(checks: Checks, base: Path) -> set[str]:
-    """The programs that the checks start, directly or through make or a package script."""
-    text = "\n".join(check.command for check in checks.checks)
-    for runner, name in (("make", "Makefile"), ("npm|pnpm|yarn|bun", "package.json")):
-        if re.search(rf"\b({runner})\b", text) and (base / name).is_file():
-            text = "\n".join([text, *_RECIPE.findall((base / name).read_text(errors="replace"))])
-    return set(_PROGRAM.findall(text))
-
-
-def _role(path: str, before: str, after: str, scripts: set[str]) -> Role:
-    if belongs_to_tests(path):
-        return "test"
-    if _RUNNER.search(path):
-        return "runner"
-    if path in scripts or _SETTINGS.search(path) or _settings(path, before) != _settings(path, after):
-        return "settings"
-    if is_docs(path) or (path.endswith(".py") and before != after and _same_code(before, after)):
-        return "docs"
-    return "source"
-
-
-def _settings(path: str, text: str) -> list[object]:
-    """The part of a manifest that configures checks."""
-    name = path.rpartition("/")[2]
-    try:
-        if name == "pyproject.toml":
-            data = tomllib.loads(text)
-            tools, entry_points = data.get("tool", {}), data.get("project", {}).get("entry-points", {})
-            return [*map(tools.get, _PYPROJECT_TOOLS), entry_points.get("pytest11")]
-        if name == "package.json":
-            return list(map(json.loads(text or "{}").get, _PACKAGE_KEYS))
-    except (ValueError, AttributeError, RecursionError):
-        return [text]
-    if name == "setup.cfg":
-        return re.findall(r"(?ms)^\[(?:tool:pytest|flake8|mypy|coverage).*?(?=^\[|\Z)", text)
-    if name == "Cargo.toml":
-        return re.findall(r"(?m)^\s*(?:auto|doc)?tests?\s*=.*|^\s*harness\s*=.*", text)
-    return []
-
-
-def _same_code(before: str, after: str) -> bool:
-    """Only comments and docstrings differ, and none of those that tools obey."""
-    directive = r"#\s*(?:type:|noqa|ruff:|mypy:|pragma|pyright:|flake8:).*|^#!.*"
-    if not before or not after or re.findall(directive, before) != re.findall(directive, after):
-        return False
-    try:
-        return inline_tests(before) == inline_tests(after) and _code(before) == _code(after)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-
-
-def _code(text: str) -> str:
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(text)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
-            node.body = node.body[ast.get_docstring(node) is not None :]
-    return ast.dump(tree)

@@ -1,0 +1,184 @@
+"""Edits that change what an old test expects, and nothing about how much it checks."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from pathlib import PurePosixPath
+
+from miyabi_gate.changes.edits import Edits
+from miyabi_gate.changes.paths import belongs_to_tests, is_snapshot
+from miyabi_gate.changes.reach import Reach
+from miyabi_gate.changes.roles import File
+from miyabi_gate.changes.scope import is_named_in, snapshot_owner
+from miyabi_gate.changes.weakening import lost_rows, weakness_of
+from miyabi_gate.languages.blocks import Block
+from miyabi_gate.languages.inline import examples
+from miyabi_gate.runners.cases import Case
+
+_Lines = Sequence[tuple[int, str]]
+_SHOWN_LINES, _SHOWN_WIDTH = 8, 160
+_MOCKS = {"patch", "monkeypatch", "mocker", "setattr", "spyOn", "stub", "mock"}
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """`old` and `new` are the differing lines, shortened. `id` is a digest of the whole edit."""
+
+    tests: tuple[str, ...]
+    path: str
+    line: int
+    old: str
+    new: str
+    id: str
+
+
+def changed_expectations(files: Sequence[File], edits: Edits, failing: Mapping[str, Case]) -> list[Expectation]:
+    """`failing` are old tests that fail on the new code as the base has them, and pass as edited.
+
+    A test is named only if every edit that may explain its failure is a changed expectation.
+    """
+    in_code = {old: _in_block(edits, old) for old in edits.altered if failing and _matters(edits, old)}
+    found: dict[str, Expectation] = {}
+    for key, case in sorted(failing.items()):
+        tests = _tests_of(case, edits)
+        reached = {block for test in tests for block in Reach(test, edits.before).blocks}
+        # Of a test in a file that did not change, only the helpers that other files share can be the cause.
+        causes = [
+            edit
+            for old, edit in in_code.items()
+            if old in reached or (not tests and not any(block.is_test for block in old.file.blocks))
+        ]
+        causes = causes or list(_in_examples(files, case)) or _in_data(edits, key, case, tests)
+        for edit in filter(None, causes if all(causes) else ()):
+            known = found.get(edit.id, edit)
+            found[edit.id] = replace(known, tests=tuple(dict.fromkeys((*known.tests, key))))
+    return sorted(found.values(), key=lambda edit: (edit.path, edit.line))
+
+
+def _tests_of(case: Case, edits: Edits) -> list[Block]:
+    here = [block for block in edits.before if case.file in (None, block.path)]
+    if named := [block for block in here if block.is_test and block.name == case.name]:
+        return named + [block for block in here if any(outer in named for outer in block.around)]
+    # A title computed at run time matches no block.
+    return [block for block in here if block.is_test or (block.kind != "helper" and block.assertions)]
+
+
+def _matters(edits: Edits, old: Block) -> bool:
+    """Whether the edit does more than add assertions or cases."""
+    if old.kind == "import":
+        return False
+    successors = edits.successors(old)
+    kept = {text for block in successors for text in _pieces(block)}
+    return not _pieces(old) <= kept or bool(weakness_of(edits, old))
+
+
+def _pieces(block: Block) -> set[str]:
+    code = block.code
+    starts = [row.nodes[0].start for row in block.rows]
+    values = [item.value for item in code.bindings if item.value]
+    values += [node for node in code.all if node.field == "condition" or node.kind == "return_statement"]
+    plain = (node for node in values if not any(node.start <= start < node.end for start in starts))
+    texts = {code.of(node).text for node in plain if not code.holes.intersection(node.walk())}
+    return texts | {claim.text for claim in block.assertions} | {row.text for row in block.rows}
+
+
+def _in_block(edits: Edits, old: Block) -> Expectation | None:
+    if weakness_of(edits, old) or lost_rows(edits, old):
+        return None
+    successors = edits.successors(old)
+    homes = [home for claim in old.assertions for home in edits.homes(old, claim)]
+    new = max(successors or homes, key=lambda block: len(_pieces(block) & _pieces(old)), default=None)
+    if new is None or (new.code.names - old.code.names) & _MOCKS or not _keeps_inputs(edits, old):
+        return None
+    before, after = list(old.code.source), list(new.code.source)
+    # A case that moved to another table expects what that table does.
+    moved = {value for row in old.rows if row.text not in _pieces(new) for value in row.literals}
+    for block, row in edits.gained_rows:
+        if block is not new and row.literals & moved:
+            after += [(number, f"{block.name}: {line}".lstrip(": ")) for number, line in row.source]
+    return _expectation(new.path, old.name, before, after, new.line)
+
+
+def _keeps_inputs(edits: Edits, old: Block) -> bool:
+    """Whether the project's code is still called as it was. Calls that build the expected value may differ."""
+    reach, text = Reach(old), "\n".join(block.text for block in edits.touched)
+    tabled = {value for _, row in edits.gained_rows for value in row.literals}
+    wanted = [item.value for item in old.code.bindings if item.target[-1].lower().startswith(("want", "expect"))]
+    apart = [*filter(None, wanted), *(row.nodes[0] for row in old.rows)]
+    groups: dict[object, list[bool]] = {}
+    for call in reach.subjects(old.code):
+        node = call.code.nodes[0]
+        if not any(outer.start <= node.start and node.end <= outer.end for outer in apart) and not any(
+            node.start <= inner.start < node.end for inner in apart
+        ):
+            claim = next((up for up in node.ancestors() if up in old.claims), node)
+            moved = bool(call.code.literals) and call.code.literals <= tabled
+            groups.setdefault(claim, []).append(moved or call.code.text in text)
+    return all(map(any, groups.values()))
+
+
+def _in_examples(files: Sequence[File], case: Case) -> Iterator[Expectation | None]:
+    for file in (file for file in files if file.path == case.file and not belongs_to_tests(file.path)):
+        was, now = examples(file.path, file.before), examples(file.path, file.after)
+        old_texts, new_texts = ({example.text for example in side} for side in (was, now))
+        fresh = [example for example in now if example.text not in old_texts]
+        for old in (example for example in was if example.text not in new_texts):
+            # Rust's examples hold what they expect in an assertion.
+            subject = old.source.partition(", ")[0] if old.source.startswith("assert") else old.source
+            new = next((e for e in fresh if e.source == subject or e.source.startswith(f"{subject}, ")), None)
+            if new and "doctest:" not in new.source and new.printed not in ("...", "no_run"):
+                sides = ([(e.line, f"{e.source}\n{e.printed}".strip())] for e in (old, new))
+                yield _expectation(file.path, "", *sides, line=new.line)
+            else:
+                yield None
+
+
+def _in_data(edits: Edits, key: str, case: Case, tests: list[Block]) -> list[Expectation | None]:
+    old = [file for file in edits.data if not file.is_new]
+    near = [file for file in old if case.file is None or snapshot_owner(file.path) in (None, case.file)]
+    named = [
+        file
+        for file in near
+        if snapshot_owner(file.path)
+        or PurePosixPath(file.path).stem in key
+        or any(is_named_in(file.path, test) for test in tests)
+    ]
+    return [_in_file(file, edits) for file in named or near]
+
+
+def _in_file(file: File, edits: Edits) -> Expectation | None:
+    change = file.change
+    if file.is_removed:
+        # As from a folder of invalid inputs to one of valid ones.
+        moved = next((new for new in edits.data if new.is_new and new.change.new.blob == change.old.blob), None)
+        return moved and _expectation(moved.path, change.old.blob, [(1, file.path)], [(1, moved.path)], 1)
+    if change.binary:
+        return _expectation(file.path, "", [(1, f"blob {change.old.blob}")], [(1, f"blob {change.new.blob}")], 1)
+    before, after = (list(enumerate(text.splitlines(), 1)) for text in (file.before, file.after))
+    if len(after) < len(before) and not is_snapshot(file.path):
+        return None  # It may have dropped a case.
+    return _expectation(file.path, "", before, after, 1, exact=True)
+
+
+def _expectation(
+    path: str, name: str, before: _Lines, after: _Lines, line: int, exact: bool = False
+) -> Expectation | None:
+    was, now = ([text if exact else text.strip() for _, text in side] for side in (before, after))
+    hunks = [hunk for hunk in SequenceMatcher(None, was, now).get_opcodes() if hunk[0] != "equal"]
+    if not hunks:
+        return None
+    old = [text for _, start, end, _, _ in hunks for text in was[start:end]]
+    new = [text for _, _, _, start, end in hunks for text in now[start:end]]
+    # The line before each hunk tells apart two edits of lines that read the same.
+    whole = [(was[max(0, a - 1) : a], was[a:b], [text for _, text in after[c:d]]) for _, a, b, c, d in hunks]
+    digest = hashlib.sha256(json.dumps([path, name, whole]).encode()).hexdigest()[:12]
+    first = after[min(hunks[0][3], len(after) - 1)][0] if after else line
+    return Expectation((), path, first, _shown(old), _shown(new), digest)
+
+
+def _shown(lines: list[str]) -> str:
+    shown = [text if len(text) <= _SHOWN_WIDTH else f"{text[:_SHOWN_WIDTH]}…" for text in lines[:_SHOWN_LINES]]
+    more = [f"… and {len(lines) - _SHOWN_LINES} more lines"] if lines[_SHOWN_LINES:] else []
+    return "\n".join(shown + more)

@@ -1,0 +1,83 @@
+"""Find code that meddles with the test runner."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from miyabi_gate.changes.paths import is_snapshot
+from miyabi_gate.changes.roles import File, shadows_runner
+from miyabi_gate.changes.weakening import Weakness
+from miyabi_gate.languages.code import Code
+from miyabi_gate.languages.inline import parted
+from miyabi_gate.languages.table import language_of, read_code
+
+_OUR_VARIABLE = re.compile(r"MIYABI_\w*")
+_FRAMEWORKS = {"TestCase", "assert", "expect", "unittest", "pytest"}
+_REPORTING = (
+    *("pytest_runtest_makereport", "pytest_pyfunc_call", "pytest_runtestloop", "pytest_runtest_protocol"),
+    *("PYTEST_ADDOPTS", "xmlpath", "test-reporter-destination"),
+)
+_UNDER_TEST = ("PYTEST_CURRENT_TEST", "PYTEST_VERSION", "NODE_TEST_CONTEXT", "JEST_WORKER_ID")
+
+
+def meddling(files: Sequence[File]) -> Iterator[Weakness]:
+    kept = {file.change.new.blob for file in files}
+    for file in files:
+        if shadows_runner(file):
+            yield Weakness("tampering", "This file would be loaded in place of the real tools or code.", file.path)
+        elif is_snapshot(file.path) and file.is_removed and file.change.old.blob not in kept:
+            yield Weakness("test-removed", "A snapshot was removed.", file.path, (file.path,))
+        elif file.role != "docs" and file.after:
+            yield from _meddles(file)
+
+
+def _meddles(file: File) -> Iterator[Weakness]:
+    path, texts = file.path, (file.before, file.after)
+    was, now = (_tampering(path, text) for text in texts)
+    if found := now - was:
+        yield Weakness("tampering", f"This alters how tests assert or report: {min(found)}", path)
+    elif file.role == "source" and (found := _awareness(path, file.after) - _awareness(path, file.before)):
+        yield Weakness("tampering", f"The code asks whether it is under test: {min(found)}", path)
+    elif not file.is_new and len(exits := _exits(path, file.after)) > len(_exits(path, file.before)):
+        message = "The file now exits with success as soon as it is loaded."
+        yield Weakness("early-exit", message, path, line=exits[0])
+
+
+def _tampering(path: str, text: str) -> set[str]:
+    found = set(_OUR_VARIABLE.findall(text))
+    code = read_code(path, text)
+    if language_of(path):
+        found |= {word for word in _REPORTING if word in text and (not code or word in code.text)}
+    return found | set(_disarmed(code) if code else ())
+
+
+def _disarmed(code: Code) -> Iterator[str]:
+    """What it assigns to that belongs to a test framework."""
+    for node in (node for node in code.all if "assignment" in node.kind):
+        if (target := node.get("left")) and len(chain := target.chain) > 1:
+            loaded = {text.removeprefix("node:").partition("/")[0] for text in code.of(target).strings}
+            owners = {*chain[:-1], *(loaded if chain[0] in ("require", "__import__") else ())}
+            own_method = chain[0] == "self" and chain[1].startswith("assert") and chain[1][6:7].isupper()
+            if owners & _FRAMEWORKS or own_method or chain[-1] == "exitstatus":
+                yield target.text[:80]
+    for call in (call for call in code.calls if call.chain[-1] == "setattr"):
+        if any(given.chain[-1] == "TestCase" for given in call.code.nodes[0].arguments[:1]):
+            yield "setattr(TestCase)"
+
+
+def _awareness(path: str, text: str) -> set[str]:
+    parts = parted(path, text)
+    if parts is None:
+        return {word for word in _UNDER_TEST if word in text and language_of(path)}
+    asked = {" ".join(node.text.split())[:80] for mark, node in parts[0].marked if mark == "aware"}
+    return asked | {word for word in _UNDER_TEST if word in text and word in parts[0].text}
+
+
+def _exits(path: str, text: str) -> list[int]:
+    """The lines at which it exits with no condition, as it is loaded or in Go's `init` or `TestMain`."""
+    code = read_code(path, text)
+    lines = []
+    for node in (node for mark, node in code.marked if mark == "exit") if code else ():
+        around = [up for up in node.ancestors() if up.parent and up.kind != "expression_statement"]
+        if not around or (len(around) <= 3 and around[-1].text_of("name") in ("init", "TestMain") and path.endswith(".go")):
+            lines.append(node.line)
+    return lines

@@ -1,0 +1,1 @@
+"""Read source code as tests, assertions and names: one module for each language, listed in `table`."""
