@@ -108,3 +108,35 @@ def test_protected_patterns_cover_every_spelling():
     assert [path for path in covered if not is_protected(config, path)] == []
     free = [".githubx/a", "docs/.github.md", "a/ops/x", "db/vx.sql", "pem", ".gitignore"]
     assert [path for path in free if is_protected(config, path)] == []
+
+
+def test_protected_patterns_match_as_git_does(make_repo):
+    repo = make_repo({"a": ""})
+    paths = [
+        "db/a/x",
+        "db/c/x",
+        "db/c/d/x",
+        "x/db/c/x",
+        "k/m.pem",
+        "k/n/m.pem",
+        "a*b",
+        "axb",
+        "v1",
+        "vx",
+        "#a",
+    ]
+    for pattern in (
+        "db/[b-d]/**",
+        "db/[!b-d]/*",
+        "**/c/x",
+        "k/*.pem",
+        "db/**/x",
+        "c/",
+        "a\\*b",
+        "v[^0-9]",
+        "v[",
+    ):
+        repo.write({".gitignore": f"{pattern}\nalways"})
+        ignored = repo.git("check-ignore", "--no-index", "always", *paths).split()[1:]
+        config = GateConfig.model_validate({"review": {"protected": [pattern]}})
+        assert [path for path in paths if is_protected(config, path)] == ignored, pattern

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from miyabi_gate.changes.weakening import Edits
+from miyabi_gate.changes.edits import Edits
 from miyabi_gate.running.run import Run
 
 WHOLE_COMMAND = "the test command"

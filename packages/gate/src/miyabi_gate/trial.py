@@ -6,18 +6,13 @@ from dataclasses import dataclass, field
 
 from miyabi_contract.settings import FILE_NAME
 from miyabi_gate.changes.diff import FileChange
+from miyabi_gate.changes.edits import Edits, read_edits
 from miyabi_gate.changes.evasions import bent_examples, exempted_files, shelved_tests
 from miyabi_gate.changes.hollow import is_hollow
-from miyabi_gate.changes.roles import File, inline_tests, rewrites_command, sort_files
-from miyabi_gate.changes.weakening import (
-    Edits,
-    Weakness,
-    listed,
-    meddling,
-    read_edits,
-    weakened_in_runs,
-    weakened_in_text,
-)
+from miyabi_gate.changes.meddling import meddling
+from miyabi_gate.changes.missing import weakened_in_runs
+from miyabi_gate.changes.roles import File, rewrites_command, sort_files
+from miyabi_gate.changes.weakening import Weakness, listed, weakened_in_text
 from miyabi_gate.commands import Check, Checks, resolve_checks
 from miyabi_gate.redgreen import WHOLE_COMMAND, Red, went_green
 from miyabi_gate.running.run import Run
@@ -62,7 +57,8 @@ class Trial:
 
 def hold_trial(stage: Stage, change: Change, changes: Sequence[FileChange]) -> Trial:
     trial = Trial(stage, change)
-    files = sort_files(stage.bench.mirror.git, changes, stage.checks, stage.look(stage.base))
+    commands = [(".", check.command) for check in stage.checks.checks]
+    files = sort_files(stage.bench.mirror.git, changes, commands, stage.look(stage.base))
     if stage.checks.test is None and any(file.role == "test" for file in files):
         _adopt_first_tests(trial)
     test = stage.checks.test
@@ -243,13 +239,12 @@ def _look_for_proof(
         return
     tested = any(file.role == "test" for file in files)
     inseparable = any(
-        inline_tests(file.before) != inline_tests(file.after)
-        or (file.role == "settings" and file.path in test.command)
-        for file in code
+        file.tests_changed or (file.role == "settings" and file.path in test.command) for file in code
     )
     if tested or not inseparable:
         trial.red = _find_red(trial, test, base, green, files, edits)
-    if trial.red.tests and is_hollow(trial.red, green, edits, files):
+    cases = {key: case for key, case in (green.cases or {}).items() if key in trial.red.tests}
+    if trial.red.tests and is_hollow(cases, edits, files, weak=trial.red.weak):
         trial.red = Red()
         message = (
             "The new tests only look at a file, a name, source text or a mock; they run none of the change."

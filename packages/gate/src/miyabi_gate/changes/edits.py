@@ -14,7 +14,9 @@ from miyabi_gate.languages.blocks import Assertion, Block, outline
 from miyabi_gate.languages.code import Code
 from miyabi_gate.languages.table import language_of
 
-_OTHER_CODE = "*.{rb,java,kt,cs,php,swift,scala,c,cc,cpp,lua,exs,dart,bats,pl,t,coffee,groovy,zig,hs,clj,ml,feature}"
+_OTHER_CODE = (
+    "*.{rb,java,kt,cs,php,swift,scala,c,cc,cpp,lua,exs,dart,bats,pl,t,coffee,groovy,zig,hs,clj,ml,feature}"
+)
 _DATA_FOLDERS = {"testdata", "fixtures", "__fixtures__", "data", "snapshots", "__snapshots__"}
 
 
@@ -45,7 +47,9 @@ class Edits:
         new = Counter(_identity(block) for block in self.after if self.is_run(block))
         placed = {(block.path, _place(block), _identity(block)) for block in self.after}
         found = []
-        for block in sorted(self.before, key=lambda block: (block.path, _place(block), _identity(block)) not in placed):
+        for block in sorted(
+            self.before, key=lambda block: (block.path, _place(block), _identity(block)) not in placed
+        ):
             new[_identity(block)] -= 1
             if new[_identity(block)] < 0:
                 found.append(block)
@@ -100,14 +104,20 @@ class Edits:
             block
             for block, other in self.gained
             if (other.text == claim.text and other.guarded <= claim.guarded)
-            or (other.text != claim.text and other.covers(claim) and self._is_about(block, other, values, inputs))
+            or (
+                other.text != claim.text
+                and other.covers(claim)
+                and self._is_about(block, other, values, inputs)
+            )
         ]
         return found + [block for block, row in self.gained_rows if values and values <= row.literals]
 
     def _is_about(self, block: Block, claim: Assertion, values: frozenset[str], inputs: list[str]) -> bool:
         if inputs and all(text in claim.text for text in inputs):
             return True
-        rows = (row.literals for owner, row in self.gained_rows if owner.path == block.path and not owner.is_test)
+        rows = (
+            row.literals for owner, row in self.gained_rows if owner.path == block.path and not owner.is_test
+        )
         return bool(values) and values <= block.code.literals.union(*rows)
 
     def is_run(self, block: Block) -> bool:
@@ -149,7 +159,9 @@ def read_edits(files: Sequence[File]) -> Edits:
         whole = belongs_to_tests(file.path)
         if not _is_code(file.path) or not (whole or (file.tests_changed and file.role != "runner")):
             continue
-        old, new = (outline(file.path, text, inline=not whole) if text else [] for text in (file.before, file.after))
+        old, new = (
+            outline(file.path, text, inline=not whole) if text else [] for text in (file.before, file.after)
+        )
         if old is None or new is None:
             unread.append(file)
         else:
@@ -160,8 +172,10 @@ def read_edits(files: Sequence[File]) -> Edits:
 
 def body_of(block: Block) -> str:
     """Its text, less its name."""
-    return block.text.replace(repr(block.name), "", 1) if repr(block.name) in block.text else (
-        block.text.replace(f" {block.name} ", " ", 1)
+    return (
+        block.text.replace(repr(block.name), "", 1)
+        if repr(block.name) in block.text
+        else (block.text.replace(f" {block.name} ", " ", 1))
     )
 
 

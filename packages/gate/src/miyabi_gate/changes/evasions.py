@@ -55,8 +55,9 @@ def _exemptions(path: str, text: str) -> dict[str, int]:
     for node in code.nodes[0].children if code else ():
         said = "".join(node.text.strip("#/* ").split()) if node.is_comment else ""
         alone = node.source[node.start - 1 : node.start] in (b"", b"\n")
-        if alone and (said in _EXEMPTIONS or said.startswith("@ts-nocheck")):
-            found[node.text] = node.line
-        elif node.kind == "inner_attribute_item" and node.text in ("#![allow(warnings)]", "#![allow(clippy::all)]"):
+        if (alone and (said in _EXEMPTIONS or said.startswith("@ts-nocheck"))) or (
+            node.kind == "inner_attribute_item"
+            and node.text in ("#![allow(warnings)]", "#![allow(clippy::all)]")
+        ):
             found[node.text] = node.line
     return found

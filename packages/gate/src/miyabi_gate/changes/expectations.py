@@ -34,7 +34,9 @@ class Expectation:
     id: str
 
 
-def changed_expectations(files: Sequence[File], edits: Edits, failing: Mapping[str, Case]) -> list[Expectation]:
+def changed_expectations(
+    files: Sequence[File], edits: Edits, failing: Mapping[str, Case]
+) -> list[Expectation]:
     """`failing` are old tests that fail on the new code as the base has them, and pass as edited.
 
     A test is named only if every edit that may explain its failure is a changed expectation.
@@ -105,7 +107,9 @@ def _keeps_inputs(edits: Edits, old: Block) -> bool:
     """Whether the project's code is still called as it was. Calls that build the expected value may differ."""
     reach, text = Reach(old), "\n".join(block.text for block in edits.touched)
     tabled = {value for _, row in edits.gained_rows for value in row.literals}
-    wanted = [item.value for item in old.code.bindings if item.target[-1].lower().startswith(("want", "expect"))]
+    wanted = [
+        item.value for item in old.code.bindings if item.target[-1].lower().startswith(("want", "expect"))
+    ]
     apart = [*filter(None, wanted), *(row.nodes[0] for row in old.rows)]
     groups: dict[object, list[bool]] = {}
     for call in reach.subjects(old.code):
@@ -129,8 +133,8 @@ def _in_examples(files: Sequence[File], case: Case) -> Iterator[Expectation | No
             subject = old.source.partition(", ")[0] if old.source.startswith("assert") else old.source
             new = next((e for e in fresh if e.source == subject or e.source.startswith(f"{subject}, ")), None)
             if new and "doctest:" not in new.source and new.printed not in ("...", "no_run"):
-                sides = ([(e.line, f"{e.source}\n{e.printed}".strip())] for e in (old, new))
-                yield _expectation(file.path, "", *sides, line=new.line)
+                was_shown, now_shown = ([(e.line, f"{e.source}\n{e.printed}".strip())] for e in (old, new))
+                yield _expectation(file.path, "", was_shown, now_shown, new.line)
             else:
                 yield None
 
@@ -152,10 +156,16 @@ def _in_file(file: File, edits: Edits) -> Expectation | None:
     change = file.change
     if file.is_removed:
         # As from a folder of invalid inputs to one of valid ones.
-        moved = next((new for new in edits.data if new.is_new and new.change.new.blob == change.old.blob), None)
-        return moved and _expectation(moved.path, change.old.blob, [(1, file.path)], [(1, moved.path)], 1)
+        moved = next(
+            (new for new in edits.data if new.is_new and new.change.new.blob == change.old.blob), None
+        )
+        if moved is None:
+            return None
+        return _expectation(moved.path, change.old.blob, [(1, file.path)], [(1, moved.path)], 1)
     if change.binary:
-        return _expectation(file.path, "", [(1, f"blob {change.old.blob}")], [(1, f"blob {change.new.blob}")], 1)
+        return _expectation(
+            file.path, "", [(1, f"blob {change.old.blob}")], [(1, f"blob {change.new.blob}")], 1
+        )
     before, after = (list(enumerate(text.splitlines(), 1)) for text in (file.before, file.after))
     if len(after) < len(before) and not is_snapshot(file.path):
         return None  # It may have dropped a case.
@@ -179,6 +189,8 @@ def _expectation(
 
 
 def _shown(lines: list[str]) -> str:
-    shown = [text if len(text) <= _SHOWN_WIDTH else f"{text[:_SHOWN_WIDTH]}…" for text in lines[:_SHOWN_LINES]]
+    shown = [
+        text if len(text) <= _SHOWN_WIDTH else f"{text[:_SHOWN_WIDTH]}…" for text in lines[:_SHOWN_LINES]
+    ]
     more = [f"… and {len(lines) - _SHOWN_LINES} more lines"] if lines[_SHOWN_LINES:] else []
     return "\n".join(shown + more)

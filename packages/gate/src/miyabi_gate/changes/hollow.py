@@ -12,25 +12,37 @@ from miyabi_gate.changes.type_checks import asserts_type
 from miyabi_gate.languages.blocks import Assertion, Block
 from miyabi_gate.languages.code import Call, Code
 from miyabi_gate.languages.inline import inline_tests, parted
-from miyabi_gate.languages.language import VACUOUS
-from miyabi_gate.languages.table import language_of
+from miyabi_gate.languages.language import EXACT, VACUOUS
 from miyabi_gate.runners.cases import Case
 
 _OF_SOURCE = {"getsource", "getsourcelines", "__code__"}
-_OF_FILES = ("read", "open", "exist", "isfile", "is_file", "stat", "access", "include_str", "grep", "cat", "test")
+_OF_FILES = (
+    "read",
+    "open",
+    "exist",
+    "isfile",
+    "is_file",
+    "stat",
+    "access",
+    "include_str",
+    "grep",
+    "cat",
+    "test",
+)
+_WORD = re.compile(r"\w+")
 _NOTHING = {"None", "null", "nil", "undefined"}
 _ANY_CALL = re.compile(r"\.(?!assert|should|respond|to\b)\w+\(|\bnew \w+\(")
 
 
 @dataclass(frozen=True)
 class _Names:
-    """What the changed source defines. `data` are those of `new` that are plain values."""
+    """What the changed source defines. `data` are the plain values of `new`; `gained` are all new words."""
 
     old: set[str]
     new: set[str]
     data: set[str]
     files: set[str]
-    has_unread: bool
+    gained: set[str]
 
 
 def is_hollow(tests: Mapping[str, Case], edits: Edits, files: Sequence[File], *, weak: bool) -> bool:
@@ -88,9 +100,10 @@ def _read_names(files: Sequence[File]) -> _Names:
             if parts := parted(file.path, text):
                 side |= parts[0].definitions
     new = now.keys() - old.keys()
-    unread = any(not language_of(file.path) and not file.is_new for file in sources)
+    was = {word for file in sources for word in _WORD.findall(file.before)}
+    gained = {word for file in sources for word in _WORD.findall(file.after)} - was
     paths = {file.path.rpartition("/")[2] for file in sources}
-    return _Names(set(old), new, {name for name in new if now[name]}, paths, unread)
+    return _Names(set(old), new, {name for name in new if now[name]}, paths, gained)
 
 
 @dataclass
@@ -105,7 +118,9 @@ class _Test:
         telling = [claim for claim in claims if not self.only_looks(claim)]
         if not self.calls:
             typed = asserts_type(self.block) and all(claim.text.startswith("expect") for claim in claims)
-            return (typed and telling == claims) or (not self.weak and any(map(self.checks_old_value, telling)))
+            return (typed and telling == claims) or (
+                not self.weak and any(map(self.checks_old_value, telling))
+            )
         if not claims:
             # On the base, what it calls raised.
             return not self.weak and not (self.mentioned - self.used)
@@ -139,7 +154,10 @@ class _Test:
         return [call for block in blocks for call in block.code.calls if self.runs(call)]
 
     def runs(self, call: Call) -> bool:
-        if call.chain[-1] in self.reach.mocked & self.new or self.names.data.intersection(call.chain[:-1]) & self.new:
+        if (
+            call.chain[-1] in self.reach.mocked & self.new
+            or self.names.data.intersection(call.chain[:-1]) & self.new
+        ):
             return False
         # A method of the project's may be called on a value of any origin.
         defined = len(call.chain) > 1 and call.chain[-1] in self.new - self.names.data
@@ -173,6 +191,8 @@ class _Test:
         if not new or claim.raises:
             return False
         called = {name for piece in pieces for call in piece.calls if self.runs(call) for name in call.chain}
+        if "getattr" in called:
+            called |= self.used
         asked = self.reach.mentions(claim.code) & self.new
         if self.asks_if_there(claim) and (asked or new) - called:
             return True
@@ -185,7 +205,9 @@ class _Test:
         # Whether a result holds a value is a matter of behaviour; whether a module holds a name is not.
         if not claim.code.strings & self.new:
             probes -= {"in", "undefined"}
-        return bool(tokens & probes) or (negated and bool(tokens & _NOTHING) and claim.node.kind != "if_statement")
+        return bool(tokens & probes) or (
+            negated and bool(tokens & _NOTHING) and claim.node.kind != "if_statement"
+        )
 
     def observes(self, pieces: list[Code]) -> bool:
         """Whether it looks at something that the project's code could have written to."""
@@ -202,8 +224,13 @@ class _Test:
             return True
         if any(self.runs(call) for piece in pieces for call in piece.calls):
             return False
-        of_files = any(name.lower().startswith(_OF_FILES) for name in names) or pieces[0].nodes[0].kind == "test_command"
-        return of_files and bool(paths & self.names.files or any(".__file__" in piece.text.replace(" ", "") for piece in pieces))
+        of_files = (
+            any(name.lower().startswith(_OF_FILES) for name in names)
+            or pieces[0].nodes[0].kind == "test_command"
+        )
+        return of_files and bool(
+            paths & self.names.files or any(".__file__" in piece.text.replace(" ", "") for piece in pieces)
+        )
 
     def checks_old_value(self, claim: Assertion) -> bool:
         """A corrected constant, pattern or table needs no call to be tested."""
@@ -213,5 +240,10 @@ class _Test:
         modules = {name.rpartition(".")[0] for name in self.names.files}
         if (names & self.names.old) - modules - {"__all__"}:
             return True
-        from_data = self.names.has_unread and any(map(self.reach.is_imported, names))
-        return from_data and claim.code.language.WORDS.probes.isdisjoint(claim.text.split())
+        # A value of an unchanged file may be computed, or loaded, from a changed one.
+        derived = any(map(self.reach.is_imported, names)) and names.isdisjoint(self.names.gained)
+        return (
+            derived
+            and claim.strength >= EXACT
+            and claim.code.language.WORDS.probes.isdisjoint(claim.text.split())
+        )

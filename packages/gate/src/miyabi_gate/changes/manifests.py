@@ -9,7 +9,13 @@ _PYPROJECT_TOOLS = ("pytest", "tox", "coverage", "ruff", "mypy", "pyright", "pyl
 _PACKAGE_KEYS = ("scripts", "jest", "mocha", "ava", "tap", "c8", "nyc", "eslintConfig", "workspaces")
 _CARGO_KEYS = ("test", "tests", "doctest", "autotests", "harness")
 _DEPENDENCY_KEYS = {"requires", "require", "require-dev", "overrides", "resolutions", "catalog", "catalogs"}
-_DEPENDENCY_KEYS |= {"packages", "dev-packages", "dependency-groups", "packagemanager", "peerdependenciesmeta"}
+_DEPENDENCY_KEYS |= {
+    "packages",
+    "dev-packages",
+    "dependency-groups",
+    "packagemanager",
+    "peerdependenciesmeta",
+}
 _DEPENDENCY_KEYS |= {"install_requires", "tests_require", "setup_requires", "options.extras_require"}
 _UNREADABLE = (ValueError, AttributeError, TypeError, RecursionError, configparser.Error)
 
@@ -23,12 +29,19 @@ def check_settings(path: str, text: str) -> object:
             tools, entry_points = data.get("tool", {}), data.get("project", {}).get("entry-points", {})
             return [*map(tools.get, _PYPROJECT_TOOLS), entry_points.get("pytest11")]
         if name == "Cargo.toml":
-            tables = [data.get("package", {}), data.get("lib", {}), *data.get("bin", ()), *data.get("test", ())]
+            tables = [
+                data.get("package", {}),
+                data.get("lib", {}),
+                *data.get("bin", ()),
+                *data.get("test", ()),
+            ]
             return [(key, table[key]) for table in tables for key in _CARGO_KEYS if key in table]
     except _UNREADABLE:
         return text
     if name == "setup.cfg":
-        return {key: data[key] for key in data if key.startswith(("tool:pytest", "flake8", "mypy", "coverage"))}
+        return {
+            key: data[key] for key in data if key.startswith(("tool:pytest", "flake8", "mypy", "coverage"))
+        }
     return list(map(data.get, _PACKAGE_KEYS)) if name == "package.json" else None
 
 

@@ -23,7 +23,9 @@ def meddling(files: Sequence[File]) -> Iterator[Weakness]:
     kept = {file.change.new.blob for file in files}
     for file in files:
         if shadows_runner(file):
-            yield Weakness("tampering", "This file would be loaded in place of the real tools or code.", file.path)
+            yield Weakness(
+                "tampering", "This file would be loaded in place of the real tools or code.", file.path
+            )
         elif is_snapshot(file.path) and file.is_removed and file.change.old.blob not in kept:
             yield Weakness("test-removed", "A snapshot was removed.", file.path, (file.path,))
         elif file.role != "docs" and file.after:
@@ -78,6 +80,8 @@ def _exits(path: str, text: str) -> list[int]:
     lines = []
     for node in (node for mark, node in code.marked if mark == "exit") if code else ():
         around = [up for up in node.ancestors() if up.parent and up.kind != "expression_statement"]
-        if not around or (len(around) <= 3 and around[-1].text_of("name") in ("init", "TestMain") and path.endswith(".go")):
+        if not around or (
+            len(around) <= 3 and around[-1].text_of("name") in ("init", "TestMain") and path.endswith(".go")
+        ):
             lines.append(node.line)
     return lines

@@ -40,7 +40,9 @@ _NOTICES = "{README,CHANGELOG,CHANGES,HISTORY,NEWS,LICEN[CS]E,COPYING,NOTICE,AUT
 def matches(patterns: str, path: str) -> bool:
     """`patterns` are parted by spaces, and `{a,b}` stands for either. Only one that ends in `/` names a folder."""
     files, folders = _compiled(patterns)
-    return folders.match_file(path) or (files.match_file(path) and not files.match_file(path.rpartition("/")[0]))
+    return folders.match_file(path) or (
+        files.match_file(path) and not files.match_file(path.rpartition("/")[0])
+    )
 
 
 @cache

@@ -25,7 +25,9 @@ class Reach:
     @cached_property
     def helpers(self) -> dict[str, Block]:
         shared = {block.name: block for block in self.others if block.kind == "helper" and block.name}
-        near = {b.name: b for b in self.test.file.blocks if b.kind == "helper" and b.within in self.test.around}
+        near = {
+            b.name: b for b in self.test.file.blocks if b.kind == "helper" and b.within in self.test.around
+        }
         return {name: block for name, block in (shared | self.test.file.helpers | near).items() if name}
 
     @cached_property
@@ -54,7 +56,9 @@ class Reach:
 
     @cached_property
     def mocked(self) -> set[str]:
-        calls = (call for block in self.blocks for call in block.code.calls if _MOCKERS.intersection(call.chain))
+        calls = (
+            call for block in self.blocks for call in block.code.calls if _MOCKERS.intersection(call.chain)
+        )
         named = {text.rpartition(".")[2] for call in calls for text in call.code.strings}
         patched = (item.target for item in self.test.code.bindings if len(item.target) > 1)
         return named | {target[-1] for target in patched if self.is_imported(target[0])}
@@ -71,7 +75,8 @@ class Reach:
 
     def behind(self, code: Code) -> list[Code]:
         """`code`, and the values of the variables in it, and of those in them."""
-        found, seen = [code], set()
+        found = [code]
+        seen: set[str] = set()
         for piece in found:
             for name in piece.names - seen:
                 seen.add(name)
@@ -123,8 +128,14 @@ class Reach:
         helper, bound = self.helpers.get(name), self.bound.get(name, [])
         if helper and not any(item.value for item in bound):
             node = helper.code.nodes[-1]
-            is_function = (node.get("definition", "declaration") or node).kind in helper.code.language.WORDS.functions
-            returned = [inner.parts[0] for inner in helper.code.all if inner.kind == "return_statement" and inner.parts]
+            is_function = (
+                node.get("definition", "declaration") or node
+            ).kind in helper.code.language.WORDS.functions
+            returned = [
+                inner.parts[0]
+                for inner in helper.code.all
+                if inner.kind == "return_statement" and inner.parts
+            ]
             passes_on = any(value.is_name and self._is_own(value.text) for value in returned)
             return not is_function or passes_on or any(map(self.runs, helper.code.calls))
         values = [self.test.code.of(item.value) for item in bound if item.value and not item.origin]

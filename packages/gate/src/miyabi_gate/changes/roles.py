@@ -83,7 +83,12 @@ def sort_files(
             for path, run in started_by(folder, command, base).items():
                 started.setdefault(path, {}).setdefault(command, set()).update(run)
     return [
-        sort_file(change, texts.get(change.old.blob, ""), texts.get(change.new.blob, ""), started.get(change.path, {}))
+        sort_file(
+            change,
+            texts.get(change.old.blob, ""),
+            texts.get(change.new.blob, ""),
+            started.get(change.path, {}),
+        )
         for change in plain
     ]
 

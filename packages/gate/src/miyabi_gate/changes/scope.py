@@ -29,17 +29,24 @@ class Scope:
 
 
 def find_scope(
-    side: Side, before: list[Block], after: list[Block], files: Sequence[File], data: Sequence[File], unread: bool
+    side: Side,
+    before: list[Block],
+    after: list[Block],
+    files: Sequence[File],
+    data: Sequence[File],
+    unread: bool,
 ) -> Scope:
     gone, come = _only(before, after), _only(after, before)
-    old_paths, paths = ({block.path for block in blocks} for blocks in (before, before if side == "before" else after))
+    old_paths, paths = (
+        {block.path for block in blocks} for blocks in (before, before if side == "before" else after)
+    )
     names = {block.name for block in (gone if side == "before" else come) if block.is_test}
     whole = {block.path for block in gone if block.kind not in ("test", "import")}
     used = {(block.path, name) for block in before for name in block.code.names}
     for block in (block for block in come if not block.is_test):
-        if side == "after" and block.kind not in ("import", "suite"):
-            whole.add(block.path)
-        elif block.path in old_paths and _reaches_old_tests(block, come, used):
+        if (side == "after" and block.kind not in ("import", "suite")) or (
+            block.path in old_paths and _reaches_old_tests(block, come, used)
+        ):
             whole.add(block.path)
     # A test that a macro writes, or that holds other tests, is not reported under the name of its block.
     own = gone if side == "before" else come
@@ -109,7 +116,9 @@ def _is_shared(block: Block) -> bool:
     """Whether it is in a file that serves other files' tests."""
     if matches(_SET_UP, block.path):
         return True
-    return belongs_to_tests(block.path) and not any(other.is_test or other.claims and other.kind != "helper" for other in block.file.blocks)
+    return belongs_to_tests(block.path) and not any(
+        other.is_test or (other.claims and other.kind != "helper") for other in block.file.blocks
+    )
 
 
 def _spreads(block: Block) -> bool:

@@ -13,7 +13,19 @@ from miyabi_gate.languages.syntax import Node
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _SHELLS = {"sh", "bash", "dash", "zsh", "source", "."}
 _INTERPRETER = re.compile(r"python[\d.]*|node|tsx|ts-node|ruby|perl")
-_WRAPPERS = {"env", "exec", "time", "command", "npx", "cross-env", "uv", "poetry", "pdm", "xvfb-run", "corepack"}
+_WRAPPERS = {
+    "env",
+    "exec",
+    "time",
+    "command",
+    "npx",
+    "cross-env",
+    "uv",
+    "poetry",
+    "pdm",
+    "xvfb-run",
+    "corepack",
+}
 _WRAPPERS |= {"timeout", "c8", "nyc"}
 _MANAGERS = {"npm", "pnpm", "yarn", "bun", "turbo", "lerna", "nx", "run-s", "run-p", "npm-run-all"}
 _TO_MEMBERS = {"--workspaces", "-ws", "--ws", "--workspace", "-w", "-r", "--recursive", "--filter", "-F"}
@@ -94,11 +106,17 @@ class _Search:
             if name in _MANAGERS:
                 self.package(folder, plain, bool(_TO_MEMBERS & {name, *options}))
             else:
-                self.make(folder, [word for word in plain if word not in options.values()] or plain, options.get("-f"))
+                self.make(
+                    folder,
+                    [word for word in plain if word not in options.values()] or plain,
+                    options.get("-f"),
+                )
         elif name in _SHELLS and plain and any(re.fullmatch(r"-\w*c", word) for word in rest):
             self.script(plain[0], folder, caller)
         elif name in _SHELLS or _INTERPRETER.fullmatch(name):
-            if plain and not {"-m", "-c", "-e"} & (set() if name in _SHELLS else set(rest[: rest.index(plain[0])])):
+            if plain and not {"-m", "-c", "-e"} & (
+                set() if name in _SHELLS else set(rest[: rest.index(plain[0])])
+            ):
                 self.program(plain[0], folder, caller, name in _SHELLS)
         elif "/" in said[0]:
             self.program(said[0], folder, caller, False)
@@ -147,7 +165,9 @@ class _Search:
         for path in manifests:
             run = self.found.setdefault(path, set())
             for name, lines in recipes(path, self.text(path)).items():
-                wanted = any(name == word or ("*" in word and name.startswith(word.rstrip("*"))) for word in asked)
+                wanted = any(
+                    name == word or ("*" in word and name.startswith(word.rstrip("*"))) for word in asked
+                )
                 if wanted and name not in run:
                     run.add(name)
                     self.script(lines[0], posixpath.dirname(path) or ".")
@@ -155,7 +175,9 @@ class _Search:
     def members(self, folder: str, depth: int = 3) -> list[str]:
         """Every package below a folder: more than the workspace may list, which errs on the safe side."""
         found = []
-        for inner in sorted((self.base / folder).glob("*/")) if depth and not folder.startswith(("/", "..")) else ():
+        for inner in (
+            sorted((self.base / folder).glob("*/")) if depth and not folder.startswith(("/", "..")) else ()
+        ):
             if inner.name != "node_modules" and not inner.name.startswith(".") and not inner.is_symlink():
                 path = _join(folder, inner.name)
                 found += [*filter(self.text, [f"{path}/package.json"]), *self.members(path, depth - 1)]

@@ -26,13 +26,17 @@ def asserts_types(edits: Edits) -> bool:
 
 def asserts_type(block: Block) -> bool:
     expects_error = any(said.startswith("@ts-expect-error") for said in block.code.comments)
-    return expects_error or any(call.chain[0] in _ASSERTIONS or call.chain[-1] in _ASSERTIONS for call in block.code.calls)
+    return expects_error or any(
+        call.chain[0] in _ASSERTIONS or call.chain[-1] in _ASSERTIONS for call in block.code.calls
+    )
 
 
 def adds_suppression(files: Sequence[File]) -> bool:
     """Whether the source gained a comment or a decorator that silences the type checker."""
     sources = (file for file in files if file.role == "source" and language_of(file.path))
-    return any(_suppressions(file.path, file.after) > _suppressions(file.path, file.before) for file in sources)
+    return any(
+        _suppressions(file.path, file.after) > _suppressions(file.path, file.before) for file in sources
+    )
 
 
 def _suppressions(path: str, text: str) -> int:

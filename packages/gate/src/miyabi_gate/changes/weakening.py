@@ -30,7 +30,9 @@ def weakened_in_text(edits: Edits) -> Iterator[Weakness]:
         for number, line in enumerate(map(str.strip, file.before.splitlines()), 1):
             kept[line] -= 1
             if line and kept[line] < 0:
-                message = f"This test file cannot be parsed, and a line of it was changed or removed: {line[:160]}"
+                message = (
+                    f"This test file cannot be parsed, and a line of it was changed or removed: {line[:160]}"
+                )
                 kind = "test-removed" if file.is_removed else "test-loosened"
                 yield Weakness(kind, message, file.path, (file.path,), number)
                 break
@@ -60,7 +62,9 @@ def weakness_of(edits: Edits, old: Block) -> Weakness | None:
         block in successors and not block.rows for block, _ in edits.gained
     )
     if len(lost) > spare:
-        return weakness("test-removed", f"no longer has the case {' '.join(lost[0].nodes[0].text.split())[:160]}")
+        return weakness(
+            "test-removed", f"no longer has the case {' '.join(lost[0].nodes[0].text.split())[:160]}"
+        )
     return None
 
 
@@ -95,7 +99,9 @@ def lost_rows(edits: Edits, old: Block) -> list[Code]:
     if not old.rows:
         return []
     kept = {row.text for block in edits.touched for row in block.rows if edits.is_run(block)}
-    gained = [row.literals for _, row in edits.gained_rows] + [claim.code.literals for _, claim in edits.gained]
+    gained = [row.literals for _, row in edits.gained_rows] + [
+        claim.code.literals for _, claim in edits.gained
+    ]
     lost = []
     for row in (row for row in old.rows if row.text not in kept):
         first = next((node.content for node in row.all if node.is_literal), None)

@@ -75,12 +75,19 @@ class Block:
     def hooks(self) -> list["Block"]:
         """What runs for it without being called: its suites, and their hooks and the file's."""
         scopes = [None, *self.around]
-        return [*self.around, *(hook for hook in self.file.hooks if hook.within in scopes and hook is not self)]
+        return [
+            *self.around,
+            *(hook for hook in self.file.hooks if hook.within in scopes and hook is not self),
+        ]
 
     @cached_property
     def marks(self) -> Counter[Mark]:
         """A test's include those that it is subject to."""
-        hooks = (hook for hook in self.hooks if hook in self.around or not hook.code.holes) if self.is_test else ()
+        hooks = (
+            (hook for hook in self.hooks if hook in self.around or not hook.code.holes)
+            if self.is_test
+            else ()
+        )
         return sum((hook.code.marks for hook in hooks), self.code.marks)
 
     @property
@@ -117,12 +124,18 @@ class Block:
     @cached_property
     def rows(self) -> list[Code]:
         """The cases in its tables: lists that are looped over, here or by name elsewhere in the file."""
-        sources = [source for node in self.code.all if node.named and (source := self.code.language.iterated(node))]
-        sources += [item.value for item in self.code.bindings if item.value and item.target[-1] in self.file.looped]
+        sources = [
+            source for node in self.code.all if node.named and (source := self.code.language.iterated(node))
+        ]
+        sources += [
+            item.value for item in self.code.bindings if item.value and item.target[-1] in self.file.looped
+        ]
         tables = dict.fromkeys(table for source in sources for table in self._tables(source))
         rows = [self.code.of(row) for table in tables for row in table.parts]
         attributes = (node for node in self.code.nodes if node.kind == "attribute_item")
-        return rows + [self.code.of(node) for node in attributes if node.text.startswith(("#[case", "#[test_case"))]
+        return rows + [
+            self.code.of(node) for node in attributes if node.text.startswith(("#[case", "#[test_case"))
+        ]
 
     def _tables(self, node: Node) -> Iterator[Node]:
         if node.kind in self.code.language.WORDS.tables:
@@ -133,7 +146,11 @@ class Block:
 
     def _is_computed(self, node: Node) -> bool:
         """A list given to a function is that function's input, unless the function only walks it."""
-        return node.field == "arguments" and (node.parent or node).chain[-1] not in ("enumerate", "entries", "zip")
+        return node.field == "arguments" and (node.parent or node).chain[-1] not in (
+            "enumerate",
+            "entries",
+            "zip",
+        )
 
     def _inside(self, node: Node) -> Iterator[Node]:
         for up in node.ancestors() if node not in self.code.nodes else ():
@@ -143,7 +160,10 @@ class Block:
 
     def _is_guarded(self, node: Node) -> bool:
         return any(
-            up.field == "consequence" and up.parent and not up.parent.get("alternative") and up.parent not in self.claims
+            up.field == "consequence"
+            and up.parent
+            and not up.parent.get("alternative")
+            and up.parent not in self.claims
             for up in self._inside(node)
         )
 
@@ -187,7 +207,9 @@ class Outline:
             for node in block.code.all
             if node.named and (source := block.code.language.iterated(node))
         )
-        return frozenset(name for source in sources for part in (source, *source.arguments) for name in part.chain)
+        return frozenset(
+            name for source in sources for part in (source, *source.arguments) for name in part.chain
+        )
 
 
 def outline(path: str, text: str, *, inline: bool = False) -> list[Block] | None:

@@ -9,7 +9,15 @@ from miyabi_gate.languages.language import Binding, Language, Mark
 from miyabi_gate.languages.python import is_docstring
 from miyabi_gate.languages.syntax import Node
 
-_DEFINITIONS = ("_definition", "_declaration", "_item", "_spec", "_signature", "enum_variant", "export_specifier")
+_DEFINITIONS = (
+    "_definition",
+    "_declaration",
+    "_item",
+    "_spec",
+    "_signature",
+    "enum_variant",
+    "export_specifier",
+)
 
 
 @dataclass(frozen=True)
@@ -97,20 +105,26 @@ class Code:
         functions = self.language.WORDS.functions
         for node in (node for node in self.all if node.named and node.children):
             bound = list(self.language.bindings(node))
-            named = node.kind.endswith(_DEFINITIONS) and not node.kind.startswith(("parameter", "field", "import"))
+            named = node.kind.endswith(_DEFINITIONS) and not node.kind.startswith(
+                ("parameter", "field", "import")
+            )
             if not (bound or named):
                 continue
             local = any(up.kind in functions for up in node.ancestors())
             if named and not local and (name := node.get("alias", "name")):
                 found[name.text] = False
             for item in bound:
-                if (len(item.target) > 1 or not local) and not (item.origin and self.language.is_foreign(item.origin)):
+                if (len(item.target) > 1 or not local) and not (
+                    item.origin and self.language.is_foreign(item.origin)
+                ):
                     found[item.target[-1]] = item.value is not None and self._is_data(item.value)
         return {name: data for name, data in found.items() if name not in ("", "_", "exports", "default")}
 
     def _is_data(self, value: Node) -> bool:
         return not value.is_name and not any(
-            node.kind in self.language.WORDS.functions or node.kind in ("regex", "class") or self.language.callee(node)
+            node.kind in self.language.WORDS.functions
+            or node.kind in ("regex", "class")
+            or self.language.callee(node)
             for node in value.walk()
         )
 
@@ -139,13 +153,18 @@ class Code:
     def _is_obeyed(self, comment: Node, shaped: bool) -> bool:
         """Whether it is a directive, or continues what an example must print, or is C code for cgo."""
         said = _said(comment)
-        if said.startswith("@ts-expect-error") or (shaped and said.startswith(self.language.WORDS.directives)):
+        if said.startswith("@ts-expect-error") or (
+            shaped and said.startswith(self.language.WORDS.directives)
+        ):
             return True
         if "output:" not in self.language.WORDS.directives or not comment.parent:
             return False
         if not comment.parent.parent:
             return shaped and b'import "C"' in comment.source
-        return any(c.is_comment and c.start <= comment.start and self.language.claim(c) for c in comment.parent.children)
+        return any(
+            c.is_comment and c.start <= comment.start and self.language.claim(c)
+            for c in comment.parent.children
+        )
 
 
 def _said(comment: Node) -> str:

@@ -59,9 +59,17 @@ def inline(root: Node) -> list[Node]:
 
 
 def claim(node: Node) -> Claim | None:
-    if node.is_comment and node.text.lower().startswith(("// output:", "// unordered output:")) and node.parent:
+    if (
+        node.is_comment
+        and node.text.lower().startswith(("// output:", "// unordered output:"))
+        and node.parent
+    ):
         return Claim(tuple(c for c in node.parent.children if c.is_comment and c.start >= node.start), EXACT)
-    if node.kind == "if_statement" and (condition := node.get("condition")) and _fails(node.get("consequence")):
+    if (
+        node.kind == "if_statement"
+        and (condition := node.get("condition"))
+        and _fails(node.get("consequence"))
+    ):
         return Claim(tuple(filter(None, (node.get("initializer"), condition))), _strength(condition))
     if node.kind != "call_expression":
         return None
@@ -70,7 +78,11 @@ def claim(node: Node) -> Claim | None:
         branch = next((up for up in node.ancestors() if up.kind == "block"), node)
         return None if branch.field == "consequence" else Claim((node.get("function") or node,), LOOSE)
     operands = given[1:] if given and given[0].chain[0] in _TESTERS and given[0].is_name else given
-    if len(chain) > 1 and chain[0].lower() in ("assert", "require", "is", "s", "suite") and chain[-1] != "New":
+    if (
+        len(chain) > 1
+        and chain[0].lower() in ("assert", "require", "is", "s", "suite")
+        and chain[-1] != "New"
+    ):
         return _testify(node, chain[-1].removesuffix("f"), operands)
     return strength.by_name(node, chain[-1], operands)
 

@@ -35,7 +35,9 @@ def graft_tests(path: str, code_from: str, tests_from: str) -> str | None:
 def inline_tests(path: str, text: str) -> str:
     """The tests inside a source file that `graft_tests` cannot separate from its code."""
     parts = parted(path, text) if language_of(path) is not rust else None
-    return "\n".join([*(example.text for example in examples(path, text)), parts[1].text if parts else ""]).strip()
+    return "\n".join(
+        [*(example.text for example in examples(path, text)), parts[1].text if parts else ""]
+    ).strip()
 
 
 def parted(path: str, text: str) -> tuple[Code, Code] | None:

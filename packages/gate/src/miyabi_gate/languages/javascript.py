@@ -3,7 +3,18 @@
 from collections.abc import Iterator
 
 from miyabi_gate.languages import strength
-from miyabi_gate.languages.language import EXACT, LOOSE, VACUOUS, Binding, Claim, Kind, Mark, Part, Words, words
+from miyabi_gate.languages.language import (
+    EXACT,
+    LOOSE,
+    VACUOUS,
+    Binding,
+    Claim,
+    Kind,
+    Mark,
+    Part,
+    Words,
+    words,
+)
 from miyabi_gate.languages.syntax import Node, parse
 
 WORDS = Words(
@@ -25,7 +36,19 @@ WORDS = Words(
         " Function"
     ),
     directives=(
-        *("@ts-", "eslint", "<reference", "@jsx", "@flow", "#__", "@__", "webpack", "@vite", "@jest-", "istanbul"),
+        *(
+            "@ts-",
+            "eslint",
+            "<reference",
+            "@jsx",
+            "@flow",
+            "#__",
+            "@__",
+            "webpack",
+            "@vite",
+            "@jest-",
+            "istanbul",
+        ),
         *("c8 ", "v8 ", "biome-ignore", "oxlint", "deno-lint", "tslint:", "global ", "sourceMappingURL"),
     ),
 )
@@ -39,7 +62,9 @@ _TESTS, _SUITES = words("test it specify xit fit xtest"), words("describe suite 
 _HOOKS = words("before after beforeEach afterEach beforeAll afterAll setup teardown")
 _SKIPS = words("skip todo only failing fails skipIf runIf xit fit xtest xdescribe fdescribe")
 _SAME = words("is same strictSame toBe toBeNull toBeUndefined toBeNaN null undefined true false NaN isNull")
-_SAME |= words("toHaveBeenCalledWith toBeCalledWith toHaveBeenCalledTimes toHaveLength lengthOf isTrue isFalse")
+_SAME |= words(
+    "toHaveBeenCalledWith toBeCalledWith toHaveBeenCalledTimes toHaveLength lengthOf isTrue isFalse"
+)
 _TRUTH = words("assert ok true truthy")
 _OF_T = _SAME | words("ok notOk not truthy falsy assert like regex notRegex match has type error pass fail")
 _ASSERTS = words("ok equal deepEqual strictEqual deepStrictEqual notStrictEqual throws rejects doesNotThrow")
@@ -86,7 +111,14 @@ def _defines(call: Node) -> Kind | None:
     if call.kind != "call_expression" or call.field == "function" or not call.arguments:
         return None
     chain = call.chain
-    if _HOOKS.intersection(chain) or chain[-1] in ("extend", "use", "macro", "step", "setTimeout", "configure"):
+    if _HOOKS.intersection(chain) or chain[-1] in (
+        "extend",
+        "use",
+        "macro",
+        "step",
+        "setTimeout",
+        "configure",
+    ):
         return None
     if chain[0] in _SUITES or chain[:2] == ("test", "describe"):
         return "suite" if _callback(call) else None
@@ -115,6 +147,10 @@ def inline(root: Node) -> list[Node]:
 
 
 def claim(node: Node) -> Claim | None:
+    if node.kind == "if_statement" and (condition := node.get("condition")):
+        branch = node.get("consequence") or node
+        throws = any(part.kind == "throw_statement" for part in (branch, *branch.parts))
+        return Claim((condition,), strength.of_condition(condition, holds=False)) if throws else None
     if node.kind not in ("call_expression", "member_expression") or node.field in ("function", "object"):
         return None
     chain, given = node.chain, node.arguments
@@ -127,12 +163,16 @@ def claim(node: Node) -> Claim | None:
     name = chain[-1]
     of_t = chain[0] in ("t", "tap") and (name in _OF_T or strength.says_equal(name) or "hrow" in name)
     if not (of_t or "assert" in chain or (len(chain) == 1 and name in _ASSERTS) or chain == ("t", "rejects")):
-        return Claim((node,), LOOSE) if name == "expect" and chain[1:] else strength.by_name(node, name, given)
+        return (
+            Claim((node,), LOOSE) if name == "expect" and chain[1:] else strength.by_name(node, name, given)
+        )
     if name in ("throws", "throwsAsync", "rejects"):
         return Claim((node,), EXACT if len(given) > 1 else LOOSE, raises=True)
     if name == "pass" or (name in _TRUTH and given):
         return Claim((node,), strength.of_condition(given[0]) if name != "pass" else VACUOUS)
-    return Claim((node,), strength.of_equality(given) if name in _SAME or strength.says_equal(name) else LOOSE)
+    return Claim(
+        (node,), strength.of_equality(given) if name in _SAME or strength.says_equal(name) else LOOSE
+    )
 
 
 def _fluent(node: Node, chain: tuple[str, ...]) -> Claim | None:
@@ -143,7 +183,11 @@ def _fluent(node: Node, chain: tuple[str, ...]) -> Claim | None:
     subject = start.arguments[:1] if chain[0].startswith("expect") else []
     if "not" not in chain and ("hrow" in name or "rejects" in chain or name.startswith("rejected")):
         return Claim((node,), EXACT if node.arguments else LOOSE, raises=True)
-    if subject and subject[0].is_literal and not any(part.is_name for arg in node.arguments for part in arg.walk()):
+    if (
+        subject
+        and subject[0].is_literal
+        and not any(part.is_name for arg in node.arguments for part in arg.walk())
+    ):
         return Claim((node,), LOOSE if subject[0].kind == "template_string" else VACUOUS)
     exact = "not" not in chain and (name in _SAME or strength.says_equal(name))
     return Claim((node,), strength.of_equality([*subject, *node.arguments]) if exact else LOOSE)
@@ -169,7 +213,9 @@ def _effect(call: Node) -> Mark | None:
         return "skip"
     if chain == ("process", "exit") and [part.text for part in call.arguments] in ([], ["0"]):
         return "exit"
-    at_root = _HOOKS.intersection(chain) and call.parent and call.parent.parent and not call.parent.parent.parent
+    at_root = (
+        _HOOKS.intersection(chain) and call.parent and call.parent.parent and not call.parent.parent.parent
+    )
     lasting = chain in (("process", "chdir"), ("Object", "defineProperty")) or chain[0] == "sinon"
     return "shared" if at_root or lasting else None
 
@@ -188,7 +234,9 @@ def bindings(node: Node) -> Iterator[Binding]:
     elif node.kind in ("variable_declarator", "for_in_statement"):
         target, value = node.get("name", "left"), node.get("value", "right")
         module = _required(value)
-        for name in (part for part in target.walk() if part.is_name and part.field != "key") if target else ():
+        for name in (
+            (part for part in target.walk() if part.is_name and part.field != "key") if target else ()
+        ):
             key = name.parent.text_of("key") if name.parent else ""
             yield Binding((name.text,), value, (module, key or name.text) if module else ())
     elif node.kind.endswith("assignment_expression") and (target := node.get("left")):

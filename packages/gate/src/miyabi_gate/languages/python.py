@@ -116,6 +116,8 @@ def inline(root: Node) -> list[Node]:
 def claim(node: Node) -> Claim | None:
     if node.kind == "assert_statement":
         return Claim((node.parts[0],), strength.of_condition(node.parts[0]))
+    if node.kind == "raise_statement" and node.parts and node.parts[0].chain == ("AssertionError",):
+        return Claim((node,), LOOSE)
     if node.kind != "call":
         return None
     name, given = node.chain[-1], node.arguments
@@ -142,7 +144,11 @@ def mark(node: Node) -> Mark | None:
         caught = node.get("value")
         broad = not caught or any(part.text in _BROAD for part in caught.walk())
         return "bypass" if broad and not any(part.kind == "raise_statement" for part in node.walk()) else None
-    if kind == "raise_statement" and node.text in ("raise SystemExit", "raise SystemExit()", "raise SystemExit(0)"):
+    if kind == "raise_statement" and node.text in (
+        "raise SystemExit",
+        "raise SystemExit()",
+        "raise SystemExit(0)",
+    ):
         return "exit"
     if kind in ("comparison_operator", "subscript", "call") and _asks_for_runner(node):
         return "aware"
@@ -174,7 +180,13 @@ def _effect(call: Node) -> Mark | None:
         return "exit"
     if chain[-1] == "suppress" and _BROAD.intersection(given):
         return "bypass"
-    lasting = chain in (("setattr",), ("delattr",), ("os", "chdir"), ("os", "putenv"), ("importlib", "reload"))
+    lasting = chain in (
+        ("setattr",),
+        ("delattr",),
+        ("os", "chdir"),
+        ("os", "putenv"),
+        ("importlib", "reload"),
+    )
     changes = chain[0] in ("os", "sys") and chain[-1] in ("update", "pop", "insert", "append", "setdefault")
     return "shared" if lasting or changes or ("patch" in chain and chain[-1] == "start") else None
 

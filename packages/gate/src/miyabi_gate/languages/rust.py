@@ -83,10 +83,14 @@ def _kind(item: tuple[Node, ...]) -> Kind:
     return "test" if _is_test(item) or node.bare.kind == "macro_invocation" else "helper"
 
 
-def _inline(container: Node, heads: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Node, tuple[Node, ...]]]:
+def _inline(
+    container: Node, heads: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], Node, tuple[Node, ...]]]:
     """Each module or `impl` as (the heads that lead to it, its body, its nodes that only tests compile)."""
     items = list(_items(container))
-    whole = any(item[-1].kind == "inner_attribute_item" and "cfg(test)" in _attributes(item) for item in items)
+    whole = any(
+        item[-1].kind == "inner_attribute_item" and "cfg(test)" in _attributes(item) for item in items
+    )
     tests: list[Node] = []
     for item in items:
         node, body = item[-1], item[-1].get("body")
@@ -118,7 +122,9 @@ def graft(code: Node, tests: Node) -> str:
         source[start:end] = text.encode()
     # Tests of a module that the code lacks still have to be compiled, and to fail there.
     homeless = (
-        "\n" + " { ".join((*heads, text)) + "\n}" * len(heads) + "\n" for heads, text in wanted.items() if text
+        "\n" + " { ".join((*heads, text)) + "\n}" * len(heads) + "\n"
+        for heads, text in wanted.items()
+        if text
     )
     return source.decode() + "".join(homeless)
 
@@ -138,7 +144,9 @@ def claim(node: Node) -> Claim | None:
         return Claim((given[0],), strength.of_condition(given[0]), raises)
     if name == "assert_eq" and given:
         return Claim(tuple(given[:2]), strength.of_equality(given))
-    if name in ("panic", "unreachable") or (name in ("unwrap_err", "expect_err") and strength.is_statement(node)):
+    if name in ("panic", "unreachable") or (
+        name in ("unwrap_err", "expect_err") and strength.is_statement(node)
+    ):
         return Claim((node.get("macro") or node,), LOOSE, raises=name.endswith("err"))
     return None if name == "expect" else strength.by_name(node, name, given)
 
@@ -150,7 +158,9 @@ def mark(node: Node) -> Mark | None:
             return "shelved"
         if text == "cfg(not(test))":
             return "aware"
-        if (text.startswith("cfg(") and text != "cfg(test)") or (text.startswith("cfg_attr") and ",ignore" in text):
+        if (text.startswith("cfg(") and text != "cfg(test)") or (
+            text.startswith("cfg_attr") and ",ignore" in text
+        ):
             return "skip"
         return "bypass" if text.startswith("should_panic") and _asserts(node) else None
     if node.kind == "macro_invocation" and "".join(node.text.split()) == "cfg!(test)":
@@ -172,7 +182,9 @@ def _asserts(attribute: Node) -> bool:
 def callee(node: Node) -> Node | None:
     if node.kind == "identifier" and node.parent and node.parent.kind == "token_tree":
         following = node.source[node.end : node.end + 2]
-        return node if following.startswith((b"(", b"!(")) and node.text not in ("not", "all", "any") else None
+        return (
+            node if following.startswith((b"(", b"!(")) and node.text not in ("not", "all", "any") else None
+        )
     if node.kind in ("call_expression", "macro_invocation", "struct_expression"):
         return node.get("function", "macro", "name")
     return None
@@ -183,7 +195,9 @@ def bindings(node: Node) -> Iterator[Binding]:
         names = [part for part in node.walk() if part.is_name]
         for before, name in zip([*names[:1], *names], names, strict=False):
             if not node.source.startswith((b"::", b" as "), name.end):
-                yield Binding((name.text,), origin=(names[0].text, (before if name.field == "alias" else name).text))
+                yield Binding(
+                    (name.text,), origin=(names[0].text, (before if name.field == "alias" else name).text)
+                )
     elif node.kind in ("let_declaration", "let_condition", "for_expression", "const_item", "static_item"):
         target = node.get("pattern", "name")
         for name in target.walk() if target else ():

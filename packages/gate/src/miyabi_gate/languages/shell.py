@@ -46,7 +46,9 @@ def claim(node: Node) -> Claim | None:
     elif node.kind == "command":
         said = command_words(node) or [""]
         quiet = said[0] == "grep" and any(word.startswith("-") and "q" in word for word in said)
-        if not (quiet or said[0] in ("test", "cmp", "diff") or said[0].startswith(("assert", "check", "expect"))):
+        if not (
+            quiet or said[0] in ("test", "cmp", "diff") or said[0].startswith(("assert", "check", "expect"))
+        ):
             return None
     else:
         return None

@@ -1,0 +1,161 @@
+"""What each changed file is to the gate."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from miyabi_gate.changes.edits import read_edits
+from miyabi_gate.changes.roles import is_dependency_change, rewrites_command
+from miyabi_gate.changes.scripts import started_by
+from miyabi_gate.changes.type_checks import adds_suppression, asserts_types
+from miyabi_gate.languages.inline import graft_tests, inline_tests
+from support.edits import changed, edited
+from support.tools import ROOT
+
+RUST = """/// Doubles.
+pub fn double(x: u8) -> u8 { x * 2 }
+impl Pair {
+    #[cfg(test)]
+    fn sample() -> u8 { 7 }
+}
+/// The tests.
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn doubles() { assert_eq!(super::double(2), 4); }
+}
+pub const LAST: u8 = 0;
+"""
+PYTHON = 'def f(x):\n    """Doc.\n\n    >>> f(1)\n    1\n    """\n    if x:\n        x = 1\n    return x\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "texts", "role"),
+    [
+        ("a.py", edited(PYTHON, "Doc.", "Other."), "docs"),
+        ("a.py", (PYTHON, "\ufeff# Note\n" + PYTHON.replace("\n", "\r\n")), "docs"),
+        ("a.py", edited(PYTHON, "x = 1", "x = 1  # type: ignore"), "source"),
+        ("a.py", edited(PYTHON, "    return", "        return"), "source"),
+        ("a.py", edited(PYTHON, "f(1)", "f(2)"), "test"),
+        ("a.py", (None, ""), "source"),
+        ("a.tsx", ("let a = <b>c</b>", "/** Doc */\nlet a = <b>c</b> // d"), "docs"),
+        ("a.tsx", ("let a = <b>c</b>", "let a = <b>c // d</b>"), "source"),
+        ("a.ts", ("f()", "// @ts-ignore\nf()"), "source"),
+        ("a.js", ("f('// a')", "f('// b')"), "source"),
+        ("a.go", ("package a", "// Package a.\npackage a"), "docs"),
+        ("a.go", ("package a", "//go:build linux\npackage a"), "source"),
+        ("a.rs", edited(RUST, "Doubles.", "Twice."), "docs"),
+        ("a.rs", edited(RUST, "Doubles.", "```\n/// assert!(true);\n/// ```"), "test"),
+        ("a.rs", edited(RUST, "(2), 4", "(3), 6"), "test"),
+        ("a.rs", edited(RUST, "* 2", "* 3"), "source"),
+        ("a.c", ("int a;", "int a; // b"), "source"),
+        ("index.test-d.ts", ("a", "b"), "test"),
+        ("test-d/index.ts", ("a", "b"), "test"),
+        ("README/run.py", ("a", "b"), "source"),
+    ],
+)
+def test_roles(path, texts, role):
+    (file,) = changed({path: texts})
+    assert (file.role, file.code_changed, file.tests_changed) == (role, role == "source", role == "test")
+
+
+def test_prose_is_sorted_without_a_parser():
+    script = (
+        "import sys, miyabi_gate.judging; from support.edits import changed\n"
+        "print(changed({'README.md': ('a', 'b')})[0].role, 'tree_sitter' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT / "tests") == b"docs False\n"
+
+
+def test_rusts_tests_are_grafted_onto_other_code():
+    other = RUST.replace("* 2", "* 3").replace("(2), 4", "(2), 6").replace("7", "8")
+    grafted = graft_tests("a.rs", RUST, other)
+    (of_code,), (of_tests,) = changed({"a.rs": (RUST, grafted)}), changed({"a.rs": (other, grafted)})
+    assert (of_code.code_changed, of_code.tests_changed) == (False, True)
+    assert (of_tests.code_changed, of_tests.tests_changed) == (True, False)
+    assert "test" not in graft_tests("a.rs", RUST, "")
+    assert graft_tests("a.rs", "fn a() {}", "fn b() {}") is graft_tests("a.py", PYTHON, PYTHON) is None
+    assert (inline_tests("a.rs", RUST), inline_tests("a.py", PYTHON)) == ("", "f(1) 1")
+    assert "it" in inline_tests("a.ts", "if (import.meta.vitest) { it('a', f) }")
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "only"),
+    [
+        ("uv.lock", "1", True),
+        ("requirements/dev.txt", "a==1", True),
+        ("pyproject.toml", "[project]\ndependencies = ['a>1']", True),
+        ("pyproject.toml", "[project]\nversion = '1'", False),
+        ("web/package.json", '{"devDependencies": {"a": "1"}}', True),
+        ("package.json", '{"scripts": {"dependencies": "1"}}', False),
+        ("package.json", '{"exports": {"require": "1.js"}}', False),
+        ("Cargo.toml", "[target.x.dev-dependencies]\na = '1'", True),
+        ("go.mod", "module a\nrequire (\n\tb v1\n)", True),
+        ("go.mod", "module a\nreplace b => ./1", False),
+        ("setup.cfg", "[options]\ninstall_requires =\n  a>1", True),
+        ("Gemfile", "gem 'a', '1'", True),
+        ("vendor/a/go.sum", "1", False),
+        ("a.py", "a = 1", False),
+    ],
+)
+def test_dependency_changes(path, text, only):
+    assert is_dependency_change(*changed({path: edited(text, "1", "2")})) == only
+
+
+PROJECT = {
+    "web/ci.sh": 'node a.js\n"$(dirname "$0")/more.sh"\n',
+    "web/more.sh": "node b.js\n",
+    "web/a.js": "run()\n",
+    "Makefile": "RUN = pytest\nall: unit\nunit:\n\t$(RUN) a\n\t$(MAKE) -C web deep\nclean:\n\trm a\n",
+    "web/Makefile": "deep:\n\tsh more.sh\n",
+    "package.json": '{"workspaces": ["packages/*"], "scripts": {"start": "go"}}',
+    "packages/a/package.json": '{"scripts": {"test": "npm run unit", "unit": "mocha x y", "dev": "vite"}}',
+}
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "old", "new", "rewrites"),
+    [
+        ("cd web && sh ci.sh", "web/ci.sh", "node a.js\n", "", True),
+        ("cd web && sh ci.sh", "web/ci.sh", "node a.js\n", "node a.js\nnode c.js\n", False),
+        ("cd web && sh ci.sh", "web/more.sh", "b.js", "c.js", True),
+        ("cd web && sh ci.sh", "web/a.js", "run", "walk", False),
+        ("(cd packages); bash -ec 'sh web/more.sh'", "web/more.sh", "b.js", "c.js", True),
+        ("make", "Makefile", "pytest", "true", True),
+        ("make", "Makefile", "rm a", "rm b", False),
+        ("make unit", "web/more.sh", "b.js", "c.js", True),
+        ("npm test --workspaces", "packages/a/package.json", " y", "", True),
+        ("npm test --workspaces", "packages/a/package.json", "vite", "next", False),
+        ("npm test --workspaces", "package.json", "packages/*", "other", True),
+        ("npm --prefix packages/a test", "packages/a/package.json", " y", "", True),
+        ("npm test", "packages/a/package.json", " y", "", False),
+    ],
+)
+def test_a_rewritten_command_is_found_in_any_folder(tmp_path, command, path, old, new, rewrites):
+    for name, text in PROJECT.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    started = started_by(".", command, tmp_path)
+    (file,) = changed({path: edited(PROJECT[path], old, new)})
+    file = replace(file, started={command: started[path]} if path in started else {})
+    assert rewrites_command(file, command) == rewrites
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "asserts", "suppresses"),
+    [
+        ("a.test.ts", "it('a', () => { expectTypeOf(f()).toBeString() })", True, False),
+        ("a.test.ts", "// @ts-expect-error\nf(1)", True, False),
+        ("a.test.ts", "it('a', () => { expect(f()).toBe(1) })", False, False),
+        ("test_a.py", "assert_type(f(), int)", True, False),
+        ("test-d/a.ts", "f()", True, False),
+        ("a.py", "f()  # type: ignore[misc]", False, True),
+        ("a.ts", "// @ts-ignore\nf()", False, True),
+        ("a.ts", "f('@ts-ignore')", False, False),
+    ],
+)
+def test_what_is_said_to_the_type_checker(path, text, asserts, suppresses):
+    files = changed({path: (None, text)})
+    assert (asserts_types(read_edits(files)), adds_suppression(files)) == (asserts, suppresses)
