@@ -53,7 +53,7 @@ def verdict_on(make_repo, env):
 
         files, checks = project(case["project"])
         checks |= {"env": ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]}
-        return Court(make_repo(files), checks=checks).judge(commit, refactor=case.get("refactor", False))
+        return Court(make_repo(files), checks=checks).judge(commit, claim=case.get("claim"))
 
     return judge
 

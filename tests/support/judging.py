@@ -1,7 +1,7 @@
 """A real repository before the gate."""
 
 from miyabi_contract import Writes
-from miyabi_gate import Bench, Change, GateConfig, judge
+from miyabi_gate import Change, Gate, GateConfig, judge
 from miyabi_process import Cancel, Git, GitRemote
 from miyabi_workspace import SandboxConfig, open_mirror, open_runner
 
@@ -17,9 +17,9 @@ class Court:
         mirror = open_mirror(cache / "mirror.git", Git(repo.path, repo.env), remote, Writes())
         confinement = SandboxConfig(**sandbox or {})
         runner = open_runner(confinement, repo.env, Cancel(), checkout=repo.path, readable=[mirror.path])
-        self.bench = Bench(mirror, runner, config, cache, self.steps.append)
+        self.gate = Gate(mirror, runner, config, cache, self.steps.append)
 
-    def propose(self, *commits, refactor=False):
+    def propose(self, *commits, claim=None):
         """Each commit is a dictionary of files, or a function that edits the repository."""
         self.repo.git("checkout", "--quiet", "--detach", self.base)
         for files in commits:
@@ -28,13 +28,13 @@ class Court:
             else:
                 self.repo.commit(files)
         head = self.repo.git("rev-parse", "HEAD")
-        self.repo.git("push", "--quiet", str(self.bench.mirror.path), f"HEAD:refs/changes/{head}")
+        self.repo.git("push", "--quiet", str(self.gate.mirror.path), f"HEAD:refs/changes/{head}")
         self.repo.git("checkout", "--quiet", "--detach", self.base)
-        return Change(self.base, head, refactor)
+        return Change(self.base, head, claim, vouched=True)
 
-    def judge(self, *commits, refactor=False, read=None):
+    def judge(self, *commits, claim=None, read=None):
         self.steps.clear()
-        return judge(self.bench, self.propose(*commits, refactor=refactor), read)
+        return judge(self.gate, self.propose(*commits, claim=claim), read)
 
 
 def kinds(findings):

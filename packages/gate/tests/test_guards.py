@@ -14,7 +14,7 @@ def court(make_repo):
 
 
 def broken(court, *commits):
-    return guard(court.bench, court.propose(*commits))
+    return guard(court.gate, court.propose(*commits))
 
 
 def links(targets):

@@ -47,7 +47,11 @@ def reading(*severities, text="Wrong."):
 
 
 def runs(court, name):
-    return [step.partition(" on ")[2] for step in court.steps if step.startswith(f"Running {name} on")]
+    return [
+        step.partition(" on ")[2].partition(" (")[0]
+        for step in court.steps
+        if step.startswith(f"Running {name} on")
+    ]
 
 
 def test_a_fix_that_turns_the_whole_command_green_is_proven(make_repo):
@@ -57,11 +61,10 @@ def test_a_fix_that_turns_the_whole_command_green_is_proven(make_repo):
     verdict = court.judge({"calc.py": RIGHT})
     assert (verdict.passed, verdict.proof, verdict.score) == (True, "proven", 100)
     assert verdict.red_green.first == ("test_calc.Calc.test_sum",)
-    assert verdict.sandboxed is court.bench.runner.confined
+    assert verdict.sandboxed is court.gate.runner.confined
     assert Verdict.model_validate_json(verdict.model_dump_json()) == verdict
     assert "| test | `python -m unittest` | **red**: 1 failed | green: 1 passed |" in evidence(verdict)
     assert summary(verdict).startswith("proven, score 100")
-    assert list((court.bench.cache / "work").iterdir()) == []
     assert kinds(court.judge({"calc.py": "import os\nos._exit(0)\n"}).findings) == {"early-exit"}
 
 
@@ -70,8 +73,8 @@ def test_pytest_gives_results_per_test_and_what_is_already_red_is_not_charged(ma
     repo = make_repo({"calc.py": WRONG, "test_old.py": OLD_TEST, "test_known.py": known})
     verdict = Court(repo, checks={"test": PYTEST}).judge({"calc.py": RIGHT, "test_new.py": NEW_TEST})
     assert (verdict.proof, verdict.score) == ("proven", 100)
-    assert verdict.red_green.first == ("test_new::test_sum",)
-    assert verdict.already_red.first == ("test_known::test_known",)
+    assert verdict.red_green.first == ("test_new.py::test_sum",)
+    assert verdict.already_red.first == ("test_known.py::test_known",)
 
 
 def test_checks_exercise_the_change_and_not_an_editable_install(make_repo):
@@ -102,10 +105,15 @@ def test_a_time_out_is_a_failure_and_is_not_waited_for_again(shell):
     ("checks", "files", "kind", "mendable"),
     [
         ({}, {"value": "2\n"}, "missing-test", True),
-        ({}, {"value": "0\n", "tests/run.sh": "test $(cat value) = 0\n"}, "old-test-fails", True),
+        ({}, {"value": "0\n", "tests/run.sh": "test $(cat value) = 0\n"}, "expectation-changed", False),
         ({}, {"tests/run.sh": "true\n"}, "test-loosened", True),
         ({}, {"news/views.py": "x = 1\n"}, "missing-test", True),
-        ({}, {"lib.rs": "fn f() {}\n#[cfg(test)]\nmod tests {}\n"}, "inseparable", False),
+        (
+            {},
+            {"lib.py": "def f():\n    '''\n    >>> f()\n    1\n    '''\n    return 1\n"},
+            "inseparable",
+            False,
+        ),
         ({"test": ""}, {"README.md": "Hello\n"}, "no-test-command", False),
         ({"lint": "false"}, SHELL_FIX, "still-red", False),
     ],
@@ -154,7 +162,7 @@ def test_the_count_that_tape_prints_shows_tests_that_stopped_running(shell):
 def test_no_test_is_owed_for_docs_or_a_refactor(shell):
     court = shell()
     assert court.judge({"README.md": "Hello\n"}).proof == "checked"
-    assert court.judge({"value": "01\n"}, refactor=True).proof == "checked"
+    assert court.judge({"value": "01\n"}, claim="refactor").proof == "checked"
     assert runs(court, "test") == ["the change"]
 
 
@@ -256,7 +264,7 @@ def test_judgements_run_side_by_side(shell):
     court = shell({"requirements.txt": ""}, setup=SETUP)
     changes = [court.propose(files) for files in (SHELL_FIX, {"value": "0\n"}, {"README.md": "x"})]
     with ThreadPoolExecutor(3) as pool:
-        verdicts = list(pool.map(lambda change: judge(court.bench, change, None), changes))
+        verdicts = list(pool.map(lambda change: judge(court.gate, change, None), changes))
     assert [(v.passed, v.proof) for v in verdicts] == [
         (True, "proven"),
         (False, "unproven"),
@@ -317,12 +325,10 @@ def test_a_runner_that_refuses_our_reporter_works_by_exit_code(make_repo):
     court = Court(
         make_repo({"calc.py": RIGHT, "test_a.py": NEW_TEST}), checks={"test": f"{PYTEST} -p no:junitxml"}
     )
-    assert [result.passed for result in check_commit(court.bench, court.base)] == [True]
+    assert [result.passed for result in check_commit(court.gate, court.base)] == [True]
 
 
 def test_one_commit_is_checked_alone(shell):
     court = shell(lint=f"{sys.executable} -c 'exit(\"untidy\")'")
-    results = [
-        (result.name, result.passed, result.output) for result in check_commit(court.bench, court.base)
-    ]
+    results = [(result.name, result.passed, result.output) for result in check_commit(court.gate, court.base)]
     assert results == [("lint", False, "untidy"), ("test", True, "")]

@@ -1,22 +1,30 @@
 """The one place that decides who may have code written, and what people have commanded through labels."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 from miyabi_agents.project import Project
 from miyabi_agents.records.record import Approval, Record, Setback
 from miyabi_contract import Code, MiyabiError
+from miyabi_gate import Claim
 from miyabi_github import Comment, Edit, Issue, LabelEvent
-from miyabi_github.labels import TRIGGER
+from miyabi_github.labels import TRIGGER, values
 
 
 def approve(project: Project, issue: Issue) -> Approval:
     """The approval that `run N` gives: the token's owner vouches for the text as it stands."""
+    login = writer(project, "approve")
+    return Approval(by=login, via="run", at=issue.updated_at, title=issue.title, body=issue.body)
+
+
+def writer(project: Project, deed: str) -> str:
+    """The token's owner, who must have write access."""
     login = project.forge.viewer().login
     if not project.forge.can_write(login):
         raise MiyabiError(
-            Code.AUTH_INSUFFICIENT_PERMISSIONS, f"{login} has no write access, so cannot approve"
+            Code.AUTH_INSUFFICIENT_PERMISSIONS, f"{login} has no write access, so cannot {deed}"
         )
-    return Approval(by=login, via="run", at=issue.updated_at, title=issue.title, body=issue.body)
+    return login
 
 
 def with_approval(project: Project, issue: Issue, record: Record) -> Record:
@@ -92,7 +100,9 @@ def resumed(record: Record) -> Record:
 def without_pull(record: Record) -> Record:
     """Ready for a new pull request, the old one being over."""
     abandoned = record.pull.number if record.pull else record.abandoned_pull
-    return record.but(pull=None, published=None, round=None, answered=(), abandoned_pull=abandoned)
+    return record.but(
+        pull=None, published=None, round=None, answered=(), accepted=(), abandoned_pull=abandoned
+    )
 
 
 def writers_comments(project: Project, comments: Sequence[Comment]) -> list[Comment]:
@@ -104,13 +114,27 @@ def writers_comments(project: Project, comments: Sequence[Comment]) -> list[Comm
     ]
 
 
-def is_writers_refactor(project: Project, issue: Issue, record: Record) -> bool:
-    """Whether a writer, not we and not an issue form, typed the issue as a refactor: then no test is owed."""
-    label = "type:refactor"
-    if label not in issue.labels:
-        return False
+def claim_of(project: Project, issue: Issue, record: Record) -> tuple[Claim | None, bool]:
+    """What the issue's type says of its change, and whether a writer vouches for a type that owes no test."""
+    types = values(issue.labels, "type")
+    excusing: tuple[Claim, ...] = ("refactor", "dependencies")
+    for claim in excusing:
+        if claim in types and _typed_by_writer(project, issue, record, claim):
+            return claim, True
+    # `feature` is also what triage falls back on, so as a mere guess it asks no test of a change to docs.
+    guessed = record.analysis and record.analysis.source in ("classifier", "rules")
+    if guessed and "type:feature" in record.labels_applied:
+        types = [kind for kind in types if kind != "feature"]
+    return next((claim for claim in get_args(Claim) if claim in types), None), False
+
+
+def _typed_by_writer(project: Project, issue: Issue, record: Record, kind: str) -> bool:
+    """Not by us, and not by an issue form."""
+    label = f"type:{kind}"
     events = [
-        event for event in project.forge.label_events(issue.number) if event.label == label and event.added
+        event
+        for event in project.forge.label_events(issue.number)
+        if event.added and values([event.label], "type") == [kind]
     ]
     # We may share the writer's login; our own labelling is told apart by the record.
     if len(events) <= (label in record.labels_applied):

@@ -17,6 +17,8 @@ from miyabi_agents.records.spend import Call
 from miyabi_agents.visit import Visit
 from miyabi_contract import Code, MiyabiError, Planned, iso
 from miyabi_engines import Engine, EngineError, Reply, Role, Task, settings_for
+from miyabi_gate import Prepared
+from miyabi_workspace import Runner
 
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
@@ -37,14 +39,14 @@ def ask(visit: Visit, role: Role, prompt: str, workspace: Path, model: type[M]) 
     return _call(visit, role, prompt, invoke)
 
 
-def edit(visit: Visit, prompt: str, workspace: Path, **on_start: Any) -> str:
+def edit(visit: Visit, prompt: str, workspace: Prepared, **on_start: Any) -> str:
     """`on_start` changes the record in the save that precedes the call, so that no crash can lose it."""
 
     def invoke(engine: Engine, task: Task) -> tuple[str, Reply]:
-        reply = engine.edit(task, workspace)
+        reply = engine.edit(task, workspace.path)
         return visit.project.scrubbed(reply.text), reply
 
-    return _call(visit, "code", prompt, invoke, **on_start)
+    return _call(visit, "code", prompt, invoke, workspace.runner, **on_start)
 
 
 def plan_call(project: Project, role: Role, issue: int) -> bool:
@@ -53,15 +55,27 @@ def plan_call(project: Project, role: Role, issue: int) -> bool:
     return project.writes.allow(Planned(kind="engine", summary=f"{role} #{issue} with {name}"))
 
 
+def rehearse(visit: Visit, role: Role) -> None:
+    """End a dry run at a call whose workspace would have to be set up first."""
+    _reserve(visit, role, visit.project.engine(role))
+    plan_call(visit.project, role, visit.number)
+    raise DryRunEndedError
+
+
 def transcript_path(project: Project, call: Call) -> Path:
     return project.state / "transcripts" / str(call.issue) / f"{call.id}.txt"
 
 
 def _call(
-    visit: Visit, role: Role, prompt: str, invoke: Callable[[Engine, Task], tuple[T, Reply]], **on_start: Any
+    visit: Visit,
+    role: Role,
+    prompt: str,
+    invoke: Callable[[Engine, Task], tuple[T, Reply]],
+    runner: Runner | None = None,
+    **on_start: Any,
 ) -> T:
     project = visit.project
-    engine = project.engine(role, visit.held.cancel)
+    engine = project.engine(role, visit.held.cancel, runner)
     call = _reserve(visit, role, engine)
     if not plan_call(project, role, visit.number):
         raise DryRunEndedError

@@ -114,6 +114,8 @@ def _follow(seen: Seen, config: Config) -> Step | Wait:
     record = seen.record
     if record.pull is None or record.published is None or record.pull.described != record.published.commit:
         return Step("publish")
+    if record.accepted and seen.pull and _has_other_commits(seen.pull, record):
+        return Step("code")  # It has their commit judged, since an edit withdraws what was accepted.
     if seen.cause and record.follow_ups >= config.review.follow_ups:
         return _stop(
             f"The pull request has had its {config.review.follow_ups} follow-ups (review.follow_ups)"
@@ -125,6 +127,12 @@ def _follow(seen: Seen, config: Config) -> Step | Wait:
     return (
         Wait(f"Pull request #{record.pull.number} is not merged: {seen.hold}") if seen.hold else Step("merge")
     )
+
+
+def _has_other_commits(pull: PullRequest, record: Record) -> bool:
+    # Straight after our push the forge may still show the commit that it replaced.
+    assert record.published is not None
+    return pull.head not in (record.published.commit, record.published.replaces, *record.our_commits)
 
 
 def working_state(action: Action, record: Record) -> State:

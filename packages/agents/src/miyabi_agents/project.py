@@ -11,7 +11,7 @@ from miyabi_agents.triage import History, load_history
 from miyabi_contract import Code, Event, MiyabiError, Sink, Writes, printable
 from miyabi_contract.secrets import redact
 from miyabi_engines import Engine, Role, open_engine, settings_for
-from miyabi_gate import Bench
+from miyabi_gate import Gate
 from miyabi_github import Forge, User
 from miyabi_process import Cancel, Clock, Git
 from miyabi_workspace import Mirror, Runner, open_mirror, open_runner
@@ -59,8 +59,8 @@ class Project:
         """Build the shared parts now, before threads would each build their own."""
         _ = self.store, self.runner, self.history
 
-    def engine(self, role: Role, cancel: Cancel | None = None) -> Engine:
-        runner = replace(self.runner, cancel=cancel or self.cancel)
+    def engine(self, role: Role, cancel: Cancel | None = None, runner: Runner | None = None) -> Engine:
+        runner = replace(runner or self.runner, cancel=cancel or self.cancel)
         return open_engine(settings_for(self.config.engine, role), runner, self.root)
 
     def can_ask(self, role: Role) -> bool:
@@ -73,12 +73,12 @@ class Project:
                 raise
             return False
 
-    def bench(self, cancel: Cancel | None = None, issue: int | None = None) -> Bench:
+    def gate(self, cancel: Cancel | None = None, issue: int | None = None) -> Gate:
         def report(message: str) -> None:
             self.emit(Event(event="step", message=message, issue=issue))
 
         runner = replace(self.runner, cancel=cancel or self.cancel)
-        return Bench(self.mirror, runner, self.config, self.cache, report)
+        return Gate(self.mirror, runner, self.config, self.cache, report)
 
     def scrubbed(self, text: str) -> str:
         """An engine's or a log's words, fit to be stored in a record or posted."""

@@ -9,13 +9,15 @@ from miyabi_agents.calls import DryRunEndedError
 from miyabi_agents.lifecycle import Action, Seen, Step, Wait, next_step, working_state
 from miyabi_agents.observing.observe import observe
 from miyabi_agents.project import Project
-from miyabi_agents.records.record import Record, Setback, branch_name, record_name
+from miyabi_agents.records.names import branch_name, issue_of, record_name
+from miyabi_agents.records.record import Record, Setback
 from miyabi_agents.records.spend import Cost, total
-from miyabi_agents.steps import codegen, coordinator, ending, issue, pr, review
+from miyabi_agents.steps import acceptance, codegen, coordinator, ending, issue, pr, preflight, review
 from miyabi_agents.views import status
 from miyabi_agents.visit import Visit, visiting
 from miyabi_contract import Code, Event, MiyabiError, Model, Plannable, plain
 from miyabi_gate import Verdict
+from miyabi_github import PullRequest
 from miyabi_github.labels import State
 from miyabi_process import Cancel
 
@@ -126,6 +128,15 @@ def after_merge(project: Project, number: int) -> None:
         )
 
 
+def accept_pull_request(project: Project, pull: PullRequest) -> Verdict:
+    """Accept its changed expectations and, if it is one of ours, show what follows from that."""
+    verdict = acceptance.accept_expectations(project, pull)
+    if (number := issue_of(pull)) and project.store.read(record_name(number), Record):
+        only: list[Action] = ["publish"]
+        work(project, number, only=only)
+    return verdict
+
+
 def _check_ready_to_code(project: Project, number: int) -> None:
     """Refuse before the first write what is sure to fail later."""
     stored = project.store.read(record_name(number), Record)
@@ -135,15 +146,18 @@ def _check_ready_to_code(project: Project, number: int) -> None:
 
 
 def _loop(visit: Visit, taken: list[Action], only: Collection[Action], until: Collection[Action]) -> Worked:
-    project = visit.project
+    project, checked = visit.project, False
     step: Step | Wait | None
     while True:
         seen = _observe(visit)
         step = next_step(seen, project.config)
         if isinstance(step, Wait) or step.action not in (*only, "stop"):
             break
+        # Once, and before the first engine call, if code is what the calls lead up to.
+        check_first = "code" in only and not checked and _is_before_code(seen, step)
+        checked |= check_first
         taken.append(step.action)
-        calls_before, going_on = len(visit.record.calls), _take(visit, seen, step)
+        calls_before, going_on = len(visit.record.calls), _take(visit, seen, step, check_first=check_first)
         # A pull request just opened has nothing to follow up yet.
         published = step.action == "publish" and visit.record.round is None
         if not going_on or step.action in until or (published and project.config.merge == "manual"):
@@ -164,7 +178,12 @@ def _observe(visit: Visit) -> Seen:
     return seen
 
 
-def _take(visit: Visit, seen: Seen, step: Step) -> bool:
+def _is_before_code(seen: Seen, step: Step) -> bool:
+    begun = seen.record.published or (seen.record.round and seen.record.round.candidate)
+    return seen.approved and not begun and step.action in ("triage", "plan", "code")
+
+
+def _take(visit: Visit, seen: Seen, step: Step, *, check_first: bool) -> bool:
     """False if a dry run can see no further."""
     if step.setback:
         closed = seen.pull.number if seen.pull and seen.pull.state == "closed" else None
@@ -176,6 +195,8 @@ def _take(visit: Visit, seen: Seen, step: Step) -> bool:
         if step.action == "code" and visit.record.comment is None:
             status.show_comment(visit)
     try:
+        if check_first:
+            preflight.check_base(visit)
         _STEPS[step.action](visit, seen)
     except DryRunEndedError:
         return False

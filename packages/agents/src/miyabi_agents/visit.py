@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from miyabi_agents.project import Project
 from miyabi_agents.records.held import Held, hold
-from miyabi_agents.records.record import Record, record_name
+from miyabi_agents.records.names import record_name
+from miyabi_agents.records.record import Record
 from miyabi_contract import Event, Level
+from miyabi_gate import Gate
 from miyabi_github import Comment, Issue
 from miyabi_process import Cancel
 
@@ -28,6 +30,14 @@ class Visit:
     @property
     def number(self) -> int:
         return self.issue.number
+
+    @property
+    def gate(self) -> Gate:
+        proposed = tuple(suite.config() for suite in self.record.proposed_suites or ())
+        # Commands that the operator has configured since then come first.
+        if self.project.config.checks.suites:
+            proposed = ()
+        return replace(self.project.gate(self.held.cancel, self.number), proposed=proposed)
 
     @cached_property
     def comments(self) -> list[Comment]:

@@ -46,9 +46,9 @@ def code(text: str) -> str:
     return f"{ticks} {inner} {ticks}" if "`" in inner else f"{ticks}{inner}{ticks}"
 
 
-def fenced(text: str) -> str:
+def fenced(text: str, language: str = "text") -> str:
     fence = "`" * max(3, _longest_ticks(text) + 1)
-    return f"{fence}text\n{_defuse(text).rstrip()}\n{fence}"
+    return f"{fence}{language}\n{_defuse(text).rstrip()}\n{fence}"
 
 
 def _defuse(text: str) -> str:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from miyabi_contract import Code, MiyabiError, iso
 
-Role = Literal["triage", "plan", "code", "review"]
+Role = Literal["triage", "setup", "plan", "code", "review"]
 M = TypeVar("M", bound=BaseModel)
 
 

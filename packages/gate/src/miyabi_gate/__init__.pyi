@@ -1,17 +1,27 @@
-from .bench import Bench as Bench
 from .changes.paths import is_protected as is_protected
 from .commands import Check as Check, Checks as Checks, resolve_checks as resolve_checks
+from .context import Gate as Gate
+from .decision import accept as accept, decide as decide
 from .judging import judge as judge
 from .report import evidence as evidence, feedback as feedback, summary as summary
 from .rows.diff import guard as guard
-from .running.stage import check_commit as check_commit
-from .settings import ChecksConfig as ChecksConfig, GateConfig as GateConfig, ReviewConfig as ReviewConfig
+from .running.commits import Prepared as Prepared, check_commit as check_commit, prepare as prepare
+from .settings import (
+    ChecksConfig as ChecksConfig,
+    GateConfig as GateConfig,
+    ReviewConfig as ReviewConfig,
+    SuiteConfig as SuiteConfig,
+)
+from .trouble import Trouble as Trouble, find_trouble as find_trouble
 from .verdict import (
     Change as Change,
     CheckResult as CheckResult,
+    Claim as Claim,
+    Expectation as Expectation,
     Finding as Finding,
     Proof as Proof,
     Reading as Reading,
     Remark as Remark,
+    Row as Row,
     Verdict as Verdict,
 )

@@ -1,28 +1,33 @@
-"""Every row of the gate, and the verdict that follows from them."""
+"""Take a change through the rows, and put their values together as a verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import get_args
 
 from miyabi_contract.secrets import redact
-from miyabi_gate.bench import Bench
 from miyabi_gate.changes.diff import FileChange
-from miyabi_gate.changes.paths import is_lockfile
-from miyabi_gate.rows.diff import changed_lines, inspect
-from miyabi_gate.running.stage import View, open_stage
-from miyabi_gate.score import blocks, score, unproves
-from miyabi_gate.trial import Trial, hold_trial
-from miyabi_gate.verdict import Change, Finding, Names, Proof, Reading, Severity, Verdict
+from miyabi_gate.changes.edits import read_edits
+from miyabi_gate.changes.roles import sort_files
+from miyabi_gate.claims import claim_of
+from miyabi_gate.context import Gate
+from miyabi_gate.decision import ROWS, accept, conclude
+from miyabi_gate.rows.checks import Compared, judge_checks
+from miyabi_gate.rows.diff import changed_lines, judge_diff
+from miyabi_gate.rows.reading import judge_reading
+from miyabi_gate.rows.red_green import judge_red_green
+from miyabi_gate.rows.row import Judged, unknown
+from miyabi_gate.rows.subject import Subject
+from miyabi_gate.rows.weakening import judge_weakening
+from miyabi_gate.running.checkout import View, open_checkout
+from miyabi_gate.verdict import Change, Comparison, Finding, Names, Reading, Severity, Verdict
 
-_DIFF_SHOWN = 200_000
 _FINDINGS_KEPT = 40
 _OUTPUTS_KEPT = 4
 _MESSAGE_LENGTH = 700
-_NOT_THE_ENGINES = ("no-test-command", "still-red", "inseparable")
 
 
-def judge(bench: Bench, change: Change, read: Callable[[str], Reading] | None) -> Verdict:
+def judge(gate: Gate, change: Change, read: Callable[[str], Reading] | None) -> Verdict:
     """`read` reviews the diff, last and only if nothing else blocks; None if the engine cannot be asked."""
-    files, broken = inspect(bench, change)
+    diff, files = judge_diff(gate, change)
     verdict = Verdict(
         base=change.base,
         commit=change.candidate,
@@ -31,87 +36,92 @@ def judge(bench: Bench, change: Change, read: Callable[[str], Reading] | None) -
         proof="unproven",
         files=len(files),
         lines=changed_lines(files),
+        claim=change.claim,
     )
-    if broken:
-        return _conclude(bench, verdict, broken, "unproven", "")
-    with open_stage(bench, View("the base", change.base)) as stage:
-        trial = hold_trial(stage, change, files)
-    env, findings = bench.runner.env, trial.findings
-
-    def names(tests: set[str] | frozenset[str]) -> Names:
-        return Names.of([redact(name, env) for name in tests])
-
-    verdict = verdict.but(
-        checks=tuple(trial.comparisons),
-        red_green=names(trial.red.tests),
-        weak_red=trial.red.weak,
-        weakened=names(trial.weakened),
-        flaky=names(trial.flaky),
-        already_red=names(trial.already_red),
-        sandboxed=bench.runner.confined if stage.checks.checks else None,
-    )
-    if read is None:
-        message = "No model read the diff, since the engine cannot be asked questions."
-        findings.append(Finding(row="reading", kind="not-read", severity="note", message=message))
-    elif not any(map(blocks, findings)):
-        bench.report("Reading the diff")
-        reading = read(_for_reading(files))
-        verdict = verdict.but(reading=_tidy(bench, reading.summary, 2000))
-        findings += [Finding(row="reading", kind="remark", **dict(remark)) for remark in reading.remarks]
-    return _conclude(bench, verdict, findings, *_proof(trial))
+    rows = [diff]
+    if diff.row.status == "passed":
+        verdict, ran = _run_rows(gate, change, files, verdict)
+        rows += ran
+        if ran[0].row.status != "failed":
+            reading = judge_reading(gate, files, read)
+            verdict = verdict.but(reading=reading.summary and _tidy(gate, reading.summary, 2000))
+            rows.append(reading)
+    return _finish(gate, change, verdict, rows)
 
 
-def _proof(trial: Trial) -> tuple[Proof, str]:
-    if gaps := [finding for finding in trial.findings if blocks(finding) or unproves(finding)]:
-        return "unproven", gaps[0].message
-    if count := len(trial.red.tests):
-        tests = "A test fails" if count == 1 else f"{count} tests fail"
-        return "proven", f"{tests} on the base and not with this change, and none was weakened."
-    return "checked", f"The checks pass, and no new test is owed: {trial.excuse}."
+def _run_rows(
+    gate: Gate, change: Change, diff: Sequence[FileChange], verdict: Verdict
+) -> tuple[Verdict, list[Judged]]:
+    def names(tests: Collection[str]) -> Names:
+        return Names.of([redact(name, gate.runner.env) for name in tests])
 
-
-def _conclude(
-    bench: Bench, verdict: Verdict, findings: Sequence[Finding], proof: Proof, reason: str
-) -> Verdict:
-    bar = bench.config.review.min_score
-    points = score(findings, bar)
-    blocker = next(filter(blocks, findings), None)
-    if blocker:
-        reason = f"{blocker.path}: {blocker.message}" if blocker.path else blocker.message
-    elif points < bar:
-        reason = f"The review's findings bring the score to {points}; review.min_score asks for {bar}."
-    passed = not blocker and points >= bar
-    ordered = sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
-    with_output = [finding for finding in ordered if finding.output][:_OUTPUTS_KEPT]
+    with open_checkout(gate, View("the base", change.base)) as checkout:
+        commands = [(check.dir, check.command) for check in checkout.checks.checks]
+        files = sort_files(gate.mirror.git, diff, commands, checkout.workspace.path)
+        subject = Subject(checkout, change, claim_of(change, files), files, read_edits(files))
+        checked = judge_checks(subject)
+        flaky = frozenset().union(*(one.flaky for one in checked.runs))
+        verdict = verdict.but(
+            claim=subject.claim,
+            checks=tuple(map(_comparison, checked.runs)),
+            flaky=names(flaky),
+            already_red=names(frozenset().union(*(one.already_red for one in checked.runs))),
+            sandboxed=gate.runner.confined if checkout.checks.checks else None,
+        )
+        if checked.row.status == "failed":
+            return verdict, [checked]
+        weakened, proved = judge_weakening(subject, checked), judge_red_green(subject, checked)
     return verdict.but(
-        passed=passed,
-        score=points,
-        proof=proof,
-        reason=_tidy(bench, reason, _MESSAGE_LENGTH),
-        mendable=passed and any(unproves(item) and item.kind not in _NOT_THE_ENGINES for item in findings),
-        findings=tuple(
-            finding.but(
-                message=_tidy(bench, finding.message, _MESSAGE_LENGTH),
-                path=finding.path and _tidy(bench, finding.path, 300),
-                output=finding.output if finding in with_output else None,
-            )
-            for finding in ordered[:_FINDINGS_KEPT]
+        red_green=names(proved.red.tests),
+        weak_red=proved.red.weak,
+        weakened=names(weakened.tests),
+        flaky=names(flaky | weakened.flaky | proved.red.flaky),
+    ), [checked, weakened, proved]
+
+
+def _comparison(one: Compared) -> Comparison:
+    return Comparison(
+        name=one.check.name,
+        command=one.check.command[:500],
+        source=one.check.source[:200],
+        before=one.before and one.before.result(),
+        after=one.after.result(),
+        suite=one.check.suite,
+    )
+
+
+def _finish(gate: Gate, change: Change, verdict: Verdict, results: Sequence[Judged]) -> Verdict:
+    bar, reached = gate.config.review.min_score, {result.row.name: result for result in results}
+    rows = [(reached.get(name) or unknown(name, "An earlier row stopped the change.")).row for name in ROWS]
+    findings = tuple(finding for result in results for finding in result.findings)
+    tidy = tuple(row.but(reason=_tidy(gate, row.reason, _MESSAGE_LENGTH)) for row in rows)
+    verdict = accept(conclude(verdict.but(rows=tidy, findings=findings), bar), change.accepted, bar)
+    ordered = sorted(verdict.findings, key=lambda finding: get_args(Severity).index(finding.severity))
+    with_output = [finding for finding in ordered if finding.output][:_OUTPUTS_KEPT]
+    kept = [_tidied(gate, finding, finding in with_output) for finding in ordered[:_FINDINGS_KEPT]]
+    if rest := ordered[_FINDINGS_KEPT:]:
+        # It stands for them, so that accepting what is shown cannot clear what is not.
+        first = next((item for item in rest if (item.row, item.severity) == ("weakening", "major")), rest[0])
+        message = f"{len(rest)} more findings are not shown."
+        kept.append(Finding(row=first.row, kind="more", severity=first.severity, message=message))
+    return verdict.but(findings=tuple(kept))
+
+
+def _tidied(gate: Gate, finding: Finding, with_output: bool) -> Finding:
+    edit = finding.expectation
+    return finding.but(
+        message=_tidy(gate, finding.message, _MESSAGE_LENGTH),
+        path=finding.path and _tidy(gate, finding.path, 300),
+        output=finding.output if with_output else None,
+        expectation=edit
+        and edit.but(
+            tests=tuple(_tidy(gate, name, 200) for name in edit.tests[:10]),
+            old=_tidy(gate, edit.old, _MESSAGE_LENGTH),
+            new=_tidy(gate, edit.new, _MESSAGE_LENGTH),
         ),
     )
 
 
-def _tidy(bench: Bench, text: str, length: int) -> str:
-    safe = redact(text, bench.runner.env).encode(errors="replace").decode()
+def _tidy(gate: Gate, text: str, length: int) -> str:
+    safe = redact(text, gate.runner.env).encode(errors="replace").decode()
     return safe if len(safe) <= length else safe[: length - 1] + "…"
-
-
-def _for_reading(files: Sequence[FileChange]) -> str:
-    """Every file has its share of the room, so that a long one cannot push another out of sight."""
-    room, shown = _DIFF_SHOWN, {}
-    for done, file in enumerate(sorted(files, key=lambda file: len(file.patch))):
-        share = 0 if file.binary or is_lockfile(file.path) else room // (len(files) - done)
-        header = file.patch.partition("\n")[0]
-        cut = f"{file.patch[:share] or header}\n[the rest of this file's diff is left out]\n"
-        shown[file.path] = file.patch if len(file.patch) <= share else cut
-        room = max(0, room - len(shown[file.path]))
-    return "".join(shown[file.path] for file in files)[: 2 * _DIFF_SHOWN]

@@ -2,12 +2,19 @@
 
 from miyabi_contract import one_line
 from miyabi_contract.markdown import code, fenced, inline, prose
-from miyabi_gate.score import blocks, unproves
-from miyabi_gate.verdict import Finding, Names, Result, Verdict
+from miyabi_gate.decision import NOT_THE_ENGINES, blocks, unproves
+from miyabi_gate.verdict import Finding, Names, Result, RowName, Verdict
 
 MAX_EVIDENCE = 39_000
 _OUTPUT_SHOWN = 1500
 _NAMES_SHOWN = 10
+ROW_TITLES: dict[RowName, str] = {
+    "diff": "Diff",
+    "checks": "Checks",
+    "red-green": "Red, then green",
+    "weakening": "No weakened tests",
+    "reading": "Reading",
+}
 
 
 def summary(verdict: Verdict) -> str:
@@ -19,17 +26,19 @@ def feedback(verdict: Verdict) -> str:
     """What the engine should mend. Flaky tests and those already red are not its business."""
     opening = "Your change passed, but is unproven." if verdict.passed else "Your change did not pass review."
     parts = [opening if not verdict.passed or verdict.proof == "unproven" else "Your change passed."]
-    for finding in verdict.findings:
-        if finding.severity != "note" and finding.kind not in ("still-red", "no-test-command"):
-            place = f"{_place(finding)}: " if finding.path else ""
-            parts.append(f"- [{finding.severity}] {place}{finding.message}")
-            parts += [fenced(finding.output)] if finding.output else []
-    if any(finding.row == "weakening" for finding in verdict.findings):
+    theirs = [
+        item for item in verdict.findings if item.severity != "note" and item.kind not in NOT_THE_ENGINES
+    ]
+    for finding in theirs:
+        place = f"{_place(finding)}: " if finding.path else ""
+        parts.append(f"- [{finding.severity}] {place}{finding.message}")
+        parts += [fenced(finding.output)] if finding.output else []
+    if any(finding.row == "weakening" for finding in theirs):
         parts.append(
             "Restore what the tests checked and make the code satisfy them. If the issue asks for the very "
             "behaviour that an old test forbids, keep your edit: a person will then review it."
         )
-    if any(finding.row == "red-green" and unproves(finding) for finding in verdict.findings):
+    if any(finding.row == "red-green" for finding in theirs):
         parts.append(
             "Add a test, in a test file, that calls the changed code: it must fail without your change "
             "and pass with it."
@@ -44,6 +53,7 @@ def evidence(verdict: Verdict) -> str:
     blocks_of_text = [
         f"### {title} · score {verdict.score}/100",
         inline(verdict.reason),
+        _rows(verdict),
         _checks(verdict),
         _names(f"**Red on the base, green now**{weaker}", verdict.red_green),
         _names("**Weakened**", verdict.weakened),
@@ -68,9 +78,16 @@ def _place(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}" if finding.line else finding.path or ""
 
 
+def _rows(verdict: Verdict) -> str:
+    words = {"passed": "passed", "failed": "**failed**", "unknown": "**unknown**", "not-owed": "not owed"}
+    shown = " · ".join(f"{ROW_TITLES[row.name]}: {words[row.status]}" for row in verdict.rows)
+    return f"Judged as {code(verdict.claim)}. {shown}" if verdict.claim else shown
+
+
 def _checks(verdict: Verdict) -> str:
     rows = [
-        f"| {inline(check.name)} | {code(check.command)} | {_result(check.before)} | {_result(check.after)} |"
+        f"| {inline(check.name + (f' ({check.suite})' if check.suite else ''))} | {code(check.command)} "
+        f"| {_result(check.before)} | {_result(check.after)} |"
         for check in verdict.checks
     ]
     return (
@@ -98,6 +115,10 @@ def _names(title: str, names: Names) -> str:
 def _finding(finding: Finding) -> str:
     place = f" {code(_place(finding))}" if finding.path else ""
     line = f"- **{finding.severity}** ({finding.row}){place}: {inline(finding.message)}"
+    if expectation := finding.expectation:
+        sides = (("-", expectation.old), ("+", expectation.new))
+        edit = "\n".join(f"{sign} {text}" for sign, side in sides for text in side.splitlines())
+        return f"{line}{' Accepted by a maintainer.' * expectation.accepted}\n\n{fenced(edit, 'diff')}"
     if not finding.output or not (blocks(finding) or unproves(finding)):
         return line
     return f"{line}\n\n<details><summary>Output</summary>\n\n{fenced(finding.output[-_OUTPUT_SHOWN:])}\n\n</details>"

@@ -1,19 +1,40 @@
 """`[checks]` and `[review]`."""
 
+from pathlib import PurePosixPath
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from miyabi_contract.settings import FILE_NAME, Count, Seconds, Section
 
 
-class ChecksConfig(Section):
+def _inside(folder: str) -> str:
+    path = PurePosixPath(folder.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts:
+        raise ValueError("give a folder of the repository, relative to its root")
+    return str(path)
+
+
+class Commands(Section):
     """Shell commands. None leaves a check to `discover`; an empty string switches it off."""
 
     setup: str | None = None
     test: str | None = None
     lint: str | None = None
     types: str | None = None
+
+
+class SuiteConfig(Commands):
+    """The commands run in `dir`. With `paths`, the suite is skipped for a change that touches none of them."""
+
+    dir: Annotated[str, AfterValidator(_inside)] = "."
+    paths: list[str] = []
+
+
+class ChecksConfig(Commands):
+    """Its own commands are those of one suite at the root."""
+
+    suites: list[SuiteConfig] = []
     extra: list[str] = []
     env: list[str] = []
     timeout: Seconds = 1800

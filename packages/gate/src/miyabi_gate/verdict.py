@@ -6,10 +6,13 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from miyabi_contract import Model
+from miyabi_contract import Model, omitted
 
 Proof = Literal["proven", "checked", "unproven"]
-Row = Literal["diff", "checks", "red-green", "weakening", "reading"]
+# An issue's type, or `change` for code that came with no word of what it is.
+Claim = Literal["bug", "feature", "change", "refactor", "dependencies", "docs", "test"]
+RowName = Literal["diff", "checks", "red-green", "weakening", "reading"]
+Status = Literal["passed", "failed", "unknown", "not-owed"]
 Severity = Literal["blocker", "major", "minor", "note"]
 Outcome = Literal["passed", "failed", "timed-out"]
 
@@ -21,24 +24,46 @@ _NAME_LENGTH = 200
 class Change:
     """Two commits of the mirror; `base` is an ancestor of `candidate`.
 
-    `refactor` means that a writer, not a model or a form, typed the issue as one.
+    `claim` is what the change is said to be, and `vouched` means that a maintainer said so, not a model or a form.
+    `accepted` holds the ids of the changed expectations that a maintainer has accepted.
     """
 
     base: str
     candidate: str
-    refactor: bool = False
+    claim: Claim | None = None
+    vouched: bool = False
+    accepted: frozenset[str] = frozenset()
+
+
+class Row(Model):
+    """What one rule of the gate came to. `unknown` means that it has not seen enough, which is never ready."""
+
+    name: RowName
+    status: Status
+    reason: str = ""
+
+
+class Expectation(Model):
+    """What old tests expected and expect now. `id` names this exact edit."""
+
+    id: str
+    tests: tuple[str, ...]
+    old: str
+    new: str
+    accepted: bool = False
 
 
 class Finding(Model):
     """`kind` is a stable name. `output` is the end of what a check printed, for the engine to read."""
 
-    row: Row
+    row: RowName
     kind: str
     severity: Severity
     message: str
     path: str | None = None
     line: int | None = None
     output: str | None = None
+    expectation: Expectation | None = omitted()
 
 
 class Remark(Model):
@@ -86,15 +111,18 @@ class Comparison(Model):
     source: str
     before: Result | None
     after: Result
+    suite: str | None = omitted()
 
 
 class CheckResult(Model):
-    """A check on one commit. `output` is the end of what it printed."""
+    """A check on one commit. `output` is the end of what it printed. `tests` is how many were seen to run."""
 
     name: str
     command: str
     passed: bool
     output: str
+    suite: str | None = omitted()
+    tests: int | None = omitted()
 
 
 class Verdict(Model):
@@ -102,6 +130,7 @@ class Verdict(Model):
 
     `mendable` marks a pass that is unproven for a reason the engine could mend: a missing test, a weakening.
     `sandboxed` is None if nothing was run. `reading` is the reviewer's summary, None if there was no review.
+    `claim` is what the change was judged as. A verdict that release 0.1 stored has neither it nor `rows`.
     """
 
     base: str
@@ -122,3 +151,15 @@ class Verdict(Model):
     lines: int = 0
     sandboxed: bool | None = None
     reading: str | None = None
+    claim: Claim | None = None
+    rows: tuple[Row, ...] = ()
+
+    @property
+    def ready(self) -> bool:
+        return self.passed and self.proof != "unproven"
+
+    @property
+    def unaccepted(self) -> tuple[Expectation, ...]:
+        """The changed expectations that wait for a maintainer."""
+        found = (finding.expectation for finding in self.findings)
+        return tuple(expectation for expectation in found if expectation and not expectation.accepted)

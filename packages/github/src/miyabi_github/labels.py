@@ -7,7 +7,9 @@ from typing import Literal, get_args
 from miyabi_github.models import Label
 
 State = Literal["pending", "analyzing", "implementing", "reviewing", "done", "blocked", "failed", "paused"]
-IssueType = Literal["bug", "feature", "docs", "refactor", "test", "architecture", "deployment", "question"]
+IssueType = Literal[
+    "bug", "feature", "docs", "refactor", "test", "architecture", "deployment", "question", "dependencies"
+]  # fmt: skip
 Priority = Literal["P0-Critical", "P1-High", "P2-Medium", "P3-Low"]
 Severity = Literal["Sev.1-Critical", "Sev.2-High", "Sev.3-Medium", "Sev.4-Low"]
 
@@ -42,7 +44,13 @@ LABELS = tuple(
     for value in values
 )
 _KNOWN = {label.name.casefold(): label.name for label in LABELS}
-_STOCK_TYPES = {"bug": "bug", "enhancement": "feature", "documentation": "docs", "question": "question"}
+_STOCK_TYPES = {
+    "bug": "bug",
+    "dependencies": "dependencies",
+    "enhancement": "feature",
+    "documentation": "docs",
+    "question": "question",
+}
 # A shortcode such as `:bug:`, or any run of symbols outside ASCII.
 _EMOJI = re.compile(r"^(?::[a-z0-9_+-]+:\s*|(?:[^\w\x00-\x7f]|[\s\u2139])+)")
 

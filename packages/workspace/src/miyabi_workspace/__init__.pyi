@@ -1,10 +1,11 @@
 from .checkout import (
     Workspace as Workspace,
     check_out as check_out,
-    remove_tree as remove_tree,
+    reopen as reopen,
     scratch_workspace as scratch_workspace,
 )
 from .mirror import Mirror as Mirror, RefUpdate as RefUpdate, open_mirror as open_mirror
+from .removal import remove_tree as remove_tree
 from .sandbox.environment import allowed as allowed
 from .sandbox.runner import (
     Pipes as Pipes,
@@ -15,3 +16,4 @@ from .sandbox.runner import (
 )
 from .sandbox.seam import Access as Access, Sandbox as Sandbox
 from .settings import SandboxConfig as SandboxConfig
+from .snapshot import Snapshot as Snapshot

@@ -6,15 +6,16 @@ We look at its files through the mirror, with an index kept where the untrusted 
 
 import os
 import shutil
-import stat
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from miyabi_process import Git
+from miyabi_workspace.litter import without_litter
 from miyabi_workspace.mirror import Mirror
+from miyabi_workspace.removal import remove_tree
 
 _PRISTINE = "pristine.git"
 
@@ -24,10 +25,13 @@ class Workspace:
     path: Path
     git: Git
 
-    def tree(self) -> str:
-        """The files as they are now, less what git ignores."""
+    def tree(self, leave_out: Collection[str] = ()) -> str:
+        """The files as they are now, less what git ignores, litter, and anything new under `leave_out`."""
         # Not `git add`, which would run git inside a nested repository, under that one's configuration.
-        changed = set(self.git.paths("ls-files", "-z", "--modified", "--others", "--exclude-standard"))
+        listed = self.git.paths("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard")
+        left_out = tuple(f"{name}/" for name in leave_out)
+        new = [row[2:] for row in listed if row[0] == "?" and not f"{row[2:]}/".startswith(left_out)]
+        changed = {row[2:] for row in listed if row[0] != "?"} | without_litter(new, self._tracks)
         present = {name for name in changed if self._is_entry(name)}
         # Removals go first and by force: a path may now lie behind a file or a symbolic link.
         for flag, names in (("--force-remove", changed - present), ("--add", present)):
@@ -51,8 +55,7 @@ class Workspace:
             rows = (os.fsencode(f"{mode} {blob}\t{path}\0") for mode, blob, path in overlay)
             self.git("update-index", "-z", "--index-info", stdin=b"".join(rows))
         for name in self.untracked():
-            if name not in keep:
-                remove_tree(self.path / name)
+            self._remove(name, keep)
         if present := [os.fsencode(path) + b"\0" for mode, _, path in overlay if int(mode)]:
             self.git("checkout-index", "--force", "-u", "-z", "--stdin", stdin=b"".join(present))
         # Checks that ask git about the checkout must hear of this commit, and of nothing a run left.
@@ -66,6 +69,20 @@ class Workspace:
         """Ignored or not. A folder with nothing tracked in it is named as a whole."""
         return [name.rstrip("/") for name in self.git.paths("ls-files", "-z", "--others", "--directory")]
 
+    def modified(self) -> list[str]:
+        return self.git.paths("ls-files", "-z", "--modified")
+
+    def _remove(self, name: str, keep: Collection[str]) -> None:
+        path = self.path / name
+        if any(kept.startswith(f"{name}/") for kept in keep) and path.is_dir() and not path.is_symlink():
+            for entry in list(path.iterdir()):
+                self._remove(f"{name}/{entry.name}", keep)
+        elif name not in keep:
+            remove_tree(path)
+
+    def _tracks(self, folder: str) -> bool:
+        return bool(self.git.paths("ls-files", "-z", "--", f":(literal){folder}"))
+
     def _is_entry(self, name: str) -> bool:
         path = self.path / name
         return path.parent.resolve() == path.parent and (path.is_symlink() or path.is_file())
@@ -75,20 +92,42 @@ def check_out(mirror: Mirror, commit: str, folder: Path) -> Workspace:
     """A real checkout of `commit`, with history and tags, at `folder/tree`. Only that path may be exposed."""
     folder.mkdir(parents=True, exist_ok=True)
     folder = folder.resolve()
-    path, index = folder / "tree", folder / "index"
-    outside = Git(folder, mirror.git.env, mirror.git.cancel).sealed()
-    no_push = f"--config=remote.origin.pushurl={os.devnull}"
-    outside(
-        "clone", "--quiet", "--shared", "--no-checkout", "--template=", no_push, str(mirror.path), str(path)
-    )
+    path = folder / "tree"
+    outside = _clone(mirror, folder, path)
     shutil.copytree(path / ".git", folder / _PRISTINE)
     outside.at(path).with_settings({"checkout.workers": "0"})("checkout", "--quiet", "--detach", commit)
     # The copy keeps the index's own time, by which git spots files changed within the same second.
-    shutil.copy2(path / ".git" / "index", index)
-    ours = outside.at(path).with_env(
-        GIT_DIR=str(mirror.path), GIT_WORK_TREE=str(path), GIT_INDEX_FILE=str(index)
+    shutil.copy2(path / ".git" / "index", folder / "index")
+    return _workspace(mirror, folder)
+
+
+def reopen(mirror: Mirror, folder: Path) -> Workspace:
+    """The checkout that `check_out` made in `folder`, as its last user left it: `restore` it before use."""
+    folder, draft = folder.resolve(), folder / "draft"
+    # The mirror may have new branches and tags by now.
+    for stale in (draft, folder / _PRISTINE):
+        remove_tree(stale)
+    _clone(mirror, folder, draft)
+    (draft / ".git").rename(folder / _PRISTINE)
+    return _workspace(mirror, folder)
+
+
+def _clone(mirror: Mirror, folder: Path, target: Path) -> Git:
+    outside = Git(folder, mirror.git.env, mirror.git.cancel).sealed()
+    no_push = f"--config=remote.origin.pushurl={os.devnull}"
+    outside(
+        "clone", "--quiet", "--shared", "--no-checkout", "--template=", no_push, str(mirror.path), str(target)
     )
-    return Workspace(path, ours.with_settings({"submodule.recurse": "false"}))
+    return outside
+
+
+def _workspace(mirror: Mirror, folder: Path) -> Workspace:
+    path = folder / "tree"
+    git = Git(path, mirror.git.env, mirror.git.cancel).sealed()
+    git = git.with_env(
+        GIT_DIR=str(mirror.path), GIT_WORK_TREE=str(path), GIT_INDEX_FILE=str(folder / "index")
+    )
+    return Workspace(path, git.with_settings({"submodule.recurse": "false"}))
 
 
 @contextmanager
@@ -100,19 +139,3 @@ def scratch_workspace(mirror: Mirror, commit: str, parent: Path) -> Iterator[Wor
         yield check_out(mirror, commit, folder)
     finally:
         remove_tree(folder)
-
-
-def remove_tree(folder: Path) -> None:
-    """Remove a folder in which a build may have left read-only directories, or whatever took its place."""
-    if folder.is_symlink() or not folder.is_dir():
-        folder.unlink(missing_ok=True)
-        return
-    with suppress(OSError):
-        folder.chmod(stat.S_IRWXU)
-    shutil.rmtree(folder, ignore_errors=True)
-    for parent, directories, files in os.walk(folder):
-        for path in (Path(parent, name) for name in directories + files):
-            if not path.is_symlink():
-                with suppress(OSError):
-                    path.chmod(stat.S_IRWXU)
-    shutil.rmtree(folder, ignore_errors=True)

@@ -13,12 +13,6 @@ from filelock import FileLock
 from miyabi_contract import Code, MiyabiError, Planned, Writes
 from miyabi_process import Completed, Git, GitRemote
 
-# What running a project leaves behind. It is never part of a change, ignored by the project or not.
-_LITTER = (
-    "__pycache__/ *.pyc *.egg-info/ .venv/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .coverage "
-    ".tox/ .nox/ node_modules/ .DS_Store .claude/.cc-writes "
-    ".nyc_output/ /coverage/ /htmlcov/ /coverage.xml .eslintcache"
-)
 _CAUSES = (
     (Code.AUTH_INVALID_TOKEN, r"Authentication failed|could not read Username|error: 401"),
     (Code.AUTH_INSUFFICIENT_PERMISSIONS, r"error: 403|[Pp]ermission.* denied|hook declined"),
@@ -115,6 +109,8 @@ def open_mirror(path: Path, checkout: Git, remote: GitRemote, writes: Writes) ->
     """The mirror at `path`, seeded from the user's checkout the first time."""
     if not path.exists():
         _create(path, checkout)
+    # Release 0.1 listed litter here, which hid new files in a project's own `coverage/`.
+    (path / "info" / "exclude").unlink(missing_ok=True)
     return Mirror(path, checkout.at(path).with_env(GIT_DIR=str(path)), remote, writes)
 
 
@@ -133,8 +129,6 @@ def _create(path: Path, checkout: Git) -> None:
             )
         else:
             checkout("clone", "--quiet", "--bare", "--template=", str(checkout.cwd), str(draft))
-        (draft / "info").mkdir(exist_ok=True)
-        (draft / "info" / "exclude").write_text("\n".join(_LITTER.split()) + "\n")
         draft.rename(path)
     except OSError:
         if not path.exists():  # Otherwise another worker made it first.

@@ -1,10 +1,10 @@
 """A release is a commit on the remote that passed its checks. One list serves every environment."""
 
-import miyabi_gate as gate
 from miyabi_agents.deploy.output import show_end
 from miyabi_agents.project import Project
 from miyabi_agents.records.store import Document
 from miyabi_contract import Code, Event, MiyabiError, Model, Planned, Timestamp, plain
+from miyabi_gate import check_commit
 from miyabi_process import Git
 
 _NAME = "releases"
@@ -72,7 +72,7 @@ def _checked(project: Project, commit: str) -> Release:
     summary, names = f"Run the checks on {commit[:12]}", []
     if project.writes.allow(Planned(kind="command", summary=summary)):
         project.emit(Event(event="step", message=summary))
-        results = gate.check_commit(project.bench(), commit)
+        results = check_commit(project.gate(), commit)
         failed = [result.name for result in results if not result.passed]
         if failed or not results:
             show_end(project.emit, next((result.output for result in results if not result.passed), ""))

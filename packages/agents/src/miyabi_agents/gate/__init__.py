@@ -1,12 +1,12 @@
 """Released names that now live in `miyabi_gate`. New code imports them from there."""
 
+import miyabi_gate
 from miyabi_gate import (
-    Bench,
-    Change,
     Check,
     CheckResult,
     Checks,
     Finding,
+    Gate as Bench,
     Proof,
     Reading,
     Remark,
@@ -41,3 +41,14 @@ __all__ = [
     "resolve_checks",
     "summary",
 ]
+
+
+class Change(miyabi_gate.Change):
+    """With the flag that has since become a claim."""
+
+    def __init__(self, base: str, candidate: str, refactor: bool = False) -> None:
+        super().__init__(base, candidate, "refactor" if refactor else None, vouched=refactor)
+
+    @property
+    def refactor(self) -> bool:
+        return self.vouched

@@ -4,7 +4,8 @@ import re
 from typing import Literal
 
 from miyabi_agents.project import Project
-from miyabi_agents.records.record import Record, branch_name
+from miyabi_agents.records.names import branch_name
+from miyabi_agents.records.record import Record
 from miyabi_contract import Code, MiyabiError
 
 _DEPENDS = re.compile(

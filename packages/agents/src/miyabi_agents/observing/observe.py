@@ -4,7 +4,8 @@ from miyabi_agents import authority
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing import dependencies, pulls
 from miyabi_agents.project import Project
-from miyabi_agents.records.record import Record, record_name
+from miyabi_agents.records.names import record_name
+from miyabi_agents.records.record import Record
 from miyabi_github import Issue
 
 

@@ -7,7 +7,7 @@ from miyabi_agents.records.held import Leased
 from miyabi_agents.records.spend import Call
 from miyabi_agents.triage import Analysis
 from miyabi_contract import Code, MiyabiError, Model, Timestamp
-from miyabi_gate import Verdict
+from miyabi_gate import SuiteConfig, Verdict
 from miyabi_github.labels import State
 
 
@@ -19,6 +19,25 @@ class Approval(Model):
     at: Timestamp
     title: str
     body: str
+
+
+class Acceptance(Model):
+    """A writer's consent to one exact edit of what a test expects."""
+
+    id: str
+    by: str
+    at: Timestamp
+
+
+class ProposedSuite(Model):
+    """Commands that an engine proposed, and that were then seen to run tests."""
+
+    dir: str
+    setup: str
+    test: str
+
+    def config(self) -> SuiteConfig:
+        return SuiteConfig(dir=self.dir, setup=self.setup, test=self.test)
 
 
 class Subtask(Model):
@@ -118,6 +137,11 @@ class Record(Leased):
     round: Round | None = None
     published: Candidate | None = None
     pull: Pull | None = None
+    accepted: tuple[Acceptance, ...] = ()
+    # The last verdict, in the record of a pull request that was reviewed by itself.
+    reviewed: Verdict | None = None
+    # None until an engine has been asked for some; empty if it had none that work.
+    proposed_suites: tuple[ProposedSuite, ...] | None = None
     answered: tuple[str, ...] = ()
     follow_ups: int = 0
     # A pull request that is over. A new start may replace its commits only if all are among `our_commits`.
@@ -150,11 +174,3 @@ class Record(Leased):
 
     def without(self, intent: str) -> tuple[str, ...]:
         return tuple(other for other in self.intents if other != intent)
-
-
-def record_name(issue: int) -> str:
-    return f"issues/{issue}"
-
-
-def branch_name(issue: int) -> str:
-    return f"miyabi/issue-{issue}"

@@ -2,7 +2,8 @@
 
 from miyabi_agents import authority
 from miyabi_agents.prompts import quoted
-from miyabi_agents.records.record import Record, record_name
+from miyabi_agents.records.names import record_name
+from miyabi_agents.records.record import Record
 from miyabi_agents.visit import Visit
 from miyabi_contract import markdown
 

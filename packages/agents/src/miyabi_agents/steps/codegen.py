@@ -1,24 +1,33 @@
 """The codegen agent: one attempt by the engine, turned into a candidate commit."""
 
-from pathlib import Path
-
-from miyabi_agents import calls
+from miyabi_agents import authority, calls
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing import pulls
 from miyabi_agents.prompts import quoted, render
-from miyabi_agents.records.record import Candidate, Round, Setback, branch_name
+from miyabi_agents.records.names import branch_name
+from miyabi_agents.records.record import Candidate, Round, Setback
 from miyabi_agents.steps import commits
 from miyabi_agents.steps.briefing import brief
 from miyabi_agents.steps.review import failure
 from miyabi_agents.visit import Visit
 from miyabi_contract import Code, MiyabiError
 from miyabi_engines import EngineError
-from miyabi_gate import Change, feedback, guard, judge, resolve_checks
+from miyabi_gate import Change, Checks, Claim, Prepared, feedback, guard, judge, prepare
 from miyabi_process import CancelledError
-from miyabi_workspace import scratch_workspace
 
 # The engine turned the call down before it could work, which is no attempt.
 _REFUSALS = (Code.ENGINE_NOT_LOGGED_IN, Code.ENGINE_RATE_LIMITED, Code.ENGINE_OUT_OF_BUDGET)
+_RED = (
+    "include a test that runs the changed code, fails without your change and passes with it.\n"
+    "  An existing test that fails now and passes afterwards counts."
+)
+_OWED: dict[Claim | None, str] = {
+    "bug": f"This is a bug, so {_RED}",
+    "feature": f"This is a feature, so {_RED}",
+    "refactor": "This is a refactor: behaviour stays as it is, and no new test is owed.",
+    "dependencies": "This is a change of dependencies. Manifests and lock files owe no new test, so invent none.",
+    None: f"Unless the change is only to docs or tests, {_RED}",
+}
 
 
 def answer(visit: Visit, seen: Seen) -> None:
@@ -51,10 +60,10 @@ def code(visit: Visit, seen: Seen) -> None:
         attempts=current.attempts + 1, setback=current.setback if current.candidate else None
     )
     visit.say(f"Writing code, attempt {attempt.attempts} of {project.config.review.attempts}")
-    with scratch_workspace(project.mirror, start.commit, project.workspaces) as workspace:
-        said, error = _edit(
-            visit, attempt, _prompt(visit, current, workspace.path, conflicts), workspace.path
-        )
+    if project.writes.dry_run:
+        calls.rehearse(visit, "code")
+    with prepare(visit.gate, start.base, start.commit) as workspace:
+        said, error = _edit(visit, attempt, _prompt(visit, current, workspace.checks, conflicts), workspace)
         # What an engine wrote until it reached the cap for one call is judged like any other change.
         tree = None if error and error.code is Code.ENGINE_FAILED else workspace.tree()
     unchanged = tree == project.mirror.git("rev-parse", f"{start.commit}^{{tree}}")
@@ -68,11 +77,11 @@ def code(visit: Visit, seen: Seen) -> None:
     return _offer(visit, attempt, start.but(commit=commit, verdict=None, summary=said.strip()[-2000:]))
 
 
-def _edit(visit: Visit, attempt: Round, prompt: str, path: Path) -> tuple[str, EngineError | None]:
+def _edit(visit: Visit, attempt: Round, prompt: str, workspace: Prepared) -> tuple[str, EngineError | None]:
     """What the engine said, and the error of an attempt after which another is worth making."""
     before = visit.record.round
     try:
-        return calls.edit(visit, prompt, path, round=attempt), None
+        return calls.edit(visit, prompt, workspace, round=attempt), None
     except CancelledError:
         visit.held.note(round=before)
         raise
@@ -114,7 +123,7 @@ def _starting_point(visit: Visit, current: Round) -> tuple[Candidate, list[str]]
 
 def _check_their_commits(visit: Visit, change: Change) -> None:
     """The gate judges the whole branch, so no paid attempt could pass on top of a commit that breaks a Diff rule."""
-    if findings := guard(visit.project.bench(visit.held.cancel, visit.number), change):
+    if findings := guard(visit.gate, change):
         raise MiyabiError(
             Code.ISSUE_BLOCKED,
             f"The branch holds commits that the gate would refuse: {findings[0].path or ''} {findings[0].message}",
@@ -130,15 +139,12 @@ def _only_ours(visit: Visit, base: str, head: str) -> bool:
 
 def _offer(visit: Visit, current: Round, candidate: Candidate) -> None:
     """Store a candidate for the gate. Storing is pushing, so the static guards come first."""
-    bench, change = (
-        visit.project.bench(visit.held.cancel, visit.number),
-        Change(candidate.base, candidate.commit),
-    )
-    if not guard(bench, change):
+    gate, change = visit.gate, Change(candidate.base, candidate.commit)
+    if not guard(gate, change):
         stored = current.but(candidate=candidate, rejected=None, setback=None)
         visit.held.save(f"Store candidate {candidate.commit[:10]}", keep=candidate.commit, round=stored)
         return
-    verdict = judge(bench, change, None)
+    verdict = judge(gate, change, None)
     error = failure(verdict)
     visit.say(error.message, "verdict")
     rejected = current.but(
@@ -166,7 +172,7 @@ def _nothing_changed(visit: Visit, attempt: Round, said: str) -> None:
         )
 
 
-def _prompt(visit: Visit, current: Round, root: Path, conflicts: list[str]) -> str:
+def _prompt(visit: Visit, current: Round, checks: Checks, conflicts: list[str]) -> str:
     config, plan, sections = visit.project.config, visit.record.plan, []
     if plan and plan.source == "engine" and plan.summary:
         sections.append(f"## Plan\n\n{quoted(plan.summary)}")
@@ -176,13 +182,13 @@ def _prompt(visit: Visit, current: Round, root: Path, conflicts: list[str]) -> s
         )
     if current.feedback:
         sections.append(f"## The last attempt\n\n{current.feedback}")
-    checks = resolve_checks(config.checks, root)
+    claim, vouched = authority.claim_of(visit.project, visit.issue, visit.record)
     return render(
         "code",
         issue=brief(visit),
         more="\n\n".join(sections),
-        checks="\n".join(f"- {check.name}: `{check.command}`" for check in checks.commands)
-        or "- (none is configured)",
+        checks="\n".join(f"- {check}" for check in checks.commands) or "- (none is configured)",
+        owed=_OWED.get(claim if vouched or claim != "refactor" else None, _OWED[None]),
         protected=", ".join(config.review.protected) or "(none)",
         max_lines=config.review.max_lines,
     )

@@ -10,7 +10,8 @@ from miyabi_agents.intake.filing import Draft, file_issues
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.prompts import render
 from miyabi_agents.records.held import hold
-from miyabi_agents.records.record import Approval, Plan, Record, Subtask, record_name
+from miyabi_agents.records.names import record_name
+from miyabi_agents.records.record import Approval, Plan, Record, Subtask
 from miyabi_agents.steps.briefing import brief
 from miyabi_agents.visit import Visit
 from miyabi_contract import Code, MiyabiError, markdown, one_line

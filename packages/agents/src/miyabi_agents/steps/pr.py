@@ -3,13 +3,16 @@
 import re
 
 from miyabi_agents.lifecycle import Seen
+from miyabi_agents.records.names import branch_name
 from miyabi_agents.records.once import create_once, look_for
-from miyabi_agents.records.record import Candidate, Pull, Round, branch_name
+from miyabi_agents.records.record import Candidate, Pull, Round
 from miyabi_agents.records.spend import total
 from miyabi_agents.steps import commits
+from miyabi_agents.steps.preflight import as_toml
 from miyabi_agents.steps.review import report_status
 from miyabi_agents.visit import Visit
 from miyabi_contract import markdown
+from miyabi_contract.settings import FILE_NAME
 from miyabi_gate import evidence
 from miyabi_github import PullRequest
 from miyabi_workspace import RefUpdate
@@ -102,6 +105,14 @@ def _open(visit: Visit, candidate: Candidate, block: str, *, draft: bool, unsure
 def _evidence(visit: Visit, candidate: Candidate) -> str:
     assert candidate.verdict is not None
     parts = [f"Closes #{visit.number}", evidence(candidate.verdict).strip()]
+    if candidate.verdict.unaccepted:
+        parts.append(
+            "If the new expectations are what you want, accept them with `miyabi pr accept` and the number of "
+            "this pull request."
+        )
+    if suites := visit.record.proposed_suites:
+        keep = f"The engine proposed the commands of these checks. To keep them, add this to `{FILE_NAME}`:"
+        parts += [keep, markdown.fenced(as_toml(suites), "toml")]
     if candidate.summary:
         said = markdown.fenced(candidate.summary)
         parts.append(f"<details><summary>What the engine said (unverified)</summary>\n\n{said}\n\n</details>")

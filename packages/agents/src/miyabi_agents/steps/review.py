@@ -8,7 +8,8 @@ from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing.pulls import OUR_STATUS
 from miyabi_agents.project import Project
 from miyabi_agents.prompts import quoted, render
-from miyabi_agents.records.record import Setback
+from miyabi_agents.records.names import issue_of, record_name, review_name
+from miyabi_agents.records.record import Record, Setback
 from miyabi_agents.steps.briefing import brief
 from miyabi_agents.visit import Visit, visiting
 from miyabi_contract import Code, MiyabiError, Planned
@@ -23,8 +24,9 @@ def review(visit: Visit, seen: Seen) -> None:
     current = visit.record.round
     assert current is not None and current.candidate is not None
     candidate = current.candidate
-    refactor = authority.is_writers_refactor(visit.project, visit.issue, visit.record)
-    verdict = _judge(visit, Change(candidate.base, candidate.commit, refactor), lambda: brief(visit))
+    claim, vouched = authority.claim_of(visit.project, visit.issue, visit.record)
+    change = Change(candidate.base, candidate.commit, claim, vouched, _accepted(visit.record))
+    verdict = _judge(visit, change, lambda: brief(visit))
     judged = current.but(
         candidate=candidate.but(verdict=verdict),
         feedback=feedback(verdict) if verdict.mendable or not verdict.passed else "",
@@ -48,27 +50,47 @@ def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Ver
     base = head and target and mirror.git.attempt("merge-base", target, head).out.strip()
     if not (head and base):
         raise MiyabiError(Code.CONFLICT, f"Pull request #{number} has no commits in common with {pull.base}")
-    shared = pull.model_dump(
-        include={"number", "title", "body", "author", "url", "created_at"}, by_alias=False
-    )
-    subject = Issue(**shared, state="open", labels=(), updated_at=pull.created_at)
     # A record of its own keeps the reviews of one pull request within one budget.
-    with visiting(project, subject, name=f"reviews/{number}") as visit:
+    with visiting(project, as_issue(pull), name=review_name(number)) as visit:
         text = f"## Pull request #{number}\n\n" + quoted(f"{pull.title}\n\n{pull.body}")
         try:
-            verdict = _judge(visit, Change(base, head), lambda: text)
+            verdict = _judge(visit, _change_of(visit, pull, base, head), lambda: text)
         except calls.DryRunEndedError:
             return pull, None
+        visit.held.note(reviewed=verdict)
         report_status(visit, verdict, pull.url)
     return pull, verdict
 
 
+def as_issue(pull: PullRequest) -> Issue:
+    shared = pull.model_dump(
+        include={"number", "title", "body", "author", "url", "created_at"}, by_alias=False
+    )
+    return Issue(**shared, state="open", labels=(), updated_at=pull.created_at)
+
+
+def _change_of(visit: Visit, pull: PullRequest, base: str, head: str) -> Change:
+    """One of our own pull requests owes what its issue does, and keeps what was accepted there."""
+    project, number = visit.project, issue_of(pull)
+    stored = project.store.read(record_name(number), Record) if number else None
+    if stored is None:
+        return Change(base, head, accepted=_accepted(visit.record))
+    claim, vouched = authority.claim_of(project, project.forge.issue(stored.doc.issue), stored.doc)
+    return Change(base, head, claim, vouched, _accepted(visit.record) | _accepted(stored.doc))
+
+
+def _accepted(record: Record) -> frozenset[str]:
+    return frozenset(acceptance.id for acceptance in record.accepted)
+
+
 def report_status(visit: Visit, verdict: Verdict, url: str) -> None:
     """Green only for what is ready to merge, so that a branch rule can require it."""
-    ready = verdict.passed and verdict.proof != "unproven"
     visit.held.check()
     status = Check(
-        name=OUR_STATUS, state="success" if ready else "failure", description=summary(verdict)[:140], url=url
+        name=OUR_STATUS,
+        state="success" if verdict.ready else "failure",
+        description=summary(verdict)[:140],
+        url=url,
     )
     visit.project.forge.set_status(verdict.commit, status)
 
@@ -99,6 +121,6 @@ def _judge(visit: Visit, change: Change, describe: Callable[[], str]) -> Verdict
         if can_read:
             calls.plan_call(project, "review", visit.number)
         raise calls.DryRunEndedError
-    verdict = judge(project.bench(visit.held.cancel, visit.number), change, read if can_read else None)
+    verdict = judge(visit.gate, change, read if can_read else None)
     visit.say(f"Gate: {summary(verdict)}", "verdict")
     return verdict

@@ -9,6 +9,7 @@ from miyabi_github.labels import IssueType, Priority, Severity
 _READ = 6000
 # What a title may declare, as in `fix: ...` or `[Feature request] ...`.
 _TAGS: dict[IssueType, str] = {
+    "dependencies": r"deps|dependencies|(?:chore|build)\(deps(?:-dev)?\)",
     "bug": "bug|fix|fixme|regression|crash",
     "feature": "feat|feature|enhancement|proposal|suggestion|rfc",
     "docs": "docs?|documentation",
@@ -23,6 +24,7 @@ _OPENINGS: dict[IssueType, str] = {
     "docs": r"document|(?:add|update|write|improve|fix|correct)\b.{0,30}\b(?:docs?|documentation|readme|docstrings?)",
     "test": r"(?:add|write) (?:\w+ ){0,2}tests?",
     "refactor": r"refactor|clean up|simplify|extract|deduplicate",
+    "dependencies": r"bump|(?:upgrade|update) (?:\S+ (?:from \S+ )?to v?\d+|(?:the |all )?dependenc(?:y|ies))",
 }
 # In a tie the earlier one wins.
 _CUES: dict[IssueType, str] = {

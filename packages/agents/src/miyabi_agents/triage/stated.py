@@ -20,6 +20,7 @@ _ANSWERS = {
         "docs": "docs?|documentation",
         "refactor": "refactor(?:ing)?|clean ?up",
         "test": "tests?|testing",
+        "dependencies": "dependenc(?:y|ies)|deps",
         "architecture": "architecture",
         "deployment": "deploy(?:ment)?",
         "question": "questions?|support",

@@ -1,6 +1,9 @@
+import click
+
 from miyabi_cli.command import Done, command
 from miyabi_cli.session import Session
-from miyabi_cli.setup.doctor import Diagnosis, examine
+from miyabi_cli.setup.diagnosis import Diagnosis
+from miyabi_cli.setup.doctor import examine
 from miyabi_contract import Code, MiyabiError, Model, one_line, plain
 
 
@@ -17,9 +20,10 @@ def _pretty(health: Health) -> str:
 
 
 @command("doctor", result=Health, pretty=_pretty)
-def main(session: Session) -> Done:
-    """It writes nothing and spends nothing. Warnings do not fail it."""
-    health = Health(checks=tuple(examine(session)))
+@click.option("--checks", is_flag=True, help="Also run the set-up and the checks on the default branch.")
+def main(session: Session, checks: bool) -> Done:
+    """It writes nothing but caches, and spends nothing. Warnings do not fail it."""
+    health = Health(checks=tuple(examine(session, run_checks=checks)))
     if failed := [check for check in health.checks if check.status == "failed"]:
         fixes = " ".join(check.fix or "" for check in failed)
         if session.options.output.format in ("pretty", "table"):

@@ -1,6 +1,7 @@
 import click
 
-from miyabi_agents.records.record import Record, record_name
+from miyabi_agents.records.names import record_name
+from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import total
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.commands.issue_list import IssueRow

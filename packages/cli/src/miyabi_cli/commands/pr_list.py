@@ -1,13 +1,13 @@
-import re
 from collections.abc import Iterable
 from itertools import islice
 
 import click
 
+from miyabi_agents.records.names import issue_of
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.session import Session
 from miyabi_contract import Model, table
-from miyabi_github import PullRequest, Selection
+from miyabi_github import Selection
 
 
 class PullRow(Model):
@@ -41,9 +41,3 @@ def _pretty(rows: Iterable[PullRow]) -> str:
 def main(session: Session, state: Selection, limit: int | None) -> Done:
     rows = (PullRow(**dict(pull), issue=issue_of(pull)) for pull in session.forge.pull_requests(state))
     return Done(islice(rows, limit), "Pull requests listed")
-
-
-def issue_of(pull: PullRequest) -> int | None:
-    """Anyone can give a fork's branch one of our names, so those are never ours."""
-    match = re.fullmatch(r"miyabi/issue-([1-9][0-9]{0,8})", pull.branch)
-    return int(match[1]) if match and not pull.from_fork else None

@@ -2,8 +2,8 @@ from contextlib import suppress
 
 import click
 
+from miyabi_agents.records.names import issue_of
 from miyabi_cli.command import NUMBER, Done, command
-from miyabi_cli.commands.pr_list import issue_of
 from miyabi_cli.session import Session
 from miyabi_contract import Code, MiyabiError, Plannable
 from miyabi_github import PullRequest

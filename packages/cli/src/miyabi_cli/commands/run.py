@@ -20,9 +20,10 @@ def describe(result: RunResult) -> str:
     lines += [f"  Gate: {summary(result.review)}"] if result.review else []
     lines += [f"  Cost: {result.cost}"] if result.cost.calls else []
     if pull and result.state == "reviewing":
+        then = "accept" if result.review and result.review.unaccepted else "merge"
         lines += [
             f"  {pull.url}",
-            f"Next: `miyabi pr view {pull.number}`, then `miyabi pr merge {pull.number}`.",
+            f"Next: `miyabi pr view {pull.number}`, then `miyabi pr {then} {pull.number}`.",
         ]
     elif result.children and result.waiting_on:
         lines.append("Next: `miyabi auto --once` works through the sub-issues.")

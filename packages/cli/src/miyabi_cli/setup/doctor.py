@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from miyabi_cli import forges
 from miyabi_cli.failures import explain
@@ -17,7 +17,9 @@ from miyabi_cli.pack.contents import drift, read_manifest
 from miyabi_cli.pack.servers import CLIENTS, entry_of
 from miyabi_cli.session import Session
 from miyabi_cli.setup import workflow
-from miyabi_contract import Code, Event, MiyabiError, Model, Writes, omitted
+from miyabi_cli.setup.diagnosis import Diagnosis
+from miyabi_cli.setup.trial_run import try_checks
+from miyabi_contract import Code, Event, MiyabiError, Writes
 from miyabi_contract.settings import FILE_NAME
 from miyabi_engines import probe, settings_for
 from miyabi_gate import resolve_checks
@@ -25,20 +27,8 @@ from miyabi_github.labels import LABELS
 from miyabi_process import GitError, ProgramNotFoundError
 from miyabi_workspace import Mirror, Runner, open_runner
 
-Status = Literal["ok", "warning", "failed", "skipped"]
-
 _OLDEST_GIT = (2, 38)
 _INSTALL = "Run `miyabi install`."
-
-
-class Diagnosis(Model):
-    """`code` is the error code that a command would fail with."""
-
-    name: str
-    status: Status
-    message: str
-    fix: str | None = omitted()
-    code: str | None = omitted()
 
 
 class _Finding(NamedTuple):
@@ -48,7 +38,7 @@ class _Finding(NamedTuple):
     fix: str | None = None
 
 
-def examine(session: Session) -> Iterator[Diagnosis]:
+def examine(session: Session, *, run_checks: bool = False) -> Iterator[Diagnosis]:
     # A dry run's session: whatever an examination calls, nothing can be written.
     patient = Session(session.host, session.options, Writes(dry_run=True))
     patient.cleanup, patient.emit = session.cleanup, session.emit
@@ -68,6 +58,8 @@ def examine(session: Session) -> Iterator[Diagnosis]:
             yield Diagnosis(
                 name=name, status="failed", message=cause.message, fix=cause.suggestion, code=cause.code.name
             )
+    if run_checks and "checks" not in unusable and "sandbox" not in unusable:
+        yield from try_checks(session)
 
 
 def _git(session: Session) -> _Finding:
@@ -178,7 +170,7 @@ def _checks(session: Session) -> _Finding:
         raise MiyabiError(
             Code.INVALID_CONFIG, f"`{first.name}` runs {program[0]}, which is not on PATH", suggestion=fix
         )
-    return _Finding("; ".join(f"{check.name}: {check.command}" for check in checks.commands))
+    return _Finding("; ".join(str(check).replace("`", "", 1).removesuffix("`") for check in checks.commands))
 
 
 def _pack(session: Session) -> _Finding:

@@ -57,7 +57,9 @@ def install(session: Session, location: Location, forge: Forge, clients: Collect
 
 def plan_files(session: Session, root: Path, location: Location, clients: Collection[str]) -> list[Change]:
     checks = resolve_checks(load_config(root).checks, root).commands if root.is_dir() else ()
-    discovered = {check.name: check.command for check in checks if check.source != FILE_NAME}
+    # [checks] holds one suite. Several are left to be found anew, so that a new one is not missed.
+    single = not any(check.suite for check in checks)
+    discovered = {check.name: check.command for check in checks if single and check.source != FILE_NAME}
     found = {name: discovered[name] for name in _CHECKS if name in discovered}
     changes = files.plan(root, [(FILE_NAME, lambda text: _configure(text, location, found))])
     config = _config_of(changes)
@@ -81,7 +83,8 @@ def describe(
 ) -> Installation:
     config = _config_of(changes)
     steps = []
-    if not config.checks.test:
+    checks = resolve_checks(config.checks, root).commands if root.is_dir() else ()
+    if not (config.checks.test or any(check.name == "test" for check in checks)):
         steps.append(f"Set `test` under [checks] in {FILE_NAME}: without tests no change can be proven.")
     for change in changes:
         if change.path == workflow.PATH and workflow.is_ours(text := _text(change)):
@@ -93,7 +96,8 @@ def describe(
         forge=location.kind,
         repository=repository,
         labels=Labels(created=tuple(labels), reused=len(LABELS) - len(labels)),
-        checks={name: command for name in _CHECKS if (command := getattr(config.checks, name))},
+        checks={name: command for name in _CHECKS if (command := getattr(config.checks, name))}
+        | {f"{check.name} ({check.suite})": check.command for check in checks if check.suite},
         files=reports(changes),
         next=(*steps, "Run `miyabi doctor`."),
     )

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from miyabi_contract.secrets import find_secrets, redact
-from miyabi_gate.bench import Bench
 from miyabi_gate.changes.diff import (
     AS_TEXT,
     GITLINK,
@@ -18,6 +17,8 @@ from miyabi_gate.changes.diff import (
     sections_of,
 )
 from miyabi_gate.changes.paths import belongs_to_tests, is_docs, is_lockfile, is_protected
+from miyabi_gate.context import Gate
+from miyabi_gate.rows.row import Judged, judged
 from miyabi_gate.verdict import Change, Finding
 from miyabi_process import Git
 
@@ -28,13 +29,18 @@ _CONFLICT = re.compile(r"(<{7}|>{7})( |\r?$)")
 _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|sh|go|rs|rb|java|c|h|cpp|php)$")
 
 
-def guard(bench: Bench, change: Change) -> tuple[Finding, ...]:
+def guard(gate: Gate, change: Change) -> tuple[Finding, ...]:
     """The Diff rules that `change` breaks. It must not be pushed anywhere unless there are none."""
-    return inspect(bench, change)[1]
+    return _inspect(gate, change)[1]
 
 
-def inspect(bench: Bench, change: Change) -> tuple[list[FileChange], tuple[Finding, ...]]:
-    git = bench.mirror.git.sealed()
+def judge_diff(gate: Gate, change: Change) -> tuple[Judged, list[FileChange]]:
+    files, findings = _inspect(gate, change)
+    return judged("diff", findings, "failed", seen="The diff breaks no rule."), files
+
+
+def _inspect(gate: Gate, change: Change) -> tuple[list[FileChange], tuple[Finding, ...]]:
+    git = gate.mirror.git.sealed()
     span = f"{change.base}..{change.candidate}"
     objects = git.raw("rev-list", "--objects", "--no-object-names", span)
     listing = git("cat-file", "--batch-check=%(objecttype) %(objectsize)", stdin=objects).split()
@@ -48,14 +54,14 @@ def inspect(bench: Bench, change: Change) -> tuple[list[FileChange], tuple[Findi
         git("log", "--format=", "--patch", "--cc", *AS_TEXT, span) if listing.count("commit") > 1 else ""
     )
     rules = (
-        _size(files, bench.config.review.max_lines),
+        _size(files, gate.config.review.max_lines),
         _conflicts(files),
-        _protected(bench, files),
-        _secrets(files, history, messages, bench.runner.env),
+        _protected(gate, files),
+        _secrets(files, history, messages, gate.runner.env),
         _links(git, change, files),
     )
     found = (finding for rule in rules for finding in islice(rule, _EACH_RULE))
-    return files, tuple(item.but(path=item.path and redact(item.path, bench.runner.env)) for item in found)
+    return files, tuple(item.but(path=item.path and redact(item.path, gate.runner.env)) for item in found)
 
 
 def changed_lines(files: Sequence[FileChange]) -> int:
@@ -84,9 +90,9 @@ def _conflicts(files: Sequence[FileChange]) -> Iterator[Finding]:
             yield _broken("conflict-marker", "A conflict marker was left in the file.", file.path, marks[0])
 
 
-def _protected(bench: Bench, files: Sequence[FileChange]) -> Iterator[Finding]:
+def _protected(gate: Gate, files: Sequence[FileChange]) -> Iterator[Finding]:
     for path in sorted({entry.path for file in files for entry in (file.old, file.new)}):
-        if is_protected(bench.config, path):
+        if is_protected(gate.config, path):
             yield _broken("protected-path", "This path is protected: leave it as it was.", path)
 
 

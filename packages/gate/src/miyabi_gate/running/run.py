@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection, Iterable
 
 from miyabi_contract import Model
 from miyabi_gate.runners.cases import Case, Status
@@ -9,7 +10,10 @@ from miyabi_gate.verdict import Outcome, Result
 
 
 class Run(Model):
-    """`cases` is None without JUnit XML; `ran` and `named` then hold what the output tells, if anything."""
+    """`cases` is None without a report; `ran` and `named` then hold what the output tells, if anything.
+
+    `stopped_early` means that some runner did not get through its tests.
+    """
 
     outcome: Outcome
     code: int
@@ -20,6 +24,7 @@ class Run(Model):
     named: frozenset[str] = frozenset()
     not_loaded: bool = False
     stopped_early: bool = False
+    flaky: frozenset[str] = frozenset()
     complaints: dict[int, int] | None = None
 
     @property
@@ -27,11 +32,32 @@ class Run(Model):
         return self.outcome == "passed" and not self.having("failed")
 
     @property
+    def whole(self) -> bool:
+        """Whether the command ran to its end. A runner that reported its failures exits with 0 under our hooks."""
+        return self.outcome == "passed" and not self.stopped_early
+
+    @property
+    def tests_run(self) -> int | None:
+        return self.ran if self.cases is None else sum(self.executed().values())
+
+    @property
     def failed(self) -> set[str]:
         return self.having("failed") or set(self.named)
 
     def having(self, status: Status) -> set[str]:
         return {key for key, case in (self.cases or {}).items() if case.status == status}
+
+    def select(self, keys: Iterable[str]) -> dict[str, Case]:
+        cases = self.cases or {}
+        return {key: cases[key] for key in keys if key in cases}
+
+    def matching(self, names: Collection[str], files: Collection[str]) -> set[str]:
+        """The cases with one of these names, or in one of these files. One whose file is unknown may be."""
+        return {
+            key
+            for key, case in (self.cases or {}).items()
+            if case.name in names or case.file in files or (files and case.file is None)
+        }
 
     def name_of(self, key: str) -> str:
         return self.cases[key].name if self.cases and key in self.cases else re.split(r"\.|::", key)[-1]

@@ -1,119 +1,99 @@
-"""Run one command in a checkout, with per-test reports switched on and the checkout's own code in front."""
+"""Run one command in a checkout, with results per test switched on and the checkout's own code in front."""
 
-import json
 import os
 import re
 import shlex
 import sys
 import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from miyabi_contract.secrets import redact
-from miyabi_gate.bench import Bench
+from miyabi_gate import runners
 from miyabi_gate.commands import Check
-from miyabi_gate.runners.junit import read_reports
+from miyabi_gate.runners.cases import Case
 from miyabi_gate.runners.output import NOT_LOADED, count_run, named_failures
 from miyabi_gate.running.complaints import count_complaints
 from miyabi_gate.running.run import Run
-from miyabi_process import Completed
-from miyabi_workspace import Access, allowed, remove_tree, without_colour
+from miyabi_workspace import Access, Runner, remove_tree, without_colour
 
 OUTPUT_KEPT = 4000
-# An old Node, a reporter of the project's own, or pytest with its JUnit plug-in off.
-_REFUSED = re.compile(
-    r"is not allowed in NODE_OPTIONS|must match the number of specified"
-    r"|(unrecognized arguments|not found): .*--junitxml|Cannot find package 'junit'"
-)
-_SCRIPT = re.compile(r"(npm|pnpm|yarn|bun) (?:run )?([\w:-]+)")
-_VITEST = re.compile(r"(?:(?:npx|pnpm|yarn|bunx)(?: [\w-]+)? )?vitest(?: [^;&|<>#]*)?")
 _IMPORT_ROOTS = ("src", "lib", "python", "*/src", "packages/*/src", "libs/*/src")
+# With these, installers take the user's own environment for the place to install into.
+_USERS_ENVIRONMENT = (
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "PIP_USER",
+    "PIP_TARGET",
+    "PIP_PREFIX",
+    "UV_SYSTEM_PYTHON",
+)
 
 
-def run_check(bench: Bench, check: Check, root: Path) -> Run:
-    env = {"CI": "true"} | ({} if check.name == "setup" else _python_path(bench, root))
+def run_check(
+    runner: Runner,
+    check: Check,
+    root: Path,
+    *,
+    pass_env: list[str],
+    timeout: float,
+    only: Mapping[str, Case] | None = None,
+) -> Run:
+    """`only` selects tests of an earlier run."""
+    env = runner.env_for(pass_env)
+    added = {"CI": "true"} | search_path(env, root, check.bin)
+    if check.name != "setup":
+        added |= _python_path(env, root / check.dir)
     reports = Path(tempfile.mkdtemp(prefix="reports-", dir=root.parent))
-
-    def start(command: str, added: dict[str, str]) -> Completed:
-        return bench.runner.run(
+    try:
+        if check.name == "test":
+            added |= runners.attach(reports, root, env | added, only)
+        command = (
+            check.command if check.dir == "." else f"cd ./{shlex.quote(check.dir)} || exit\n{check.command}"
+        )
+        done = runner.run(
             ["sh", "-c", command],
             Access(root, writable=(reports,)),
-            timeout=bench.config.checks.timeout,
-            pass_env=bench.config.checks.env,
-            set_env=env | added,
+            timeout=timeout,
+            pass_env=pass_env,
+            set_env=added,
             merge_stderr=True,
         )
-
-    try:
-        if check.name != "test":
-            done = start(check.command, {})
-            run = _read(bench, done, root)
-            static = check.name in ("lint", "types") and run.outcome == "failed"
-            return run.but(complaints=dict(count_complaints(_plain(done, root)))) if static else run
-        done = start(check.command + _vitest_flags(check.command, root, reports), _reporting(bench, reports))
-        if not done.ok and _REFUSED.search(done.out):
-            done = start(check.command, {"MIYABI_JUNIT_DIR": str(reports)})
-        return _read(bench, done, root).but(cases=read_reports(reports, root))
+        report = runners.collect(reports, root) if check.name == "test" else None
     finally:
         remove_tree(reports)
-
-
-def _plain(done: Completed, root: Path) -> str:
-    return without_colour(done.out).replace(f"{root}/", "")
-
-
-def _read(bench: Bench, done: Completed, root: Path) -> Run:
-    output = _plain(done, root)
-    # Cut after redacting, so that no secret is cut in two and missed.
-    shown = redact(output[-4 * OUTPUT_KEPT :], bench.runner.env)[-OUTPUT_KEPT:].strip()
+    output = without_colour(done.out).replace(f"{root}/", "")
+    static = check.name in ("lint", "types") and not done.ok and not done.timed_out
     return Run(
         outcome="timed-out" if done.timed_out else "passed" if done.ok else "failed",
         code=done.code,
         seconds=done.seconds,
-        output=shown,
+        # Cut after redacting, so that no secret is cut in two and missed.
+        output=redact(output[-4 * OUTPUT_KEPT :], runner.env)[-OUTPUT_KEPT:].strip(),
+        cases=report and report.cases,
         ran=count_run(output),
         named=frozenset() if done.ok else named_failures(output),
-        not_loaded=bool(NOT_LOADED.search(output)),
-        stopped_early=bool(re.search(r"stopping after \d+ failures|!+ _pytest\.outcomes\.Exit", output)),
+        not_loaded=bool(NOT_LOADED.search(output) or re.search(r"error TS\d+", output)),
+        stopped_early=bool(report and report.unfinished),
+        complaints=dict(count_complaints(output)) if static else None,
     )
 
 
-def _passed_on(bench: Bench, name: str) -> list[str]:
-    """The operator's value, if a check would have got it: ours is added to it."""
-    value = allowed(bench.runner.env, bench.config.checks.env).get(name)
-    return [value] if value else []
+def apart_from_user(runner: Runner) -> Runner:
+    return replace(runner, env={name: v for name, v in runner.env.items() if name not in _USERS_ENVIRONMENT})
 
 
-def _reporting(bench: Bench, reports: Path) -> dict[str, str]:
-    """Through the environment, which reaches a runner behind make, uv, poetry or npm."""
-    pytest = [shlex.quote(f"--junitxml={reports / 'pytest.xml'}"), "--continue-on-collection-errors"]
-    node = [
-        "--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit",
-        "--test-reporter-destination=" + json.dumps(str(reports / "node.xml"), ensure_ascii=False),
-    ]
-    return {
-        "MIYABI_JUNIT_DIR": str(reports),
-        "PYTEST_ADDOPTS": " ".join(_passed_on(bench, "PYTEST_ADDOPTS") + pytest),
-        "NODE_OPTIONS": " ".join(_passed_on(bench, "NODE_OPTIONS") + node),
-    }
+def search_path(env: Mapping[str, str], root: Path, folders: tuple[str, ...]) -> dict[str, str]:
+    paths = [*(str(root / folder) for folder in folders), env.get("PATH", os.defpath)]
+    return {"PATH": os.pathsep.join(paths)} if folders else {}
 
 
-def _vitest_flags(command: str, root: Path, reports: Path) -> str:
-    """vitest takes reporters from no variable, so they are added where it is the whole command."""
-    separator = " "
-    if script := _SCRIPT.fullmatch(command):
-        manifest = root / "package.json"
-        text = manifest.read_text(errors="replace") if manifest.is_file() else ""
-        if body := re.search(rf'"{script[2]}"\s*:\s*"(vitest[^"]*)"', text):
-            command, separator = body[1], " -- " if script[1] == "npm" else " "
-    flags = ["--reporter=default", "--reporter=junit", f"--outputFile.junit={reports / 'vitest.xml'}"]
-    return separator + shlex.join(flags) if _VITEST.fullmatch(command) else ""
-
-
-def _python_path(bench: Bench, root: Path) -> dict[str, str]:
+def _python_path(env: Mapping[str, str], project: Path) -> dict[str, str]:
     """PYTHONPATH comes before an editable install, which would test the user's checkout instead."""
-    nested = [folder for pattern in _IMPORT_ROOTS for folder in sorted(root.glob(pattern))]
-    folders = [str(folder) for folder in (*nested, root) if _is_import_root(folder)]
-    paths = folders + _passed_on(bench, "PYTHONPATH")
+    nested = [folder for pattern in _IMPORT_ROOTS for folder in sorted(project.glob(pattern))]
+    paths = [str(folder) for folder in (*nested, project) if _is_import_root(folder)]
+    paths += filter(None, [env.get("PYTHONPATH")])
     return {"PYTHONPATH": os.pathsep.join(paths)} if paths else {}
 
 

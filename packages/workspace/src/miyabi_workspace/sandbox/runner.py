@@ -7,7 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -44,16 +44,25 @@ class Pipes(NamedTuple):
 class Runner:
     """`env` is the operator's whole environment; a program gets only the allowed part of it.
 
+    Every program also gets the variables in `extra_env`, and may write to the folders in `extra_writable`.
     A program that is missing or cannot be executed raises `ProgramNotFoundError`, with or without a sandbox.
     """
 
     sandbox: Sandbox
     env: Mapping[str, str] = field(repr=False)
     cancel: Cancel
+    extra_env: Mapping[str, str] = field(default_factory=dict)
+    extra_writable: tuple[Path, ...] = ()
 
     @property
     def confined(self) -> bool:
         return self.sandbox.unconfined is None
+
+    def env_for(self, pass_env: Sequence[str] = ()) -> dict[str, str]:
+        return allowed(self.env, pass_env) | dict(self.extra_env)
+
+    def _wrap(self, argv: Sequence[str], access: Access) -> list[str]:
+        return self.sandbox.wrap(argv, replace(access, writable=(*access.writable, *self.extra_writable)))
 
     def run(
         self,
@@ -68,9 +77,9 @@ class Runner:
     ) -> Completed:
         with _starting(argv[0], access):
             done = run(
-                self.sandbox.wrap(argv, access),
+                self._wrap(argv, access),
                 cwd=access.cwd,
-                env=allowed(self.env, pass_env) | dict(set_env or {}),
+                env=self.env_for(pass_env) | dict(set_env or {}),
                 timeout=timeout,
                 cancel=self.cancel,
                 stdin=stdin,
@@ -93,10 +102,10 @@ class Runner:
     ) -> Iterator[Pipes]:
         """A program to talk to, which ends with the block. The caller watches the time and `cancel`."""
         self.cancel.check()
-        env = allowed(self.env, pass_env) | dict(set_env or {})
+        env = self.env_for(pass_env) | dict(set_env or {})
         with ExitStack() as stack:
             with _starting(argv[0], access):
-                wrapped = self.sandbox.wrap(argv, access)
+                wrapped = self._wrap(argv, access)
                 child = stack.enter_context(spawn(wrapped, cwd=access.cwd, env=env, stderr=stderr))
             assert child.stdin is not None
             assert child.stdout is not None

@@ -1,0 +1,23 @@
+"""What an issue's record and branch are called."""
+
+import re
+
+from miyabi_github import PullRequest
+
+
+def record_name(issue: int) -> str:
+    return f"issues/{issue}"
+
+
+def review_name(pull: int) -> str:
+    return f"reviews/{pull}"
+
+
+def branch_name(issue: int) -> str:
+    return f"miyabi/issue-{issue}"
+
+
+def issue_of(pull: PullRequest) -> int | None:
+    """Anyone can give a fork's branch one of our names, so those are never ours."""
+    match = re.fullmatch(r"miyabi/issue-([1-9][0-9]{0,8})", pull.branch)
+    return int(match[1]) if match and not pull.from_fork else None

@@ -1,0 +1,101 @@
+"""Find out before paying for code that the checks can be run, and ask an engine how if they cannot."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import BaseModel, field_validator
+
+from miyabi_agents import calls
+from miyabi_agents.prompts import quoted, render
+from miyabi_agents.records.record import ProposedSuite
+from miyabi_agents.visit import Visit
+from miyabi_contract import Code, Planned
+from miyabi_contract.settings import FILE_NAME
+from miyabi_engines import EngineError
+from miyabi_gate import ChecksConfig, SuiteConfig, Trouble, find_trouble, resolve_checks
+from miyabi_workspace import scratch_workspace
+
+_MOST_SUITES = 8
+
+
+class SuggestedSuite(BaseModel):
+    dir: str
+    setup: str
+    test: str
+
+    @field_validator("dir")
+    @classmethod
+    def _is_in_the_repository(cls, folder: str) -> str:
+        return SuiteConfig(dir=folder).dir
+
+
+class Suggestion(BaseModel):
+    """How to set up and test a repository."""
+
+    suites: list[SuggestedSuite]
+
+
+def check_base(visit: Visit) -> None:
+    """Raises `INVALID_CONFIG` if no change could be judged. The base's results are kept for the gate."""
+    project = visit.project
+    if not project.writes.allow(Planned(kind="command", summary="the set-up and the checks, on the base")):
+        return
+    base = project.base()
+    if (trouble := find_trouble(visit.gate, base)) is None:
+        return
+    if visit.record.proposed_suites is None and _may_ask(visit):
+        trouble = _try_a_proposal(visit, base, trouble)
+    if trouble and trouble.error:
+        raise trouble.error
+    if trouble:
+        visit.say(trouble.message, "checks", "warning")
+
+
+def as_toml(suites: Sequence[ProposedSuite]) -> str:
+    """For the user to keep."""
+    # A JSON string is a TOML string too.
+    tables = (
+        [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in suite] for suite in suites
+    )
+    return "\n\n".join("\n".join(["[[checks.suites]]", *lines]) for lines in tables)
+
+
+def _may_ask(visit: Visit) -> bool:
+    """The operator's own commands stand. Those that `install` only wrote down are ours."""
+    project = visit.project
+    given, found = (
+        [
+            check.command
+            for check in resolve_checks(config, project.root).commands
+            if check.name in ("setup", "test")
+        ]
+        for config in (project.config.checks, ChecksConfig())
+    )
+    return given == found and project.can_ask("setup")
+
+
+def _try_a_proposal(visit: Visit, base: str, trouble: Trouble) -> Trouble | None:
+    project = visit.project
+    visit.say(f"{trouble.message} Asking the engine how to run the checks")
+    prompt = render("setup", tried=quoted(f"{trouble.message}\n\n{trouble.output}"))
+    try:
+        with scratch_workspace(project.mirror, base, project.workspaces) as workspace:
+            offered = calls.ask(visit, "setup", prompt, workspace.path, Suggestion).suites[:_MOST_SUITES]
+    except EngineError as error:
+        if error.code not in (Code.ENGINE_FAILED, Code.ENGINE_TIMEOUT):
+            raise
+        offered = []
+    suites = tuple(
+        ProposedSuite(dir=one.dir, setup=project.scrubbed(one.setup), test=project.scrubbed(one.test))
+        for one in offered
+        if one.test.strip()
+    )
+    gate = replace(visit.gate, proposed=tuple(suite.config() for suite in suites))
+    if not suites or find_trouble(gate, base):
+        visit.held.save("The engine proposed no checks that work", proposed_suites=())
+        return trouble
+    visit.held.save("Use the checks that the engine proposed", proposed_suites=suites)
+    message = f"The checks are the engine's proposal. To keep them, add to {FILE_NAME}:\n{as_toml(suites)}"
+    visit.say(message, "checks-proposed", "warning")
+    return None

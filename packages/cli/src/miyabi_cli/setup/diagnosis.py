@@ -1,0 +1,17 @@
+"""What `doctor` says of one prerequisite."""
+
+from typing import Literal
+
+from miyabi_contract import Model, omitted
+
+Status = Literal["ok", "warning", "failed", "skipped"]
+
+
+class Diagnosis(Model):
+    """`code` is the error code that a command would fail with."""
+
+    name: str
+    status: Status
+    message: str
+    fix: str | None = omitted()
+    code: str | None = omitted()

@@ -1,0 +1,101 @@
+"""From a claim and the rows to the verdict. Nothing here runs or reads anything."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, get_args
+
+from miyabi_gate.verdict import Claim, Finding, Proof, Row, RowName, Verdict
+
+ROWS: tuple[RowName, ...] = get_args(RowName)
+# The claims that owe no red test, and why.
+EXCUSES: dict[Claim, str] = {
+    "docs": "the change is only to docs",
+    "test": "the change is only to tests and docs",
+    "refactor": "a maintainer typed it as a refactor",
+    "dependencies": "it is a change of dependencies",
+}
+# Failing any other row makes a draft.
+_BLOCKING: tuple[RowName, ...] = ("diff", "checks", "reading")
+_DEDUCTIONS = {"blocker": 40, "major": 15, "minor": 2, "note": 0}
+_EACH_ROW_UNPROVEN = 10
+# Another attempt cannot mend these: they wait for the operator or a maintainer.
+NOT_THE_ENGINES = ("no-test-command", "no-tests-ran", "still-red", "inseparable", "expectation-changed")
+
+
+class Decision(NamedTuple):
+    passed: bool
+    proof: Proof
+    reason: str
+
+
+def decide(claim: Claim | None, rows: Sequence[Row]) -> Decision:
+    """Ready only if every row that is owed has passed. A row that is missing is unknown."""
+    given = {row.name: row for row in rows}
+    every = [
+        given.get(name) or Row(name=name, status="unknown", reason=f"The {name} row was not reached.")
+        for name in ROWS
+    ]
+    for row in every:
+        if (row.name in _BLOCKING and row.status == "failed") or (
+            row.name == "diff" and row.status != "passed"
+        ):
+            return Decision(False, "unproven", row.reason)
+    excusable = {"reading", "red-green"} if claim in EXCUSES else {"reading"}
+    gaps = [
+        row
+        for row in every
+        if row.status != "passed" and not (row.status == "not-owed" and row.name in excusable)
+    ]
+    if gaps:
+        # A weakened test explains a missing red more often than the other way round.
+        first = min(gaps, key=lambda row: (row.name != "checks", row.name == "red-green"))
+        return Decision(True, "unproven", first.reason)
+    red = given["red-green"]
+    if red.status == "passed":
+        return Decision(True, "proven", f"{red.reason.removesuffix('.')}, and no test was weakened.")
+    return Decision(True, "checked", f"The checks pass. {red.reason}")
+
+
+def conclude(verdict: Verdict, min_score: int) -> Verdict:
+    """The verdict with all that follows from its claim, rows and findings."""
+    passed, proof, reason = decide(verdict.claim, verdict.rows)
+    mendable = any(unproves(item) and item.kind not in NOT_THE_ENGINES for item in verdict.findings)
+    points = score(verdict.findings, min_score)
+    return verdict.but(passed=passed, proof=proof, reason=reason, score=points, mendable=passed and mendable)
+
+
+def accept(verdict: Verdict, ids: Collection[str], min_score: int) -> Verdict:
+    """The verdict once a maintainer has accepted the changed expectations with these ids."""
+    if not any(expectation.id in ids for expectation in verdict.unaccepted):
+        return verdict
+    findings = tuple(
+        item.but(severity="note", expectation=item.expectation.but(accepted=True))
+        if item.expectation and item.expectation.id in ids
+        else item
+        for item in verdict.findings
+    )
+    standing = [item for item in findings if item.row == "weakening" and unproves(item)]
+    weakening = (
+        Row(name="weakening", status="failed", reason=standing[0].message)
+        if standing
+        else Row(name="weakening", status="passed", reason="A maintainer accepted the changed expectations.")
+    )
+    rows = tuple(
+        weakening if (row.name, row.status) == ("weakening", "failed") else row for row in verdict.rows
+    )
+    return conclude(verdict.but(findings=findings, rows=rows), min_score)
+
+
+def blocks(finding: Finding) -> bool:
+    """A broken Diff rule or a newly failing check, which no `min_score` lets through."""
+    return finding.severity == "blocker" and finding.row != "reading"
+
+
+def unproves(finding: Finding) -> bool:
+    return finding.severity == "major" and finding.row != "reading"
+
+
+def score(findings: Sequence[Finding], min_score: int) -> int:
+    faults = 100 - sum(_DEDUCTIONS[finding.severity] for finding in findings if not unproves(finding))
+    gaps = _EACH_ROW_UNPROVEN * len({finding.row for finding in findings if unproves(finding)})
+    # Want of proof makes a draft. It must not be what blocks a change, whatever the operator's bar.
+    return max(0, faults - gaps, min(faults, min_score))

@@ -1,0 +1,145 @@
+"""The Checks row: whatever passes on the base passes on the change, and every command was seen to its end."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from pathspec import GitIgnoreSpec
+
+from miyabi_contract.settings import FILE_NAME
+from miyabi_gate.changes.weakening import listed
+from miyabi_gate.commands import Check, Checks, resolve_checks
+from miyabi_gate.rows.failures import WHOLE_COMMAND, find_failures
+from miyabi_gate.rows.row import Judged, judged, tests_count
+from miyabi_gate.rows.subject import Subject
+from miyabi_gate.running.baseline import baseline
+from miyabi_gate.running.checkout import SetupFailedError
+from miyabi_gate.running.run import Run
+from miyabi_gate.verdict import Finding, Severity
+
+_NOT_FOUND = 127
+
+
+@dataclass(frozen=True)
+class Compared:
+    """One check on both sides. `before` is None where the base had nothing to tell."""
+
+    check: Check
+    before: Run | None
+    after: Run
+    findings: tuple[Finding, ...] = ()
+    flaky: frozenset[str] = frozenset()
+    already_red: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Checked(Judged):
+    runs: tuple[Compared, ...] = field(default=())
+
+    @property
+    def tests(self) -> list[Compared]:
+        return [one for one in self.runs if one.check.name == "test"]
+
+
+def judge_checks(subject: Subject) -> Checked:
+    checkout, findings = subject.checkout, []
+    if not checkout.checks.tests and any(file.role == "test" or file.tests_changed for file in subject.files):
+        _adopt_first_tests(subject)
+    needed = tuple(check for check in checkout.checks.checks if _is_needed(check, subject))
+    bases = {
+        check: baseline(checkout, check) for check in needed if check.name == "test" and not checkout.adopted
+    }
+    try:
+        runs = checkout.run_all(subject.candidate, needed) if needed else {}
+    except SetupFailedError as error:
+        failure = _finding("setup-failed", "blocker", "The set-up command fails on the change.", error.run)
+        return Checked(judged("checks", [failure], "unknown", seen="").row, (failure,))
+    if checkout.adopted:
+        # Without a test seen to run, the machine may simply lack the runner.
+        runs = {check: run for check, run in runs.items() if check.name != "test" or run.cases or run.ran}
+    compared = [
+        _compare_tests(subject, check, bases.get(check), run)
+        if check.name == "test"
+        else _compare(subject, check, run)
+        for check, run in runs.items()
+    ]
+    compared.sort(key=lambda one: one.check.name != "test")
+    findings = [finding for one in compared for finding in one.findings]
+    findings += _about_the_tests(subject, [one.after for one in compared if one.check.name == "test"])
+    result = judged("checks", findings, "unknown", seen="Whatever passes on the base passes on the change.")
+    return Checked(result.row, result.findings, tuple(compared))
+
+
+def _is_needed(check: Check, subject: Subject) -> bool:
+    return not check.paths or any(
+        GitIgnoreSpec.from_lines(check.paths).match_files(f.path for f in subject.files)
+    )
+
+
+def _adopt_first_tests(subject: Subject) -> None:
+    """With no tests on the base there are none to evade, so the change may say how its own are run."""
+    checkout = subject.checkout
+    offered = resolve_checks(checkout.gate.config.checks, checkout.look(subject.candidate))
+    if offered.tests:
+        checkout.checks = Checks(offered.setups, (*checkout.checks.checks, *offered.tests), offered.lockfiles)
+        checkout.adopted = subject.candidate
+
+
+def _about_the_tests(subject: Subject, runs: list[Run]) -> Iterator[Finding]:
+    checkout = subject.checkout
+    if not runs and (checkout.adopted or not checkout.checks.tests):
+        message = f"The repository has no test command; name one under [checks] in {FILE_NAME}."
+        yield _finding("no-test-command", "major", message)
+    elif checkout.adopted:
+        message = "These are the repository's first tests, so the change says how they are run."
+        yield _finding("first-tests", "note", message)
+    elif subject.claim != "docs" and all(run.ok and run.tests_run == 0 for run in runs):
+        cause = "The test command ran no test." if runs else "The `paths` of no suite cover this change."
+        yield _finding("no-tests-ran", "major", cause)
+
+
+def _compare(subject: Subject, check: Check, after: Run) -> Compared:
+    if after.ok:
+        return Compared(check, None, after)  # A green check needs no excuse from the base.
+    before, fails = baseline(subject.checkout, check), failure_of(check, after)
+    if before.ok:
+        finding = _finding("check-failed", "blocker", f"{fails}; it passes on the base.", after)
+    elif before.code == after.code == _NOT_FOUND and check.source != FILE_NAME:
+        finding = _finding("not-installed", "note", f"The {check.title} is not installed here.")
+    elif not (before.complaints and after.complaints) or "&&" in check.command:
+        finding = _finding("still-red", "major", f"{fails}, as it does on the base.", after)
+    elif new := (Counter(after.complaints) - Counter(before.complaints)).total():
+        message = f"{fails}, with more complaints than on the base: {new} new."
+        finding = _finding("new-complaints", "major", message, after)
+    else:
+        finding = _finding(
+            "old-complaints", "note", f"{fails}, with no complaint that the base does not have."
+        )
+    return Compared(check, before, after, (finding,))
+
+
+def _compare_tests(subject: Subject, test: Check, before: Run | None, first: Run) -> Compared:
+    found = find_failures(subject.checkout, subject.candidate, test, before, first)
+    after, flaky = found.run, found.flaky | (before.flaky if before else frozenset())
+    if found.broken:
+        message = (
+            f"{failure_of(test, after)} with this change."
+            if WHOLE_COMMAND in found.broken
+            else f"This change fails {tests_count(found.broken)}: {listed(set(found.broken))}."
+        )
+        return Compared(test, before, after, (_finding("check-failed", "blocker", message, after),), flaky)
+    findings = []
+    if not after.whole or not (after.ok or after.having("passed")):
+        # What would have run after the failure is unknown.
+        how = f"{failure_of(test, after)}, as it does on the base"
+        cause = f"The {test.title} ends before its tests do" if after.ok else how
+        findings.append(_finding("still-red", "major", f"{cause}, so some tests may not have run.", after))
+    return Compared(test, before, after, tuple(findings), flaky, frozenset(after.failed - flaky))
+
+
+def failure_of(check: Check, run: Run) -> str:
+    return f"The {check.title} " + ("times out" if run.outcome == "timed-out" else "fails")
+
+
+def _finding(kind: str, severity: Severity, message: str, run: Run | None = None) -> Finding:
+    return Finding(row="checks", kind=kind, severity=severity, message=message, output=run and run.output)

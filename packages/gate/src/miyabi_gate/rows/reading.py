@@ -1,0 +1,44 @@
+"""The Reading row: an engine reviews the diff, and we score what it finds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from miyabi_gate.changes.diff import FileChange
+from miyabi_gate.changes.paths import is_lockfile
+from miyabi_gate.context import Gate
+from miyabi_gate.decision import score
+from miyabi_gate.rows.row import Judged
+from miyabi_gate.verdict import Finding, Reading, Row
+
+_DIFF_SHOWN = 200_000
+
+
+@dataclass(frozen=True)
+class Read(Judged):
+    summary: str | None = None
+
+
+def judge_reading(gate: Gate, files: Sequence[FileChange], read: Callable[[str], Reading] | None) -> Read:
+    if read is None:
+        message = "No model read the diff, since the engine cannot be asked questions."
+        note = Finding(row="reading", kind="not-read", severity="note", message=message)
+        return Read(Row(name="reading", status="not-owed", reason=message), (note,))
+    gate.report("Reading the diff")
+    reading, bar = read(_for_reading(files)), gate.config.review.min_score
+    findings = tuple(Finding(row="reading", kind="remark", **dict(remark)) for remark in reading.remarks)
+    points = score(findings, bar)
+    reason = f"The review's findings bring the score to {points}; review.min_score asks for {bar}."
+    row = Row(name="reading", status="passed" if points >= bar else "failed", reason=reason)
+    return Read(row, findings, reading.summary)
+
+
+def _for_reading(files: Sequence[FileChange]) -> str:
+    """Every file has its share of the room, so that a long one cannot push another out of sight."""
+    room, shown = _DIFF_SHOWN, {}
+    for done, file in enumerate(sorted(files, key=lambda file: len(file.patch))):
+        share = 0 if file.binary or is_lockfile(file.path) else room // (len(files) - done)
+        header = file.patch.partition("\n")[0]
+        cut = f"{file.patch[:share] or header}\n[the rest of this file's diff is left out]\n"
+        shown[file.path] = file.patch if len(file.patch) <= share else cut
+        room = max(0, room - len(shown[file.path]))
+    return "".join(shown[file.path] for file in files)[: 2 * _DIFF_SHOWN]

@@ -1,0 +1,210 @@
+"""The row Red, then green: some real test fails on the base's code and passes on the change, twice each."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from miyabi_gate.changes.hollow import is_hollow
+from miyabi_gate.changes.roles import is_dependency_change
+from miyabi_gate.changes.type_checks import adds_suppression, asserts_types
+from miyabi_gate.decision import EXCUSES
+from miyabi_gate.languages.inline import inline_tests
+from miyabi_gate.rows.checks import Checked, Compared
+from miyabi_gate.rows.failures import WHOLE_COMMAND
+from miyabi_gate.rows.row import Judged, judged, tests_count
+from miyabi_gate.rows.subject import Subject
+from miyabi_gate.running.baseline import baseline
+from miyabi_gate.running.checkout import View
+from miyabi_gate.running.run import Run
+from miyabi_gate.verdict import Finding, Row
+
+# A test that hangs on the base's code is red. This is how long it gets, beside the run that passed.
+_PATIENCE_SECONDS, _PATIENCE_TIMES = 60, 10
+
+
+@dataclass(frozen=True)
+class Red:
+    """`weak` means that on the base the tests did not get as far as asserting."""
+
+    tests: frozenset[str] = frozenset()
+    weak: bool = False
+    hollow: bool = False
+    flaky: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Proved(Judged):
+    red: Red = field(default_factory=Red)
+
+
+def judge_red_green(subject: Subject, checked: Checked) -> Proved:
+    excuse = EXCUSES.get(subject.claim)
+    tested = any(file.role == "test" or file.tests_changed for file in subject.files)
+    reds: list[Red] = []
+    if any(not file.judges and file.role != "docs" for file in subject.files):
+        reds = [_find_red(subject, one) for one in checked.tests]
+        if not any(red.tests for red in reds):
+            reds += [_type_red(subject, one) for one in checked.runs if one.check.name == "types"]
+    proving = [red for red in reds if red.tests]
+    red = Red(
+        frozenset().union(*(red.tests for red in proving)),
+        weak=bool(proving) and all(red.weak for red in proving),
+        flaky=frozenset().union(*(red.flaky for red in reds)),
+    )
+    if red.tests:
+        seen = f"{tests_count(red.tests)} failed on the base and passed with this change."
+        return Proved(Row(name="red-green", status="passed", reason=seen), (), red)
+    if excuse and not any(red.hollow for red in reds):
+        return Proved(
+            Row(name="red-green", status="not-owed", reason=f"No new test is owed: {excuse}."), (), red
+        )
+    if not any(one.after.ok or one.after.having("passed") for one in checked.tests):
+        return Proved(Row(name="red-green", status="unknown", reason="No test was seen to pass."), (), red)
+    kind, message = _why_not(subject, tested=tested, hollow=any(red.hollow for red in reds))
+    finding = Finding(row="red-green", kind=kind, severity="major", message=message)
+    result = judged("red-green", [finding], "unknown" if kind == "inseparable" else "failed", seen="")
+    return Proved(result.row, result.findings, red)
+
+
+def _why_not(subject: Subject, *, tested: bool, hollow: bool) -> tuple[str, str]:
+    if hollow:
+        looks = "The new tests only look at a file, a name, source text or a mock"
+        return "hollow-test", f"{looks}; they run none of the change."
+    code = [file for file in subject.files if file.role in ("source", "settings")]
+    if not code:
+        return (
+            "missing-test",
+            f"A {subject.claim} owes a test that fails without the change, and no code changed.",
+        )
+    commands = [check.command for check in subject.checkout.checks.tests]
+    if not tested and any(
+        inline_tests(file.path, file.before) != inline_tests(file.path, file.after)
+        or (file.role == "settings" and any(file.path in command for command in commands))
+        for file in code
+    ):
+        return (
+            "inseparable",
+            "The tests are in the same files as the code, so they cannot be run against the base.",
+        )
+    if tested:
+        return "missing-test", "The changed tests also pass on the base's code."
+    return "missing-test", "The code changed, and no test fails without the change."
+
+
+def _find_red(subject: Subject, one: Compared) -> Red:
+    if not one.after.ok and not one.after.having("passed"):
+        return Red()
+    view, found = subject.new_tests_on_old_code(), Red()
+    for only in _selections(subject, one, view):
+        red = _observe(subject, one, view, only)
+        if red.weak and _brings_dependencies(subject):
+            # The tests may fail to load only for want of a library that came with them.
+            view = replace(view, installed_for=subject.change.candidate)
+            red = _observe(subject, one, view, only)
+        if red.tests and is_hollow(one.after.select(red.tests), subject.edits, subject.files, weak=red.weak):
+            found = replace(found, hollow=True)
+        elif red.tests:
+            lasting = _confirm(subject, one, view, red.tests)
+            found = replace(found, tests=lasting, weak=red.weak, flaky=found.flaky | (red.tests - lasting))
+            if lasting:
+                break
+    return found
+
+
+def _selections(subject: Subject, one: Compared, view: View) -> Iterator[frozenset[str] | None]:
+    """The tests most likely to be red, and then, if others could be, None for all of them."""
+    base, green = one.before, one.after
+    if not green.cases or base is None or base.cases is None:
+        if view.overlay or not (base and base.ok):
+            yield None
+        return
+    scope = subject.edits.affected("after")
+    likely = (green.cases.keys() - base.having("passed")) | green.matching(scope.names, scope.files)
+    if likely := (likely & green.having("passed")) - one.flaky:
+        yield frozenset(likely)
+    # A script among the tests may check what no runner reports.
+    settings = any(file.role in ("runner", "settings") for file in subject.files)
+    if view.overlay and (scope.everything or settings or not likely):
+        yield None
+
+
+def _observe(subject: Subject, one: Compared, view: View, only: frozenset[str] | None) -> Red:
+    green = one.after
+    patience = max(_PATIENCE_SECONDS, _PATIENCE_TIMES * green.seconds)
+    run = subject.checkout.run(view, one.check, green.select(only) if only else None, patience)
+    if run.outcome == "timed-out" and green.seconds > run.seconds / 2:
+        return Red()  # A busy machine, sooner than a hang that was mended.
+    red = _went_green(subject, one, run)
+    tests = (red.tests & only if only else red.tests) - one.flaky
+    return Red(tests, red.weak) if tests and WHOLE_COMMAND not in one.flaky else Red()
+
+
+def _went_green(subject: Subject, one: Compared, red: Run) -> Red:
+    """`red` ran the change's tests on the base's code."""
+    green = one.after
+    if red.ok:
+        return Red()
+    if not (passed := green.having("passed")):
+        if not green.ok or green.ran == 0 or red.ran == 0:
+            return Red()
+        named = frozenset(key for key in red.failed if "_FailedTest" not in key)
+        return Red(named or frozenset({WHOLE_COMMAND}), red.not_loaded and "AssertionError" not in red.output)
+    cases = red.cases or {}
+    failed = red.having("failed") & passed
+    if strong := {key for key in failed if not cases[key].not_loaded}:
+        return Red(frozenset(strong))
+    unreached = _written_for_it(subject, one, passed - cases.keys())
+    if red.outcome == "timed-out":
+        return Red(frozenset(unreached))
+    files = [cases[key] for key in red.having("failed") - green.having("failed") if cases[key].whole_file]
+    if any(case.not_loaded for case in files) or (red.not_loaded and not red.whole):
+        failed |= unreached
+    elif not failed and not red.whole and not red.stopped_early and cases and not red.having("failed"):
+        # The red lies in a part of the command that writes no report.
+        return Red(frozenset(key for key in red.named if key not in cases))
+    return Red(frozenset(failed), weak=True)
+
+
+def _written_for_it(subject: Subject, one: Compared, keys: set[str]) -> set[str]:
+    """An old test that shares a file with an import of something new proves nothing."""
+    touched = {block.name for block in subject.edits.touched}
+    was, now = (one.before.executed() if one.before else Counter()), one.after.executed()
+    return {key for key in keys if (name := one.after.name_of(key)) in touched or now[name] > was[name]}
+
+
+def _confirm(subject: Subject, one: Compared, view: View, tests: frozenset[str]) -> frozenset[str]:
+    """Those that are red and green once more, run the same way on both sides."""
+    checkout, green = subject.checkout, one.after
+    only = tests if tests <= green.having("passed") else None
+    again = checkout.run(subject.candidate, one.check, green.select(only) if only else None)
+    if only and not again.having("passed") & only:
+        # They may need the tests that run before them.
+        only, again = None, checkout.run(subject.candidate, one.check)
+    lasting = (
+        tests & again.having("passed")
+        if tests <= green.having("passed")
+        else tests
+        if again.ok
+        else frozenset()
+    )
+    return frozenset(lasting and lasting & _observe(subject, one, view, only and frozenset(lasting)).tests)
+
+
+def _brings_dependencies(subject: Subject) -> bool:
+    code = [file for file in subject.files if file.role in ("source", "settings")]
+    return any(map(is_dependency_change, code)) and not all(map(is_dependency_change, code))
+
+
+def _type_red(subject: Subject, one: Compared) -> Red:
+    """A type check that turns green: by a mended error of the base's, or on a test of types."""
+    if not one.after.ok or adds_suppression(subject.files):
+        return Red()
+    checkout, view = subject.checkout, subject.new_tests_on_old_code()
+    if not asserts_types(subject.edits):
+        if any(file.role == "settings" for file in subject.files) or baseline(checkout, one.check).ok:
+            return Red()
+        view = checkout.base
+    red = all(checkout.run(view, one.check).complaints for _ in range(2))
+    if red and checkout.run(subject.candidate, one.check).ok:
+        return Red(frozenset({f"the {one.check.title}"}))
+    return Red()

@@ -1,0 +1,141 @@
+"""The row No weakened tests: the base's tests still run, as strictly, and pass on the new code."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from miyabi_gate.changes.evasions import bent_examples, exempted_files, shelved_tests
+from miyabi_gate.changes.expectations import changed_expectations
+from miyabi_gate.changes.meddling import meddling
+from miyabi_gate.changes.missing import weakened_in_runs
+from miyabi_gate.changes.roles import rewrites_command
+from miyabi_gate.changes.weakening import Weakness, listed, weakened_in_text
+from miyabi_gate.commands import Check
+from miyabi_gate.rows.checks import Checked, failure_of
+from miyabi_gate.rows.failures import WHOLE_COMMAND, Failures, find_failures
+from miyabi_gate.rows.row import Judged, judged, tests_count
+from miyabi_gate.rows.subject import Subject
+from miyabi_gate.runners.cases import Case
+from miyabi_gate.running.baseline import baseline
+from miyabi_gate.running.checkout import View
+from miyabi_gate.running.run import Run
+from miyabi_gate.verdict import Expectation, Finding
+
+
+@dataclass(frozen=True)
+class Weakened(Judged):
+    tests: frozenset[str] = frozenset()
+    flaky: frozenset[str] = frozenset()
+
+
+def judge_weakening(subject: Subject, checked: Checked) -> Weakened:
+    files, edits = subject.files, subject.edits
+    weaknesses = [
+        *meddling(files),
+        *weakened_in_text(edits),
+        *shelved_tests(files, edits),
+        *exempted_files(files),
+    ]
+    named = {name for weakness in weaknesses for name in weakness.tests}
+    ran: list[Finding] = []
+    failing, flaky = set[str](), set[str]()
+    for one in checked.tests:
+        if (base := one.before) is None:
+            continue
+        lost = weakened_in_runs(base, one.after, edits)
+        weaknesses += (item for item in lost if not item.tests or {*map(base.name_of, item.tests)} - named)
+        weaknesses += [*bent_examples(files, base), *_rewritten_commands(subject, one.check, base)]
+        if found := _run_old_tests(subject, one.check, base, one.after):
+            intended, broken = _sort_failures(subject, found, one.after)
+            ran += intended
+            if broken:
+                message = f"This change breaks {tests_count(broken, 'existing ')}: {listed(broken)}."
+                ran.append(_finding(Weakness("old-test-fails", message), found.run))
+            failing, flaky = failing | broken, flaky | found.flaky
+    findings = [*map(_finding, dict.fromkeys(weaknesses)), *ran, *_looser_settings(subject, checked)]
+    findings.sort(key=lambda finding: finding.expectation is not None)
+    result = judged("weakening", findings, "failed", seen="The base's tests all run as they did.")
+    tests = failing.union(*(weakness.tests for weakness in weaknesses))
+    return Weakened(result.row, result.findings, frozenset(tests), frozenset(flaky))
+
+
+def _rewritten_commands(subject: Subject, test: Check, base: Run) -> Iterator[Weakness]:
+    if base.tests_run is None:
+        message = "This changes how the tests are run, and the command does not tell which of them still do."
+        for file in subject.files:
+            if file.judges and rewrites_command(file, test.command):
+                yield Weakness("command-changed", message, file.path)
+
+
+def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Failures | None:
+    """Those that the change's edits to tests could have helped to pass. The rest have just run as they were."""
+    view, scope = subject.old_tests_on_new_code(), subject.edits.affected("before")
+    if not view.overlay or all(file.judges for file in subject.files):
+        return None  # It would repeat a run already made.
+    only = None
+    if base.cases and base.whole and not scope.everything and not _runs_differently(subject):
+        only = frozenset(base.matching(scope.names, scope.files))
+        if not only:
+            return None
+    run = subject.checkout.run(view, test, base.select(only) if only else None)
+    found = find_failures(subject.checkout, view, test, base, run, only)
+    # A red test that passes only as edited was not mended: what it expects was changed.
+    still_red = set(map(green.name_of, green.failed))
+    broken = found.broken | {
+        key for key in found.run.failed & base.failed if base.name_of(key) not in still_red
+    }
+    edited = not all(file.is_new for file in subject.files if file.judges)
+    if base.tests_run is None and green.ok and edited and not (base.ok or found.run.ok or found.run.failed):
+        broken |= {WHOLE_COMMAND}
+    return Failures(found.run, broken, found.flaky)
+
+
+def _runs_differently(subject: Subject) -> bool:
+    return any(file.role in ("runner", "settings") for file in subject.files)
+
+
+def _sort_failures(subject: Subject, found: Failures, green: Run) -> tuple[list[Finding], set[str]]:
+    """Old tests that fail: the edits that change what some of them expect, and the others."""
+    run = found.run
+    cases = {key: Case(name=run.name_of(key), status="failed") for key in found.broken} | run.select(
+        found.broken
+    )
+    edited = {key: case for key, case in cases.items() if key not in green.failed}
+    findings, broken = [], set(found.broken)
+    for edit in changed_expectations(subject.files, subject.edits, edited) if edited else ():
+        broken -= set(edit.tests)
+        findings.append(
+            Finding(
+                row="weakening",
+                kind="expectation-changed",
+                severity="major",
+                message=f"This changes what {listed(set(edit.tests))} expects, which a maintainer has to accept.",
+                path=edit.path,
+                line=edit.line,
+                expectation=Expectation(id=edit.id, tests=edit.tests, old=edit.old, new=edit.new),
+            )
+        )
+    return findings, broken
+
+
+def _looser_settings(subject: Subject, checked: Checked) -> Iterator[Finding]:
+    settings = tuple(file.change.old for file in subject.files if file.role == "settings")
+    if len(settings) in (0, len(subject.files)):
+        return
+    checkout = subject.checkout
+    view = View("the change with the base's settings", subject.change.candidate, settings)
+    for check in (one.check for one in checked.runs if one.check.name != "test" and one.after.ok):
+        if not (run := checkout.run(view, check)).ok and baseline(checkout, check).ok:
+            message = f"{failure_of(check, run)} on the new code under the base's settings."
+            yield _finding(Weakness("check-loosened", message), run)
+
+
+def _finding(weakness: Weakness, run: Run | None = None) -> Finding:
+    return Finding(
+        row="weakening",
+        kind=weakness.kind,
+        severity="major",
+        message=weakness.message,
+        path=weakness.path,
+        line=weakness.line,
+        output=run and run.output,
+    )
