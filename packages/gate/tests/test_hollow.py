@@ -83,6 +83,7 @@ def verdicts(language, body, weak):
         ("go", "_ = G; if F() != 1 { t.Fail() }", True),
         ("rs", "let _ = NEW;", True),
         ("rs", "assert_eq!(NEW, 5);", True),
+        ("sh", '[ "$(cat app.sh)" = x ]', False),
         ("sh", "grep -q 'echo 2' app.sh", False),
     ],
 )
@@ -137,3 +138,11 @@ def test_an_untouched_test_that_was_mended_is_real():
     files = changed({"app.py": ("A = 1\n", "A = 2\n"), "test_b.py": (None, "def test_b(): pass\n")})
     tests = {"key": Case(name="test_a", status="passed", file="test_a.py")}
     assert not is_hollow(tests, read_edits(files), files, weak=False)
+
+
+def test_a_default_export_is_tested_under_any_name():
+    test = "const f = require('../kind');\nit('a', () => { assert.equal(f(1), 1) });\nit('b', () => f.type);"
+    files = changed(
+        {"kind.js": (None, "module.exports = x => x; exports.type = 1"), "test/a.js": (None, test)}
+    )
+    assert not is_hollow({}, read_edits(files), files, weak=True)

@@ -117,6 +117,7 @@ def expectations(path, old, new, name):
         (JS, "'chai'", "'reads more'"),
         (GO, '{"2", 2},', '{in: "2", want: 2},\n{"4", 4},'),
         (GO, "got %d", "Parse() = %d"),
+        (JS, "parse('4')).to.deep.equal(4)", 'parse("4")).to.be(4)'),
         (GO, "require.No", "if tt.want < 0 {\nrequire.Error(t, err)\nreturn\n}\nrequire.No"),
         (RS, '1, "one");', '1);\nassert!(parse("2") > 1);'),
         (RS, "fn reads", "fn reads_a_digit"),
@@ -189,6 +190,11 @@ def test_a_changed_expectation_is_shown_and_is_no_weakening(path, old, new, name
     (found,) = expectations(path, old, new, name)
     assert (found.tests, found.path, kinds(path, old, new)) == (("key",), path, [])
     assert new.splitlines()[-1].removeprefix("VALID = [").rstrip(",") in found.new
+
+
+def test_mocha_takes_a_test_file_of_any_name():
+    files = changed({"test/test.ts": (TEXTS[JS], None), "test/index.ts": (None, TEXTS[JS])})
+    assert list(weakened_in_text(read_edits(files))) == []
 
 
 def test_an_easier_input_is_no_expectation():

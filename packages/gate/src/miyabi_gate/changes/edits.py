@@ -17,6 +17,8 @@ from miyabi_gate.languages.table import language_of
 _OTHER_CODE = (
     "*.{rb,java,kt,cs,php,swift,scala,c,cc,cpp,lua,exs,dart,bats,pl,t,coffee,groovy,zig,hs,clj,ml,feature}"
 )
+# Runners take these whatever they are called.
+_TAKEN_BY_PLACE = "*.rs **/{test,__tests__}/*.{js,jsx,ts,tsx,[cm][jt]s}"
 _DATA_FOLDERS = {"testdata", "fixtures", "__fixtures__", "data", "snapshots", "__snapshots__"}
 
 
@@ -60,7 +62,7 @@ class Edits:
         """The changed snapshots and other files that tests read."""
         code = {block.path for block in (*self.before, *self.after)} | {file.path for file in self.unread}
         tests = (file for file in self.files if belongs_to_tests(file.path) and file.path not in code)
-        return [file for file in tests if not _is_code(file.path)]
+        return [file for file in tests if not is_code(file.path)]
 
     def affected(self, side: Side) -> Scope:
         """Which of one side's tests may behave otherwise than the other side's."""
@@ -93,6 +95,9 @@ class Edits:
             return found
         fresh = [block for block in alike if (block.path, block.name) not in self._old_names]
         same = [block for block in fresh if body_of(block) == body_of(old)]
+        if not same and old.within and old.within.kind == "hook":
+            # The title of a test in a loop is computed, so it is known by its loop.
+            same = [block for block in fresh if block.within and block.within.text == old.within.text]
         inputs = {call.code.text for call in Reach(old).subjects(old.code) if call.code.literals}
         return same or [block for block in fresh if inputs and all(text in block.text for text in inputs)][:1]
 
@@ -149,7 +154,10 @@ class Edits:
         return {
             path
             for path in new
-            if is_test_file(path) or path in old or path.endswith(".rs") or PurePosixPath(path).stem in named
+            if is_test_file(path)
+            or path in old
+            or matches(_TAKEN_BY_PLACE, path)
+            or PurePosixPath(path).stem in named
         }
 
 
@@ -157,7 +165,7 @@ def read_edits(files: Sequence[File]) -> Edits:
     before, after, unread = [], [], []
     for file in files:
         whole = belongs_to_tests(file.path)
-        if not _is_code(file.path) or not (whole or (file.tests_changed and file.role != "runner")):
+        if not is_code(file.path) or not (whole or (file.tests_changed and file.role != "runner")):
             continue
         old, new = (
             outline(file.path, text, inline=not whole) if text else [] for text in (file.before, file.after)
@@ -179,7 +187,7 @@ def body_of(block: Block) -> str:
     )
 
 
-def _is_code(path: str) -> bool:
+def is_code(path: str) -> bool:
     """Rather than a sample that tests read, which may be in any language."""
     known = language_of(path) is not None or matches(_OTHER_CODE, path)
     return is_test_file(path) or (known and _DATA_FOLDERS.isdisjoint(path.split("/")[:-1]))

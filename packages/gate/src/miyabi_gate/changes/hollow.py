@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 
-from miyabi_gate.changes.edits import Edits
+from miyabi_gate.changes.edits import Edits, is_code
 from miyabi_gate.changes.reach import Reach
 from miyabi_gate.changes.roles import File
 from miyabi_gate.changes.type_checks import asserts_type
@@ -30,18 +31,24 @@ _OF_FILES = (
     "test",
 )
 _WORD = re.compile(r"\w+")
-_NOTHING = {"None", "null", "nil", "undefined"}
+_IS_SOMETHING = re.compile(r"(\w+) (?:is not|!==?) (?:None|null|undefined)\b")
 _ANY_CALL = re.compile(r"\.(?!assert|should|respond|to\b)\w+\(|\bnew \w+\(")
 
 
 @dataclass(frozen=True)
 class _Names:
-    """What the changed source defines. `data` are the plain values of `new`; `gained` are all new words."""
+    """What the changed source defines.
+
+    `data` are the plain values of `new`, `modules` the new files, and `gained` all new words. Of the changed
+    files, `values` are the old ones that hold data, and `files` the rest.
+    """
 
     old: set[str]
     new: set[str]
     data: set[str]
     files: set[str]
+    values: set[str]
+    modules: set[str]
     gained: set[str]
 
 
@@ -102,8 +109,14 @@ def _read_names(files: Sequence[File]) -> _Names:
     new = now.keys() - old.keys()
     was = {word for file in sources for word in _WORD.findall(file.before)}
     gained = {word for file in sources for word in _WORD.findall(file.after)} - was
-    paths = {file.path.rpartition("/")[2] for file in sources}
-    return _Names(set(old), new, {name for name in new if now[name]}, paths, gained)
+    values = {PurePosixPath(file.path).name for file in sources if not (file.is_new or is_code(file.path))}
+    paths = {PurePosixPath(file.path).name for file in files if file.role != "test"} - values
+    modules = {_module(file.path) for file in sources if file.is_new}
+    return _Names(set(old), new, {name for name in new if now[name]}, paths, values, modules, gained)
+
+
+def _module(path: str) -> str:
+    return PurePosixPath(path).stem.strip(".") or "index"
 
 
 @dataclass
@@ -178,6 +191,10 @@ class _Test:
         found = self.reach.mocked & self.new
         for call in self.calls:
             found |= self.new_in(call.code)
+            # A default export goes by whatever name the test gives it.
+            origins = (item.origin[0] for item in self.reach.bound.get(call.chain[0], ()) if item.origin)
+            if len(call.chain) == 1 and any(_module(origin) in self.names.modules for origin in origins):
+                found.add(call.chain[0])
         return found
 
     def new_in(self, code: Code) -> set[str]:
@@ -199,15 +216,13 @@ class _Test:
         return not called and not self.observes(pieces)
 
     def asks_if_there(self, claim: Assertion) -> bool:
-        tokens = set(claim.text.split())
-        negated = not tokens.isdisjoint({"not", "!=", "!==", "notEqual", "notStrictEqual"})
         probes = claim.code.language.WORDS.probes
         # Whether a result holds a value is a matter of behaviour; whether a module holds a name is not.
         if not claim.code.strings & self.new:
             probes -= {"in", "undefined"}
-        return bool(tokens & probes) or (
-            negated and bool(tokens & _NOTHING) and claim.node.kind != "if_statement"
-        )
+        compared = {found[1] for found in _IS_SOMETHING.finditer(claim.text)}
+        is_something = bool(compared & self.new) and claim.node.kind != "if_statement"
+        return is_something or not probes.isdisjoint(claim.text.split())
 
     def observes(self, pieces: list[Code]) -> bool:
         """Whether it looks at something that the project's code could have written to."""
@@ -215,7 +230,9 @@ class _Test:
         variables = {name for piece in pieces for name in piece.names if not self.reach.is_imported(name)}
         captured = variables & {"capsys", "capfd", "caplog"}
         fixtures = variables & self.reach.helpers.keys()
-        return bool(self.calls) and bool(captured or fixtures or (variables & given) - self.new)
+        values = (item.value for name in variables for item in self.reach.bound.get(name, ()) if item.value)
+        collects = any(value.text in ("[]", "{}", "set()") for value in values)
+        return bool(self.calls) and bool(captured or fixtures or collects or (variables & given) - self.new)
 
     def reads_source(self, pieces: list[Code]) -> bool:
         names = {name for piece in pieces for name in piece.names}
@@ -237,6 +254,10 @@ class _Test:
         pieces = self.reach.behind(claim.code)
         names = {name for piece in pieces for name in piece.names if not self.reach.is_foreign(name)}
         names |= {item.origin[-1] for name in names for item in self.reach.bound.get(name, ()) if item.origin}
+        read = {text.rpartition("/")[2] for piece in pieces for text in piece.strings | piece.names}
+        # What a shell test reads is data, or was built: source text has been ruled out.
+        if read & self.names.values or any(call.chain == ("cat",) for call in claim.code.calls):
+            return True
         modules = {name.rpartition(".")[0] for name in self.names.files}
         if (names & self.names.old) - modules - {"__all__"}:
             return True

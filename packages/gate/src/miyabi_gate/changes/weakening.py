@@ -74,6 +74,8 @@ def _lost_assertion(edits: Edits, old: Block, successors: list[Block]) -> Assert
     kept = Counter((claim.text, claim.guarded) for claim in claims)
     # Within one test, an assertion may be reworded for another that is as strict.
     reworded = sorted((claim for claim in claims if claim.text not in had), key=lambda claim: claim.strength)
+    # `raises(Error, match=...)` may take over from a separate check of the message.
+    reworded += [claim for claim in reworded if claim.raises and len(claim.node.arguments) > 1]
     # Repeats of one assertion may be folded into a loop or a table.
     folded = bool(reworded) or any(block in successors for block, _ in edits.gained_rows)
     for claim in sorted(old.assertions, key=lambda claim: (-claim.strength, claim.guarded)):

@@ -176,6 +176,8 @@ class Block:
 
     def _leaves_early(self, node: Node) -> bool:
         """Before an assertion of the same function, from a branch that has asserted nothing."""
+        if self.kind == "helper" and node.parts:
+            return False  # It returns its result.
         functions = self.code.language.WORDS.functions
         function = next((up for up in self._inside(node) if up.kind in functions), self.code.nodes[-1])
         branch = next((up.parent for up in self._inside(node) if up.field == "consequence"), None)

@@ -9,6 +9,7 @@ from miyabi_gate.languages.language import Binding, Language, Mark
 from miyabi_gate.languages.python import is_docstring
 from miyabi_gate.languages.syntax import Node
 
+_OWNERS = {"self", "this", "cls", "exports", "prototype", "root", "window", "global", "globalThis"}
 _DEFINITIONS = (
     "_definition",
     "_declaration",
@@ -114,7 +115,7 @@ class Code:
             if named and not local and (name := node.get("alias", "name")):
                 found[name.text] = False
             for item in bound:
-                if (len(item.target) > 1 or not local) and not (
+                if (not local or _OWNERS.intersection(item.target[:-1])) and not (
                     item.origin and self.language.is_foreign(item.origin)
                 ):
                     found[item.target[-1]] = item.value is not None and self._is_data(item.value)

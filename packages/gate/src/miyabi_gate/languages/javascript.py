@@ -189,7 +189,8 @@ def _fluent(node: Node, chain: tuple[str, ...]) -> Claim | None:
         and not any(part.is_name for arg in node.arguments for part in arg.walk())
     ):
         return Claim((node,), LOOSE if subject[0].kind == "template_string" else VACUOUS)
-    exact = "not" not in chain and (name in _SAME or strength.says_equal(name))
+    same = name in _SAME or (name == "be" and node.arguments) or strength.says_equal(name)
+    exact = same and "not" not in chain
     return Claim((node,), strength.of_equality([*subject, *node.arguments]) if exact else LOOSE)
 
 

@@ -1,5 +1,6 @@
 """Syntax trees. tree-sitter is met here alone, and a grammar is imported when its first file is read."""
 
+import re
 from collections.abc import Collection, Iterator
 from functools import cache
 from importlib import import_module
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 _MAX_BYTES = 1_000_000
 # Readers recurse on expressions, so a deeper tree counts as one that does not parse.
 _MAX_DEPTH = 200
+_ESCAPE = re.compile(r"""\\(["'])|\\.""")
 _STRINGS = {"string", "template_string", "raw_string", "heredoc_body", "char_literal", "rune_literal"}
 _STRINGS |= {"string_literal", "raw_string_literal", "interpreted_string_literal"}
 _CONSTANTS = {"integer", "float", "number", "true", "false", "none", "null", "nil", "undefined", "regex"}
@@ -65,7 +67,10 @@ class Node:
             return self.text
         text = self.text.lstrip("bBcfFrRtuU").strip("#")
         quotes = 3 if len(text) >= 6 and text[:3] in ('"""', "'''") else 1
-        return text[quotes:-quotes]
+        if self.text[0] in "rR`" or self.kind.startswith("raw") or "\\" not in text:
+            return text[quotes:-quotes]
+        # Formatters swap the quotes, and with them which of them is escaped.
+        return _ESCAPE.sub(lambda escape: escape[1] or escape[0], text[quotes:-quotes])
 
     @property
     def bare(self) -> "Node":
