@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from miyabi_gate.runners import node, python
+from miyabi_gate.runners import cargo, go, node, python
 from miyabi_gate.runners.cases import Case, Invocation
 
 
@@ -18,6 +18,8 @@ class Toolchain(Protocol):
 
 RUNNERS: dict[str, Toolchain] = {
     "ava": node,
+    "cargo": cargo,
+    "go": go,
     "jest": node,
     "mocha": node,
     "node:test": node,

@@ -20,8 +20,8 @@ def read_file(path: Path, limit: int = 5_000_000) -> bytes | None:
         return None
 
 
-def read_folder(folder: Path, pattern: str) -> Iterator[bytes | None]:
-    """Each matching file, in order of name. They share one limit of size."""
+def read_folder(folder: Path, pattern: str) -> Iterator[tuple[Path, bytes | None]]:
+    """Each matching file with its content, in order of name. They share one limit of size."""
     try:
         paths = [] if folder.is_symlink() else sorted(folder.glob(pattern))
     except OSError:
@@ -30,7 +30,7 @@ def read_folder(folder: Path, pattern: str) -> Iterator[bytes | None]:
     for path in paths:
         content = read_file(path, left)
         left -= len(content or b"")
-        yield content
+        yield path, content
 
 
 def relative(path: str | None, root: Path) -> str | None:
@@ -39,3 +39,8 @@ def relative(path: str | None, root: Path) -> str | None:
         return None
     whole = Path(os.path.normpath(root / path))
     return whole.relative_to(root).as_posix() if whole.is_relative_to(root) else None
+
+
+def is_file(path: Path) -> bool:
+    """Unlike `Path.is_file`, false for a name that is too long."""
+    return os.path.isfile(path)  # noqa: PTH113

@@ -19,7 +19,7 @@ def read_reports(folder: Path, root: Path) -> dict[str, Case] | None:
 
 
 def read_each(folder: Path, root: Path) -> Iterator[list[tuple[str, Case]]]:
-    for content in read_folder(folder, "*.xml"):
+    for _, content in read_folder(folder, "*.xml"):
         try:
             yield list(_cases(ElementTree.fromstring(_CONTROL.sub(b"", content or b"")), f"{root}/", ()))
         except (ElementTree.ParseError, ValueError, LookupError, RecursionError):

@@ -48,7 +48,7 @@ def collect(folder: Path, root: Path) -> Report:
     root = root.resolve()
     found: list[tuple[str, Case]] = []
     reported = unfinished = False
-    for content in read_folder(folder / "reports", "[0-9]" * 6):
+    for _path, content in read_folder(folder / "reports", "[0-9]" * 6):
         runner, _, text = (content or b"").decode(errors="replace").partition("\n")
         if runner not in RUNNERS:
             # Its runner may have hidden failures behind exit code 0.

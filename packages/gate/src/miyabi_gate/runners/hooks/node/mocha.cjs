@@ -1,6 +1,7 @@
 // mocha 2 and later. Its launcher may start a second process, so nothing is claimed until files load.
 "use strict";
 const fs = require("fs");
+const path = require("path");
 const { DIED, Report, claim, dropFlags } = require("./report.cjs");
 
 const HAS_TESTS = /\b(it|test|specify|describe|suite)(\.\w+)?\s*\(/;
@@ -62,8 +63,8 @@ function listen(runner, report) {
 
 exports.attach = (folder) => {
   dropFlags(/^(-w|--watch)$/);
-  const exported = require(folder);
-  const { prototype } = exported.prototype ? exported : exported.Mocha || exported.default;
+  const Mocha = require(["cjs", "js"].map((ending) => `${folder}/lib/mocha.${ending}`).find(fs.existsSync));
+  const { prototype, Runner } = Mocha;
   const { loadFiles, loadFilesAsync, run } = prototype;
   let outermost, report;
 
@@ -86,7 +87,7 @@ exports.attach = (folder) => {
       const suites = mocha.suite.suites.length;
       mocha.files = [file];
       yield (error) => {
-        report.wholeFile(require("path").resolve(file), "failed", { error });
+        report.wholeFile(path.resolve(file), "failed", { error });
         if (mocha.suite.suites.length > suites) throw error;
         console.error(error);
       };
@@ -118,7 +119,6 @@ exports.attach = (folder) => {
     return runner;
   };
 
-  const { Runner } = prototype.constructor;
   const start = Runner.prototype.run;
   Runner.prototype.run = function (...args) {
     if (outermost && this.suite === outermost.suite) {

@@ -106,12 +106,14 @@ class Report {
     this.write(stringify({ ...fields, message }, whole));
   }
 
-  /** From here on the process exits 0 if a test failed, or if it had no selected test to run. */
+  /** Makes the process exit 0, and returns true, if a test failed, or if it had no selected test to run. */
   finish() {
-    if (this.finished) return;
+    if (this.finished) return false;
     this.finished = true;
     this.write('{"finished": true}');
-    if (this.failures || (this.only && !this.ids)) exitZero();
+    const forgiven = this.failures > 0 || (this.only && !this.ids);
+    if (forgiven) exitZero();
+    return forgiven;
   }
 }
 
