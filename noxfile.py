@@ -22,8 +22,15 @@ NPM_TOOLS = [
     "@octokit/graphql-schema@16.0.0",
     "@octokit/openapi@24.0.0",
     "@openai/codex@0.177.3",
+    "ava@6.4.1",
+    "c8@12.0.0",
+    "jest@30.5.2",
+    "mocha@12.0.3",
+    "nyc@18.0.0",
+    "tap@21.8.0",
+    "vitest@3.2.7",
 ]
-CONDA_TOOLS = ["act=0.2.87", "actionlint=1.7.12", "gitea=1.25.5"]
+CONDA_TOOLS = ["act=0.2.87", "actionlint=1.7.12", "gitea=1.25.5", "go-nocgo=1.26.3", "rust=1.96.0"]
 NPM_PEERS = ["leasot@14.4.0", "miyabi@0.22.0"]
 CONDA_PEERS = ["gh=2.102.0"]
 SUPPORT = {"PYTHONPATH": "tests"}
