@@ -238,6 +238,7 @@ def test_snapshots_and_doctests_hold_expectations():
         ((PY, "INVALID =", "MORE = 1\nINVALID ="), Scope(), Scope(files={PY})),
         ((PY, "from app", "from fake"), Scope(files={PY}), Scope(files={PY})),
         ((JS, "test('ava'", "describe('b', () => { it('c', () => {}) })\ntest('ava'"), Scope(), Scope({"c"})),
+        ((JS, "toBe(n)", "toBe(-n)"), Scope({"reads %s"}, {JS}), Scope({"reads %s"}, {JS})),
         ((RS, "{ text", "{ &text"), Scope(), Scope()),
         ((RS, '1, "one"', "2"), Scope({"reads"}), Scope({"reads"})),
     ],

@@ -48,9 +48,9 @@ def find_scope(
             block.path in old_paths and _reaches_old_tests(block, come, used)
         ):
             whole.add(block.path)
-    # A test that a macro writes, or that holds other tests, is not reported under the name of its block.
+
     own = gone if side == "before" else come
-    whole |= {block.path for block in own if block.is_test and (not block.name or block.code.holes)}
+    whole |= {block.path for block in own if block.is_test and not _goes_by_name(block)}
     whole = (whole | _rebound(before, after)) & paths
     everything = unread or any(file.role in ("runner", "settings") for file in files)
     everything = everything or any(map(_is_shared, (*gone, *come))) or any(map(_spreads, come))
@@ -87,6 +87,13 @@ def _only(these: list[Block], those: list[Block]) -> list[Block]:
         if other[key(block)] < 0:
             found.append(block)
     return found
+
+
+def _goes_by_name(test: Block) -> bool:
+    """Not so if a macro writes it, if it holds other tests, or if its title is computed."""
+    given = test.code.nodes[-1].bare.arguments
+    computed = given and (not given[0].is_string or any(char in test.name for char in "%$\\"))
+    return bool(test.name) and not (test.code.holes or computed)
 
 
 def _reaches_old_tests(block: Block, come: list[Block], used: set[tuple[str, str]]) -> bool:
