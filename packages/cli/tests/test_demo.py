@@ -31,7 +31,7 @@ def test_on_a_terminal_it_shows_live_progress_and_says_what_the_engine_is(tmp_pa
     (tmp_path / "miyabi-demo").mkdir()
     seen = on_terminal(Repo(tmp_path, env), "demo")
     assert "\x1b[?25l" in seen.raw, "the live view hides the cursor"
-    assert all(text in seen.screen for text in ("ruff check --fix", "Writing code", "cd miyabi-demo-2"))
+    assert all(text in seen.screen for text in ("codemod", "Writing code", "cd miyabi-demo-2"))
 
 
 def test_it_refuses_a_full_folder_or_a_missing_engine_and_a_dry_run_creates_nothing(tmp_path, env):

@@ -1,7 +1,7 @@
 import pytest
 
 from miyabi_contract import Code, MiyabiError
-from miyabi_contract.secrets import without_secrets
+from miyabi_contract.secrets import redact
 from miyabi_process import ProgramNotFoundError
 from miyabi_workspace import Access
 from support.engines import runner_for
@@ -40,10 +40,7 @@ def test_secrets_are_replaced_by_their_names_and_settings_are_left():
     env = {"MY_API_KEY": "abcd-1234-efgh", "HTTPS_PROXY": "http://me:hunter2hunter2@proxy.invalid"}
     env |= {"SSH_AUTH_SOCK": "/tmp/agent/1", "USE_TOKEN": "true", "GIT_AUTHOR_NAME": "Maintainer"}
     text = "abcd-1234-efgh hunter2hunter2 /tmp/agent/1 true Maintainer"
-    assert (
-        without_secrets(text, env)
-        == "[redacted MY_API_KEY] [redacted HTTPS_PROXY] /tmp/agent/1 true Maintainer"
-    )
+    assert redact(text, env) == "[redacted MY_API_KEY] [redacted HTTPS_PROXY] /tmp/agent/1 true Maintainer"
 
 
 @pytest.mark.parametrize(

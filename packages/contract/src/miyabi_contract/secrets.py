@@ -1,89 +1,93 @@
-"""Find credentials in text, and keep them out of what we show."""
+"""The one scanner for credentials in text: to block a change, and to keep them out of what we show."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
-_FORMATS = {
-    "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{50,}",
-    "a GitLab token": r"glpat-[\w-]{20,}",
-    "an AWS access key": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    "an Anthropic key": r"sk-ant-[\w-]{24,}",
-    "an OpenAI key": r"sk-(?:proj|svcacct|admin)-[\w-]{32,}|sk-[A-Za-z0-9]{40,}",
-    "a Google key": r"AIza[\w-]{35}",
-    "a Slack token": r"xox[abeprs]-\d[\w-]{18,}|hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
-    "a Stripe key": r"[sr]k_live_[A-Za-z0-9]{20,}",
-    "an npm token": r"npm_[A-Za-z0-9]{36}",
-    "a PyPI token": r"pypi-AgE[\w-]{50,}",
-    "a Hugging Face token": r"hf_[A-Za-z]{34}\b",
-    "a SendGrid key": r"SG\.[\w-]{22}\.[\w-]{43}",
-    # The header alone is what a parser of keys would hold.
-    "a private key": r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.{0,120}?)[A-Za-z0-9+/]{20}[\w+/=\s\\]*",
-}
-_FORMAT = re.compile("(?<![A-Za-z0-9])(?:" + "|".join(f"({pattern})" for pattern in _FORMATS.values()) + ")")
-_ASSIGNED = re.compile(
-    r"""(?i:secret|token|passw(?:or)?d|api[_-]?key|access[_-]?key|secret[_-]?key)["']?\s{0,3}[:=]\s{0,3}"""
-    r"""(?:["']([\w+/=!@#%^&*-]{20,200})["']|(?<==)([A-Za-z0-9+/_-]{20,200})$)"""
-    r"|://[\w.-]{1,64}:([\w%+=-]{12,200})@",
-    re.M,
-)
-_SECRET_NAME = re.compile(r"(?:TOKEN|SECRET|PASSWORD|_KEY|_PAT)$")
-_SECRET = re.compile(
-    r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(?<![A-Z])(AUTH|PAT|(API)?KEY|HEADERS)(?![A-Z])"
-)
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+from miyabi_contract import secret_patterns as patterns
+
 # Shorter values are flags and placeholders, which occur in ordinary text.
 SHORTEST_SECRET = 8
-_BLANK = re.compile(r"x{12}|0{12}", re.I)
-_SAMPLE = re.compile(r"example|sample|dummy|fake|placeholder|your|change", re.I)
+_SHORTEST_SURE = 16
+_VARIABLE = r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(?<![A-Z])(AUTH|PAT|(API)?KEY|HEADERS)(?![A-Z])"
+_SURE_VARIABLE = r"(?:TOKEN|SECRET|PASSWORD|_KEY|_PAT)$"
+_ANY_FORMAT = "(?<![A-Za-z0-9])(?:" + "|".join(f"({pattern})" for pattern in patterns.FORMATS.values()) + ")"
+_SAMPLE = r"(?i)example|sample|dummy|fake|placeholder|your|change"
+# Compiled on first use, since most commands scan nothing.
+_compiled = cache(re.compile)
 
 
 @dataclass(frozen=True)
 class Secret:
+    """One that is not `sure` is hidden, but blocks nothing. `variable` is the operator's that holds it."""
+
     what: str
     offset: int
     value: str = field(repr=False)
+    sure: bool = True
+    variable: str | None = None
 
 
-def find_secrets(text: str, env: Mapping[str, str], *, samples: bool = False) -> Iterator[Secret]:
-    """`samples` is for tests, docs and lock files, which are full of made-up passwords and of hashes."""
-    for name, value in env.items():
-        if _SECRET_NAME.search(name) and len(value) >= 16 and value[0] != "/" and value in text:
-            yield Secret(f"the value of {name}", text.index(value), value)
-    for match in _FORMAT.finditer(text):
-        if not _BLANK.search(match[0]) and not (samples and _SAMPLE.search(match[0])):
-            yield Secret(list(_FORMATS)[(match.lastindex or 1) - 1], match.start(), match[0])
-    for match in () if samples else _ASSIGNED.finditer(text):
-        if _looks_random(value := match[match.lastindex or 0]):
-            yield Secret("a password or token", match.start(), value)
+def find_secrets(
+    text: str, env: Mapping[str, str], *, samples: bool = False, suspects: bool = False
+) -> Iterator[Secret]:
+    """`samples` is for tests, docs and lock files, which are full of made-up passwords and of hashes.
+
+    `suspects` adds whatever is merely named or placed like a credential.
+    """
+    yield from _of_variables(text, env)
+    if not may_hold_secret(text):
+        return
+    for match in _compiled(_ANY_FORMAT).finditer(text):
+        if not re.search("(?i)x{12}|0{12}", match[0]) and not (samples and re.search(_SAMPLE, match[0])):
+            yield Secret(list(patterns.FORMATS)[(match.lastindex or 1) - 1], match.start(), match[0])
+    for match in () if samples else _compiled(patterns.ASSIGNED).finditer(text):
+        if _looks_random(value := match[group := match.lastindex or 0]):
+            yield Secret("a password or token", match.start(group), value)
+    for pattern in patterns.SUSPECTS if suspects else ():
+        found = (match for match in _compiled(pattern).finditer(text) if is_literal(match[1]))
+        yield from (Secret("a credential", match.start(1), match[1], sure=False) for match in found)
 
 
 def redact(text: str, env: Mapping[str, str]) -> str:
-    for value in sorted({secret.value.strip() for secret in find_secrets(text, env)}, key=len, reverse=True):
-        text = text.replace(value, "[redacted]")
-    return without_secrets(text, env)
+    """`text` with each secret replaced wherever it recurs. The value of a variable gives way to its name."""
+    for secret in sorted(find_secrets(text, env), key=lambda secret: -len(secret.value.strip())):
+        text = text.replace(
+            secret.value.strip(), f"[redacted {secret.variable}]" if secret.variable else "[redacted]"
+        )
+    return text
+
+
+def may_hold_secret(text: str) -> bool:
+    return any(map(text.lower().__contains__, patterns.HINTS))
 
 
 def is_secret_variable(name: str) -> bool:
-    return bool(_SECRET.search(name))
+    return bool(_compiled(_VARIABLE).search(name))
 
 
-def without_secrets(text: str, env: Mapping[str, str]) -> str:
-    """`text` with the value of each secret variable, and each password of a URL, replaced by its name."""
-    found = [(password, name) for name, value in env.items() for password in _URL_PASSWORD.findall(value)]
-    found += [
-        (value.strip(), name)
-        for name, value in env.items()
+def is_secret_name(name: str) -> bool:
+    """Of a field or a setting."""
+    return bool(_compiled(f"(?i){patterns.NAME}$").search(name))
+
+
+def is_literal(value: str) -> bool:
+    return not _compiled(patterns.REFERENCE).search(value)
+
+
+def _of_variables(text: str, env: Mapping[str, str]) -> Iterable[Secret]:
+    for name, whole in env.items():
+        values = _compiled(r"://[^/\s:@]*:([^/\s@]+)@").findall(whole)
         # A path or a number is a setting about a secret, such as SSH_AUTH_SOCK.
-        if _SECRET.search(name.upper()) and not re.fullmatch(r"/[\w.-]+/[\w./-]*|\d+", value)
-    ]
-    for value, name in sorted(found, key=lambda pair: -len(pair[0])):
-        if len(value) >= SHORTEST_SECRET:
-            text = text.replace(value, f"[redacted {name}]")
-    return text
+        if is_secret_variable(name.upper()) and not re.fullmatch(r"/[\w.-]+/[\w./-]*|\d+", whole):
+            values.append(whole.strip())
+        for value in (value for value in values if len(value) >= SHORTEST_SECRET and value in text):
+            sure = len(value) >= _SHORTEST_SURE and value[0] != "/" and bool(re.search(_SURE_VARIABLE, name))
+            yield Secret(f"the value of {name}", text.index(value), value, sure, name)
 
 
 def _looks_random(value: str) -> bool:
     """Words and names seldom switch between letters and digits."""
     switches = len(re.findall(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])", value))
-    return switches >= 4 and len(set(value)) >= 10 and not _SAMPLE.search(value)
+    return switches >= 4 and len(set(value)) >= 10 and not re.search(_SAMPLE, value)

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from miyabi_contract import Code
-from miyabi_contract.secrets import without_secrets
+from miyabi_contract.secrets import redact
 from miyabi_engines.seam import Answer, EngineError, M, Reply, Task
 from miyabi_engines.settings import EngineSettings
 from miyabi_workspace import Runner
@@ -101,7 +101,7 @@ class Driver:
         )
 
     def _hide(self, text: str) -> str:
-        return without_secrets(text, self.runner.env)
+        return redact(text, self.runner.env)
 
 
 def _corrected(task: Task, reply: Reply, error: ValidationError) -> Task:

@@ -7,7 +7,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from miyabi_contract import Code, one_line
-from miyabi_contract.secrets import without_secrets
+from miyabi_contract.secrets import redact
 from miyabi_engines.driver import Call
 from miyabi_engines.seam import EngineError, Reply
 
@@ -56,7 +56,7 @@ def timed_out(call: Call, reply: Reply) -> EngineError:
 
 def last_words(call: Call, output: str) -> str:
     # Redacted first, or the cut could leave half a secret that no longer matches.
-    return one_line(without_secrets(output, call.runner.env).strip()[-500:]) or "it printed nothing"
+    return one_line(redact(output, call.runner.env).strip()[-500:]) or "it printed nothing"
 
 
 def failure(

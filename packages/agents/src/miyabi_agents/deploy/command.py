@@ -7,7 +7,7 @@ from typing import Literal
 
 from miyabi_agents.deploy.output import show_end
 from miyabi_agents.deploy.target import Target
-from miyabi_contract.secrets import without_secrets
+from miyabi_contract.secrets import redact
 from miyabi_process import run
 from miyabi_workspace import allowed
 
@@ -45,7 +45,7 @@ def run_command(target: Target, folder: Path) -> Ran:
         merge_stderr=True,
         keep=_KEPT_BYTES,
     )
-    output = without_secrets(done.out, project.env)[-_SHOWN:]
+    output = redact(done.out, project.env)[-_SHOWN:]
     if not done.ok:
         show_end(project.emit, output)
     if done.timed_out:

@@ -15,7 +15,7 @@ from miyabi_contract import Error, Event, Plannable, Planned, describe
 from miyabi_engines import EngineSettings, open_engine
 from miyabi_workspace import open_runner
 
-_CODEMOD = "`ruff check --fix`, a real codemod. No model, token or network; nothing is spent"
+_CODEMOD = "a small codemod, `codemod.py`. No model, token or network; nothing is spent"
 
 
 class DemoIssue(RunResult):

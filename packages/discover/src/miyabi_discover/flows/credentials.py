@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from miyabi_contract.secrets import is_literal, is_secret_name, may_hold_secret
 from miyabi_discover.flows.expand import Node
 from miyabi_discover.flows.export import Entry, Export, string, table
 from miyabi_discover.flows.findings import about_entry
 from miyabi_discover.flows.model import Finding
 from miyabi_discover.flows.scope import WHOLE
-from miyabi_discover.secrets import Mask, is_literal, is_secret_name, may_hold_secret, secrets_in
+from miyabi_discover.secrets import Mask, secrets_in
 
 # Stored with the credentials, yet no secret.
 _PUBLIC = ("user", "username", "userid", "email", "host", "certdata", "cadata")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from miyabi_contract.secrets import is_literal
 from miyabi_discover.flows.expand import Node
 from miyabi_discover.flows.export import items, string, table
 from miyabi_discover.flows.findings import about
 from miyabi_discover.flows.model import Action, Finding, Home, Notification, Source, Variable
-from miyabi_discover.secrets import is_literal
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 _MAX_NAME_BYTES = 256

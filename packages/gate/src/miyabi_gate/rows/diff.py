@@ -107,7 +107,7 @@ def _secrets(
         text = text.replace("\0", "").replace("\r", "")  # Without its NULs, UTF-16 reads as ASCII.
         samples = belongs_to_tests(path) or is_docs(path) or is_lockfile(path)
         for secret in find_secrets(text, env, samples=samples):
-            if secret.value.strip() not in seen:
+            if secret.sure and secret.value.strip() not in seen:
                 seen.add(secret.value.strip())
                 yield secret.what, text.count("\n", 0, secret.offset)
 
