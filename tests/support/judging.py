@@ -28,7 +28,9 @@ class Court:
             else:
                 self.repo.commit(files)
         head = self.repo.git("rev-parse", "HEAD")
-        self.repo.git("push", "--quiet", str(self.gate.mirror.path), f"HEAD:refs/changes/{head}")
+        self.repo.git(
+            "push", "--quiet", "--no-verify", str(self.gate.mirror.path), f"HEAD:refs/changes/{head}"
+        )
         self.repo.git("checkout", "--quiet", "--detach", self.base)
         return Change(self.base, head, claim, vouched=True)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 # Everything else on the machine's PATH stays out of reach, `claude` and `gh` above all.
 _PROGRAMS = """
     git sh bash env cat cp mv rm mkdir ln ls touch chmod sleep sed grep tr head tail wc true false test echo
-    printf dirname basename uname sort kill id date make node npm npx bwrap ssh-keygen
+    printf dirname basename uname sort kill id date make node npm npx bwrap ssh-keygen git-lfs
 """
 
 

@@ -19,7 +19,9 @@ from miyabi_gate.rows.subject import Subject
 from miyabi_gate.rows.weakening import judge_weakening
 from miyabi_gate.running.checkout import View, open_checkout
 from miyabi_gate.verdict import Change, Comparison, Finding, Names, Reading, Severity, Verdict
+from miyabi_workspace import fetch_lfs
 
+_NEW_LFS_POINTER = "+oid sha256:"
 _FINDINGS_KEPT = 40
 _OUTPUTS_KEPT = 4
 _MESSAGE_LENGTH = 700
@@ -56,6 +58,10 @@ def _run_rows(
         return Names.of([redact(name, gate.runner.env) for name in tests])
 
     with open_checkout(gate, View("the base", change.base)) as checkout:
+        if any(_NEW_LFS_POINTER in file.patch for file in diff) and (
+            failure := fetch_lfs(gate.mirror, change.candidate)
+        ):
+            gate.report(failure)
         commands = [(check.dir, check.command) for check in checkout.checks.checks]
         files = sort_files(gate.mirror.git, diff, commands, checkout.workspace.path)
         subject = Subject(checkout, change, claim_of(change, files), files, read_edits(files))

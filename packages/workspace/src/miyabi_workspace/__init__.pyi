@@ -4,6 +4,7 @@ from .checkout import (
     reopen as reopen,
     scratch_workspace as scratch_workspace,
 )
+from .lfs import fetch_lfs as fetch_lfs, push_lfs as push_lfs
 from .mirror import Mirror as Mirror, RefUpdate as RefUpdate, open_mirror as open_mirror
 from .removal import remove_tree as remove_tree
 from .sandbox.environment import allowed as allowed
@@ -17,3 +18,4 @@ from .sandbox.runner import (
 from .sandbox.seam import Access as Access, Sandbox as Sandbox
 from .settings import SandboxConfig as SandboxConfig
 from .snapshot import Snapshot as Snapshot
+from .submodules import fetch_submodules as fetch_submodules

@@ -4,6 +4,7 @@ Each has a `.git` of its own, for tools that want one, which we never read once 
 We look at its files through the mirror, with an index kept where the untrusted code cannot write.
 """
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -13,9 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from miyabi_process import Git
+from miyabi_workspace.lfs import filter_settings
 from miyabi_workspace.litter import without_litter
 from miyabi_workspace.mirror import Mirror
 from miyabi_workspace.removal import remove_tree
+from miyabi_workspace.submodules import submodules_of
 
 _PRISTINE = "pristine.git"
 
@@ -50,6 +53,17 @@ class Workspace:
 
         `overlay` lays (mode, blob, path) entries over it; a mode of zeros takes the path away.
         """
+        self._restore_files(commit, overlay, keep)
+        # Checks that ask git about the checkout must hear of this commit, and of nothing a run left.
+        own = self.path / ".git"
+        remove_tree(own)
+        shutil.copytree(self.path.parent / _PRISTINE, own)
+        shutil.copy2(self.path.parent / "index", own / "index")
+        (own / "HEAD").write_text(f"{commit}\n")
+
+    def _restore_files(
+        self, commit: str, overlay: Sequence[tuple[str, str, str]], keep: Collection[str]
+    ) -> None:
         self.switch(commit)
         if overlay:
             rows = (os.fsencode(f"{mode} {blob}\t{path}\0") for mode, blob, path in overlay)
@@ -58,12 +72,19 @@ class Workspace:
             self._remove(name, keep)
         if present := [os.fsencode(path) + b"\0" for mode, _, path in overlay if int(mode)]:
             self.git("checkout-index", "--force", "-u", "-z", "--stdin", stdin=b"".join(present))
-        # Checks that ask git about the checkout must hear of this commit, and of nothing a run left.
-        own = self.path / ".git"
-        remove_tree(own)
-        shutil.copytree(self.path.parent / _PRISTINE, own)
-        shutil.copy2(self.path.parent / "index", own / "index")
-        (own / "HEAD").write_text(f"{commit}\n")
+        self.fill_submodules(commit, keep)
+
+    def fill_submodules(self, commit: str, keep: Collection[str] = ()) -> None:
+        """With the files of each that the mirror has. They get no `.git` of their own."""
+        for path, wanted in submodules_of(self.git, commit) if (self.path / ".gitmodules").is_file() else ():
+            folder = self.path / path
+            if folder.resolve() == folder and self.git.attempt("cat-file", "-e", wanted).ok:
+                folder.mkdir(exist_ok=True)
+                remove_tree(folder / ".git")
+                index = f"{self.git.overrides['GIT_INDEX_FILE']}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
+                inner = self.git.at(folder).with_env(GIT_WORK_TREE=str(folder), GIT_INDEX_FILE=index)
+                inside = [name.removeprefix(f"{path}/") for name in keep if name.startswith(f"{path}/")]
+                Workspace(folder, inner)._restore_files(wanted, (), inside)
 
     def untracked(self) -> list[str]:
         """Ignored or not. A folder with nothing tracked in it is named as a whole."""
@@ -95,10 +116,14 @@ def check_out(mirror: Mirror, commit: str, folder: Path) -> Workspace:
     path = folder / "tree"
     outside = _clone(mirror, folder, path)
     shutil.copytree(path / ".git", folder / _PRISTINE)
-    outside.at(path).with_settings({"checkout.workers": "0"})("checkout", "--quiet", "--detach", commit)
+    outside.at(path).with_settings({"checkout.workers": "0", **filter_settings(mirror)})(
+        "checkout", "--quiet", "--detach", commit
+    )
     # The copy keeps the index's own time, by which git spots files changed within the same second.
     shutil.copy2(path / ".git" / "index", folder / "index")
-    return _workspace(mirror, folder)
+    workspace = _workspace(mirror, folder)
+    workspace.fill_submodules(commit)
+    return workspace
 
 
 def reopen(mirror: Mirror, folder: Path) -> Workspace:
@@ -127,7 +152,7 @@ def _workspace(mirror: Mirror, folder: Path) -> Workspace:
     git = git.with_env(
         GIT_DIR=str(mirror.path), GIT_WORK_TREE=str(path), GIT_INDEX_FILE=str(folder / "index")
     )
-    return Workspace(path, git.with_settings({"submodule.recurse": "false"}))
+    return Workspace(path, git.with_settings({"submodule.recurse": "false", **filter_settings(mirror)}))
 
 
 @contextmanager

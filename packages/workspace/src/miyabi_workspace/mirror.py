@@ -38,9 +38,16 @@ class Mirror:
     git: Git
     remote: GitRemote
     writes: Writes
+    checkout: Git | None = None
+
+    @property
+    def modules(self) -> Path:
+        """Where the user's checkout keeps its submodules."""
+        git = self.checkout or self.git
+        return Path(git("rev-parse", "--path-format=absolute", "--git-path", "modules"))
 
     def remote_refs(self, *patterns: str) -> dict[str, str]:
-        result = self._online.attempt("ls-remote", "--refs", self.remote.url, *patterns)
+        result = self.online.attempt("ls-remote", "--refs", self.remote.url, *patterns)
         if not result.ok:
             raise _failure("read the remote", result)
         return {ref: sha for sha, ref in (line.split("\t") for line in result.out.splitlines())}
@@ -60,7 +67,7 @@ class Mirror:
         # Tags come with branches, since builds derive versions from them.
         specs += ["+refs/tags/*:refs/tags/*"] if any(ref.startswith("refs/heads/") for ref in refs) else []
         with FileLock(self.path / "fetch.lock"):
-            result = self._online.attempt(
+            result = self.online.attempt(
                 "fetch",
                 "--quiet",
                 "--no-tags",
@@ -80,7 +87,7 @@ class Mirror:
         planned = Planned(kind="push", path=" ".join(update.ref for update in updates))
         if planned in self.writes.planned or not self.writes.allow(planned):
             return True
-        result = self._online.attempt(
+        result = self.online.attempt(
             *("push", "--quiet", "--atomic", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"),
             *([_NO_HOOKS] if Path(self.remote.url).is_absolute() else []),
             *(f"--force-with-lease={update.ref}:{update.old or ''}" for update in updates),
@@ -101,7 +108,7 @@ class Mirror:
         return now == update.new or bool(now and update.new and self.is_ancestor(update.new, now))
 
     @property
-    def _online(self) -> Git:
+    def online(self) -> Git:
         return self.git.with_settings(self.remote.settings)
 
 
@@ -111,7 +118,7 @@ def open_mirror(path: Path, checkout: Git, remote: GitRemote, writes: Writes) ->
         _create(path, checkout)
     # Release 0.1 listed litter here, which hid new files in a project's own `coverage/`.
     (path / "info" / "exclude").unlink(missing_ok=True)
-    return Mirror(path, checkout.at(path).with_env(GIT_DIR=str(path)), remote, writes)
+    return Mirror(path, checkout.at(path).with_env(GIT_DIR=str(path)), remote, writes, checkout)
 
 
 def _create(path: Path, checkout: Git) -> None:

@@ -28,8 +28,15 @@ def meddling(files: Sequence[File]) -> Iterator[Weakness]:
             )
         elif is_snapshot(file.path) and file.is_removed and file.change.old.blob not in kept:
             yield Weakness("test-removed", "A snapshot was removed.", file.path, (file.path,))
+        elif _hides_content(file):
+            yield Weakness("tampering", "Files that go to Git LFS are out of the diff's sight.", file.path)
         elif file.role != "docs" and file.after:
             yield from _meddles(file)
+
+
+def _hides_content(file: File) -> bool:
+    added = set(file.after.splitlines()) - set(file.before.splitlines())
+    return file.path.endswith(".gitattributes") and any("filter=lfs" in line for line in added)
 
 
 def _meddles(file: File) -> Iterator[Weakness]:

@@ -39,7 +39,6 @@ class Proved(Judged):
 
 def judge_red_green(subject: Subject, checked: Checked) -> Proved:
     excuse = EXCUSES.get(subject.claim)
-    tested = any(file.role == "test" or file.tests_changed for file in subject.files)
     reds: list[Red] = []
     if any(not file.judges and file.role != "docs" for file in subject.files):
         reds = [_find_red(subject, one) for one in checked.tests]
@@ -60,13 +59,13 @@ def judge_red_green(subject: Subject, checked: Checked) -> Proved:
         )
     if not any(one.after.ok or one.after.having("passed") for one in checked.tests):
         return Proved(Row(name="red-green", status="unknown", reason="No test was seen to pass."), (), red)
-    kind, message = _why_not(subject, tested=tested, hollow=any(red.hollow for red in reds))
+    kind, message = _why_not(subject, hollow=any(red.hollow for red in reds))
     finding = Finding(row="red-green", kind=kind, severity="major", message=message)
     result = judged("red-green", [finding], "unknown" if kind == "inseparable" else "failed", seen="")
     return Proved(result.row, result.findings, red)
 
 
-def _why_not(subject: Subject, *, tested: bool, hollow: bool) -> tuple[str, str]:
+def _why_not(subject: Subject, *, hollow: bool) -> tuple[str, str]:
     if hollow:
         looks = "The new tests only look at a file, a name, source text or a mock"
         return "hollow-test", f"{looks}; they run none of the change."
@@ -77,7 +76,7 @@ def _why_not(subject: Subject, *, tested: bool, hollow: bool) -> tuple[str, str]
             f"A {subject.claim} owes a test that fails without the change, and no code changed.",
         )
     commands = [check.command for check in subject.checkout.checks.tests]
-    if not tested and any(
+    if not subject.brings_tests and any(
         inline_tests(file.path, file.before) != inline_tests(file.path, file.after)
         or (file.role == "settings" and any(file.path in command for command in commands))
         for file in code
@@ -86,7 +85,7 @@ def _why_not(subject: Subject, *, tested: bool, hollow: bool) -> tuple[str, str]
             "inseparable",
             "The tests are in the same files as the code, so they cannot be run against the base.",
         )
-    if tested:
+    if subject.brings_tests:
         return "missing-test", "The changed tests also pass on the base's code."
     return "missing-test", "The code changed, and no test fails without the change."
 

@@ -37,6 +37,13 @@ class Subject:
         return View(label, self.change.base, tuple(overlay))
 
     @property
+    def brings_tests(self) -> bool:
+        """Whether it changes tests that can be laid over the base's code."""
+        return any(file.role == "test" for file in self.files) or any(
+            graft_tests(file.path, file.before, file.after) not in (None, file.before) for file in self._mixed
+        )
+
+    @property
     def _mixed(self) -> list[File]:
         return [file for file in self.files if file.role == "source" and file.tests_changed]
 

@@ -19,7 +19,16 @@ from miyabi_gate.running.shell import apart_from_user, run_check
 from miyabi_gate.running.slots import lend_slot
 from miyabi_gate.running.store import key_of
 from miyabi_process import GitError
-from miyabi_workspace import Runner, Snapshot, Workspace, check_out, remove_tree, reopen
+from miyabi_workspace import (
+    Runner,
+    Snapshot,
+    Workspace,
+    check_out,
+    fetch_lfs,
+    fetch_submodules,
+    remove_tree,
+    reopen,
+)
 
 _INSTALLS_KEPT = 2
 _LARGE = (".venv", "node_modules", ".miyabi-tools", "target")
@@ -217,7 +226,11 @@ class Checkout:
 
 @contextmanager
 def open_checkout(gate: Gate, base: View) -> Iterator[Checkout]:
-    """The base decides the commands."""
+    """The base decides the commands, and where submodules come from."""
+    for failure in filter(
+        None, [*fetch_submodules(gate.mirror, base.commit), fetch_lfs(gate.mirror, base.commit)]
+    ):
+        gate.report(failure)
     with lend_slot(gate.cache) as slot:
         kept = _kept_folders(slot)
         workspace = _reused(gate, base, slot, kept) or _new(gate, base, slot)

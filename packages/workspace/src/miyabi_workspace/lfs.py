@@ -1,0 +1,59 @@
+"""Git LFS. Content is moved only between the mirror and the repository's own remote, never by a checkout."""
+
+import shutil
+from pathlib import Path
+
+from miyabi_contract import Code, MiyabiError, Planned
+from miyabi_workspace.mirror import Mirror
+
+
+def fetch_lfs(mirror: Mirror, commit: str) -> str | None:
+    """Bring the content that `commit` points to. Returns why that failed, if it did."""
+    if not mirror.git.attempt("grep", "-q", "filter=lfs", commit, "--", "*.gitattributes").ok:
+        return None
+    if not _is_installed(mirror):
+        return "The repository uses Git LFS and git-lfs is not installed, so its files stay pointers"
+    _storage(mirror).mkdir(exist_ok=True)
+    done = mirror.online.attempt("lfs", "fetch", _address(mirror), commit)
+    return None if done.ok else f"Some Git LFS content could not be fetched: {done.err.strip()[-300:]}"
+
+
+def push_lfs(mirror: Mirror, base: str, commit: str) -> None:
+    """Send the content that `commit` adds to `base`, ahead of the pointers to it."""
+    if not filter_settings(mirror):
+        return
+    rows = (row.split() for row in mirror.git("lfs", "ls-files", "--long", base, commit).splitlines())
+    ids = sorted({row[0] for row in rows if any(_storage(mirror).glob(f"objects/*/*/{row[0]}"))})
+    if ids and mirror.writes.allow(Planned(kind="push", path="Git LFS content")):
+        done = mirror.online.attempt("lfs", "push", "--object-id", _address(mirror), *ids)
+        if not done.ok:
+            raise MiyabiError(
+                Code.GIT_ERROR, f"git could not store Git LFS content: {done.err.strip()[-300:]}"
+            )
+
+
+def filter_settings(mirror: Mirror) -> dict[str, str]:
+    """For a checkout, once `fetch_lfs` has found that the repository uses LFS. A file that we lack stays a pointer."""
+    if not (_storage(mirror).is_dir() and _is_installed(mirror)):
+        return {}
+    return {
+        "filter.lfs.process": "git-lfs filter-process",
+        "filter.lfs.required": "true",
+        "lfs.storage": str(_storage(mirror)),
+        # A tree's own .lfsconfig could otherwise name a server.
+        "lfs.url": mirror.path.as_uri(),
+        "lfs.skipdownloaderrors": "true",
+    }
+
+
+def _storage(mirror: Mirror) -> Path:
+    return mirror.path / "lfs"
+
+
+def _is_installed(mirror: Mirror) -> bool:
+    return shutil.which("git-lfs", path=mirror.git.env.get("PATH")) is not None
+
+
+def _address(mirror: Mirror) -> str:
+    url = mirror.remote.url
+    return Path(url).as_uri() if Path(url).is_absolute() else url
