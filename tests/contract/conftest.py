@@ -43,9 +43,10 @@ def _extension(folder):
 @pytest.fixture
 def golden(snapshot, tmp_path):
     def compare(folder, value):
-        text = json.dumps(value)
-        for path, name in ((sys.executable, "python"), (str(tmp_path), "/tmp"), (str(ROOT), "/miyabi")):
-            text = text.replace(path, name)
+        masks = {sys.executable: "python", str(tmp_path): "/tmp", str(ROOT): "/miyabi"}
+        # In one pass, so that no mask is taken for a path: the clone may itself be at /tmp/fresh.
+        paths = "|".join(map(re.escape, sorted(masks, key=len, reverse=True)))
+        text = re.sub(paths, lambda found: masks[found[0]], json.dumps(value))
         for pattern, replacement in _VARYING if folder != "schemas" else ():
             text = re.sub(pattern, replacement, text)
         assert json.loads(text) == snapshot(extension_class=_extension(folder))

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from miyabi_agents import load_config
-from miyabi_agents.deploy.environment import Environment
-from miyabi_agents.deploy.releases import Releases
-from miyabi_agents.intake.filing import Register
 from miyabi_agents.records.budget import Ledger
+from miyabi_agents.records.environment import Environment
 from miyabi_agents.records.record import Record
+from miyabi_agents.records.register import Register
+from miyabi_agents.records.releases import Releases
 from support.cli import miyabi
 
 SAMPLES = Path(__file__).with_name("stored") / "1"

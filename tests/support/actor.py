@@ -16,9 +16,15 @@ DEFAULT_ANSWERS = {
         "confidence": 0.9,
     },
     "plan": {"summary": "Add the function.", "questions": [], "tasks": [{"id": "a", "title": "Add it"}]},
+    "setup": {"suites": []},
     "review": {"summary": "It does what was asked.", "remarks": []},
 }
-OPENINGS = {"You are working": "code", "Plan the work": "plan", "Review a change": "review"}
+OPENINGS = {
+    "You are working": "code",
+    "Plan the work": "plan",
+    "Review a change": "review",
+    "Say how to set up": "setup",
+}
 
 
 def feature(name, value=1):
@@ -45,6 +51,8 @@ def act(folder, as_claude):
             "pid": os.getpid(),
             "at": time.time(),
             "argv": sys.argv,
+            "files": sorted(path.name for path in Path().iterdir()),
+            "instructions": Path("AGENTS.md").read_text() if Path("AGENTS.md").exists() else None,
         }
         file.write(json.dumps(call) + "\n")
     script = json.loads((folder / "script.json").read_text())

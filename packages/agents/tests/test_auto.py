@@ -191,7 +191,7 @@ def test_a_blocked_issue_that_a_person_merges_anyway_is_deployed_and_done(make_s
 def test_a_record_from_a_newer_release_is_left_as_it_is_and_stops_no_other_issue(make_shop):
     shop = make_shop()
     newer, other = shop.issue(approved=True), shop.issue(approved=True)
-    commit = shop.hub.push("scratch", {"record.json": '{"format": 2}'})
+    commit = shop.hub.push("scratch", {"record.json": '{"format": 99}'})
     shop.repo.git("update-ref", f"refs/miyabi/issues/{newer}", commit)
 
     first, second = shop("auto", "--once").data["issues"]

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import get_args
 
 from miyabi_agents.project import Project
-from miyabi_agents.records.record import Approval, Record, Setback
+from miyabi_agents.records.parts import Approval, Setback
+from miyabi_agents.records.record import Record
 from miyabi_contract import Code, MiyabiError
 from miyabi_gate import Claim
 from miyabi_github import Comment, Edit, Issue, LabelEvent
@@ -29,7 +30,7 @@ def writer(project: Project, deed: str) -> str:
 
 def with_approval(project: Project, issue: Issue, record: Record) -> Record:
     """The record with the approval that holds now, or none."""
-    approval = record.approval
+    approval, last_trigger = record.approval, record.last_trigger
     if approval and approval.via == "label" and TRIGGER not in issue.labels:
         approval = None
     if approval and (approval.title, approval.body) != (issue.title, issue.body):
@@ -39,14 +40,14 @@ def with_approval(project: Project, issue: Issue, record: Record) -> Record:
         approval = approval.but(title=issue.title, body=issue.body) if trusted else None
     if approval is None and TRIGGER in issue.labels:
         event = _last_added(project.forge.label_events(issue.number), TRIGGER)
-        if event and event.id > record.last_trigger:
-            record = record.but(last_trigger=event.id)
+        if event and event.id > last_trigger:
+            last_trigger = event.id
             if project.is_writer(event.actor) and _by_writers(
                 project, issue, project.forge.edits(issue.number, event.created_at)
             ):
                 by, at = event.actor.login, event.created_at
                 approval = Approval(by=by, via="label", at=at, title=issue.title, body=issue.body)
-    return record.but(approval=approval)
+    return record.approval_checked(approval, last_trigger)
 
 
 def with_commands(project: Project, issue: Issue, record: Record) -> Record:
@@ -64,45 +65,23 @@ def with_commands(project: Project, issue: Issue, record: Record) -> Record:
     event = max(added, key=lambda event: event.id, default=None)
     if event is None or event.id <= record.last_command:
         return record
-    record = record.but(last_command=max(event.id for event in events))
+    record = record.commands_read(max(event.id for event in events))
     if event.label == "state:pending" and record.state is None:
-        return record.but(state="pending")  # Asking for triage needs no authority.
+        return record.triage_requested()  # Asking for triage needs no authority.
     if not project.is_writer(event.actor):
         return record
     if event.label == "state:pending":
-        return restarted(record, issue)
+        return record.restarted(issue_is_open=issue.state == "open")
     if record.state == "done" or record.stop:
         return record
     stop = MiyabiError(Code.ISSUE_BLOCKED, f"{event.actor.login} marked the issue as blocked")
-    return record.but(state="blocked", stop=Setback.of(stop))
+    return record.stopped("blocked", Setback.of(stop))
 
 
 def retried(project: Project, issue: Issue, record: Record) -> Record:
     """The record after `run --retry`, which overrules every label so far."""
     latest = max((event.id for event in project.forge.label_events(issue.number)), default=0)
-    return restarted(record, issue).but(last_command=latest)
-
-
-def restarted(record: Record, issue: Issue) -> Record:
-    """Fresh attempts for an issue that stopped or was reopened. What it has spent stays spent."""
-    if record.state == "done" and issue.state == "open":
-        record = without_pull(record).but(plan=None, children=(), merged=False, deployed=False)
-    elif record.stop is None:
-        return record
-    current = record.round and record.round.but(attempts=0, setback=None)
-    return resumed(record).but(round=current, follow_ups=0)
-
-
-def resumed(record: Record) -> Record:
-    return record.but(stop=None, state="reviewing" if record.pull else "analyzing")
-
-
-def without_pull(record: Record) -> Record:
-    """Ready for a new pull request, the old one being over."""
-    abandoned = record.pull.number if record.pull else record.abandoned_pull
-    return record.but(
-        pull=None, published=None, round=None, answered=(), accepted=(), abandoned_pull=abandoned
-    )
+    return record.restarted(issue_is_open=issue.state == "open").commands_read(latest)
 
 
 def writers_comments(project: Project, comments: Sequence[Comment]) -> list[Comment]:

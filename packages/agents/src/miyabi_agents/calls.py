@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -39,14 +39,14 @@ def ask(visit: Visit, role: Role, prompt: str, workspace: Path, model: type[M]) 
     return _call(visit, role, prompt, invoke)
 
 
-def edit(visit: Visit, prompt: str, workspace: Prepared, **on_start: Any) -> str:
-    """`on_start` changes the record in the save that precedes the call, so that no crash can lose it."""
+def edit(visit: Visit, prompt: str, workspace: Prepared) -> str:
+    """One attempt. It is counted in the save that precedes the call, so that no crash can lose it."""
 
     def invoke(engine: Engine, task: Task) -> tuple[str, Reply]:
         reply = engine.edit(task, workspace.path)
         return visit.project.scrubbed(reply.text), reply
 
-    return _call(visit, "code", prompt, invoke, workspace.runner, **on_start)
+    return _call(visit, "code", prompt, invoke, workspace.runner)
 
 
 def plan_call(project: Project, role: Role, issue: int) -> bool:
@@ -72,14 +72,14 @@ def _call(
     prompt: str,
     invoke: Callable[[Engine, Task], tuple[T, Reply]],
     runner: Runner | None = None,
-    **on_start: Any,
 ) -> T:
     project = visit.project
     engine = project.engine(role, visit.held.cancel, runner)
     call = _reserve(visit, role, engine)
     if not plan_call(project, role, visit.number):
         raise DryRunEndedError
-    visit.held.save(f"Call {engine.name} to {role}", calls=(*visit.record.calls, call), **on_start)
+    record = visit.record.attempt_begun() if role == "code" else visit.record
+    visit.held.save(record.call_begun(call), f"Call {engine.name} to {role}")
     attempt = visit.record.round.attempts if visit.record.round else 1
     reply, cut_off = None, True
     try:
@@ -134,10 +134,8 @@ def _reserve(visit: Visit, role: Role, engine: Engine) -> Call:
 def _settle(visit: Visit, call: Call, prompt: str, reply: Reply | None, *, cut_off: bool) -> None:
     """The reservation of a call that was cut off stays spent."""
     if reply and not cut_off:
-        call = call.but(
-            settled=True, usd=reply.usd, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens
-        )
-    visit.held.note(calls=tuple(call if entry.id == call.id else entry for entry in visit.record.calls))
+        call = call.answered(reply)
+    visit.held.note(visit.record.call_ended(call))
     path = transcript_path(visit.project, call)
     path.parent.mkdir(parents=True, exist_ok=True)
     said = (reply.transcript or reply.text) if reply else "(cut off)"

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from miyabi_agents.config import Config
-from miyabi_agents.records.record import Cause, Record, Round, Setback
+from miyabi_agents.records.parts import Setback
+from miyabi_agents.records.record import Record
+from miyabi_agents.records.round import Cause, Round
 from miyabi_contract import Code, MiyabiError
 from miyabi_github import Issue, PullRequest
-from miyabi_github.labels import State, values
+from miyabi_github.labels import values
 
 Action = Literal[
     "triage", "shelve", "plan", "split", "code", "review", "publish", "answer", "merge", "deploy", "finish", "stop"
@@ -99,7 +101,7 @@ def _attempt(current: Round, config: Config) -> Step:
     candidate, attempts_left = current.candidate, current.attempts < config.review.attempts
     if candidate and candidate.verdict is None:
         return Step("review")
-    if candidate and candidate.verdict and candidate.verdict.passed:
+    if candidate and candidate.verdict and candidate.passed:
         mend = candidate.verdict.mendable and attempts_left and current.fallback is None
         return Step("code" if mend else "publish")
     if attempts_left:
@@ -133,13 +135,6 @@ def _has_other_commits(pull: PullRequest, record: Record) -> bool:
     # Straight after our push the forge may still show the commit that it replaced.
     assert record.published is not None
     return pull.head not in (record.published.commit, record.published.replaces, *record.our_commits)
-
-
-def working_state(action: Action, record: Record) -> State:
-    """The state that an issue shows while it is planned, or while its commit is made."""
-    if action in ("plan", "split"):
-        return "analyzing"
-    return "reviewing" if record.pull else "implementing"
 
 
 _RETRY = "Run `miyabi run N --retry`, or label the issue state:pending."

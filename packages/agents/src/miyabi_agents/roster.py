@@ -8,7 +8,7 @@ from miyabi_agents.deploy import Deployment, deploy_merge, open_target
 from miyabi_agents.lifecycle import NOT_APPROVED, Action, Step, Wait
 from miyabi_agents.project import Project
 from miyabi_agents.records.names import branch_name
-from miyabi_agents.records.record import Plan
+from miyabi_agents.records.parts import Plan
 from miyabi_agents.records.spend import Cost
 from miyabi_agents.runner import PullRef, Worked, work
 from miyabi_agents.steps.review import failure, review_pull_request

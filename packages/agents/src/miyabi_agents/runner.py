@@ -6,11 +6,12 @@ from typing import get_args
 
 from miyabi_agents import authority
 from miyabi_agents.calls import DryRunEndedError
-from miyabi_agents.lifecycle import Action, Seen, Step, Wait, next_step, working_state
+from miyabi_agents.lifecycle import Action, Seen, Step, Wait, next_step
 from miyabi_agents.observing.observe import observe
 from miyabi_agents.project import Project
 from miyabi_agents.records.names import branch_name, issue_of, record_name
-from miyabi_agents.records.record import Record, Setback
+from miyabi_agents.records.parts import Setback
+from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import Cost, total
 from miyabi_agents.steps import acceptance, codegen, coordinator, ending, issue, pr, preflight, review
 from miyabi_agents.views import status
@@ -95,12 +96,12 @@ def work(
         _check_ready_to_code(project, number)
     with visiting(project, found, cancel) as visit:
         if approval:
-            visit.held.note(approval=approval.but(via="parent") if visit.record.parent else approval)
+            visit.held.note(visit.record.approved(approval))
         # A failure is not the issue's fault, so asking again is enough to carry on; a block takes --retry.
         if retry:
-            visit.held.replace(authority.retried(project, found, visit.record))
+            visit.held.note(authority.retried(project, found, visit.record))
         elif approval and visit.record.state == "failed":
-            visit.held.replace(authority.resumed(visit.record))
+            visit.held.note(visit.record.resumed())
         taken: list[Action] = []
         try:
             return _loop(visit, taken, only, until)
@@ -174,7 +175,7 @@ def _loop(visit: Visit, taken: list[Action], only: Collection[Action], until: Co
 
 def _observe(visit: Visit) -> Seen:
     seen = observe(visit.project, visit.issue, visit.record)
-    visit.held.replace(seen.record)
+    visit.held.note(seen.record)
     return seen
 
 
@@ -190,7 +191,8 @@ def _take(visit: Visit, seen: Seen, step: Step, *, check_first: bool) -> bool:
         ending.stop(visit, step.setback, closed_pull=closed)
         return True
     if step.action in ("plan", "split", "code", "review", "publish"):
-        visit.held.note(state=working_state(step.action, visit.record))
+        planning = step.action in ("plan", "split")
+        visit.held.note(visit.record.analyzing() if planning else visit.record.implementing())
         status.show_state(visit)
         if step.action == "code" and visit.record.comment is None:
             status.show_comment(visit)

@@ -1,17 +1,17 @@
 """One worker's time with one issue, under its lease."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from miyabi_agents.project import Project
 from miyabi_agents.records.held import Held, hold
-from miyabi_agents.records.names import record_name
-from miyabi_agents.records.record import Record
+from miyabi_agents.records.names import record_name, review_name
+from miyabi_agents.records.record import Record, ReviewRecord
 from miyabi_contract import Event, Level
 from miyabi_gate import Gate
-from miyabi_github import Comment, Issue
+from miyabi_github import Comment, Issue, PullRequest
 from miyabi_process import Cancel
 
 
@@ -58,11 +58,23 @@ class Visit:
         self.issue = self.issue.but(labels=(*kept, *add))
 
 
+def visiting(project: Project, issue: Issue, cancel: Cancel | None = None) -> AbstractContextManager[Visit]:
+    return _lease(project, issue, record_name(issue.number), Record(issue=issue.number), cancel)
+
+
+def lease_review(project: Project, pull: PullRequest) -> AbstractContextManager[Visit]:
+    """For a pull request that is reviewed by itself. A record of its own keeps its reviews within one budget."""
+    shared = pull.model_dump(
+        include={"number", "title", "body", "author", "url", "created_at"}, by_alias=False
+    )
+    as_issue = Issue(**shared, state="open", labels=(), updated_at=pull.created_at)
+    return _lease(project, as_issue, review_name(pull.number), ReviewRecord(issue=pull.number), None)
+
+
 @contextmanager
-def visiting(
-    project: Project, issue: Issue, cancel: Cancel | None = None, name: str | None = None
+def _lease(
+    project: Project, issue: Issue, name: str, blank: Record, cancel: Cancel | None
 ) -> Iterator[Visit]:
-    blank = Record(issue=issue.number)
-    with hold(project.store, name or record_name(issue.number), blank, cancel or project.cancel) as held:
-        held.note(visited_at=project.clock.now())
+    with hold(project.store, name, blank, cancel or project.cancel) as held:
+        held.note(held.doc.leased_at(project.clock.now()))
         yield Visit(project, held, issue)

@@ -2,9 +2,10 @@
 
 from miyabi_agents.deploy.activation import activate, rollback, settle
 from miyabi_agents.deploy.automatic import deploy_merge
-from miyabi_agents.deploy.environment import Deployment, EnvironmentStatus, Observed
-from miyabi_agents.deploy.releases import Release, find_release, publish, read_releases
+from miyabi_agents.deploy.releases import find_release, publish, read_releases
 from miyabi_agents.deploy.target import Target, open_target
+from miyabi_agents.records.environment import Deployment, EnvironmentStatus, Observed
+from miyabi_agents.records.releases import Release
 
 __all__ = [
     "Deployment",

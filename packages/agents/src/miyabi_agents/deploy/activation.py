@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from miyabi_agents.deploy.command import Ran, run_command
-from miyabi_agents.deploy.environment import Action, Deployment, Environment, Observed
 from miyabi_agents.deploy.target import Target
+from miyabi_agents.records.environment import Action, Deployment, Environment, Observed
 from miyabi_agents.records.lease import LEASE_SECONDS, new_lease
 from miyabi_contract import Code, Event, MiyabiError, Planned, plain
 from miyabi_process import CancelledError

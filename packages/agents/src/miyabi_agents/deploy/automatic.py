@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from miyabi_agents.deploy.activation import activate, skipped
-from miyabi_agents.deploy.environment import Deployment
 from miyabi_agents.deploy.releases import publish
 from miyabi_agents.deploy.target import Target, open_target
 from miyabi_agents.project import Project
+from miyabi_agents.records.environment import Deployment
 from miyabi_contract import Code, MiyabiError
 
 

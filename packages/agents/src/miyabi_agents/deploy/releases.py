@@ -2,26 +2,13 @@
 
 from miyabi_agents.deploy.output import show_end
 from miyabi_agents.project import Project
-from miyabi_agents.records.store import Document
-from miyabi_contract import Code, Event, MiyabiError, Model, Planned, Timestamp, plain
+from miyabi_agents.records.releases import Release, Releases
+from miyabi_contract import Code, Event, MiyabiError, Planned, plain
 from miyabi_gate import check_commit
 from miyabi_process import Git
 
 _NAME = "releases"
 _RACES = 30
-
-
-class Release(Model):
-    """`checks` names those that passed; in a dry run none has been run."""
-
-    commit: str
-    subject: str
-    checks: tuple[str, ...]
-    published_at: Timestamp
-
-
-class Releases(Document):
-    releases: tuple[Release, ...] = ()
 
 
 def read_releases(project: Project) -> tuple[Release, ...]:
@@ -50,8 +37,8 @@ def publish(project: Project, revision: str | None) -> tuple[Release, bool]:
     release = None
     for _ in range(_RACES):
         stored = project.store.read(_NAME, Releases)
-        earlier = stored.doc.releases if stored else ()
-        if known := next((other for other in earlier if other.commit == commit), None):
+        earlier = stored.doc if stored else Releases()
+        if known := next((other for other in earlier.releases if other.commit == commit), None):
             return known, False
         if not pushed:
             # The record keeps its commit reachable, which would send unpushed work to the remote.
@@ -62,7 +49,7 @@ def publish(project: Project, revision: str | None) -> tuple[Release, bool]:
                 param="--commit",
             )
         release = release or _checked(project, commit)
-        listing, version = Releases(releases=(release, *earlier)), stored.sha if stored else None
+        listing, version = earlier.published(release), stored.sha if stored else None
         if project.store.write(_NAME, listing, version, f"Publish {commit[:12]}", keep=commit):
             return release, True
     raise MiyabiError(Code.CONFLICT, "Other workers kept publishing releases")

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from miyabi_agents.config import EnvironmentConfig
-from miyabi_agents.deploy.environment import Deployment, Environment, EnvironmentStatus
 from miyabi_agents.project import Project
+from miyabi_agents.records.environment import Deployment, Environment, EnvironmentStatus
 from miyabi_contract import Code, MiyabiError, plain
 from miyabi_contract.settings import FILE_NAME
 

@@ -7,9 +7,10 @@ from functools import partial
 from itertools import takewhile
 
 from miyabi_agents.project import Project
-from miyabi_agents.records.held import Held, Leased, hold
+from miyabi_agents.records.held import Held, hold
 from miyabi_agents.records.once import create_once, look_for
-from miyabi_contract import Event, Model, Timestamp, markdown
+from miyabi_agents.records.register import Register
+from miyabi_contract import Event, Model, markdown
 from miyabi_github import Issue
 
 # Our clock and the forge's need not agree.
@@ -39,14 +40,6 @@ class Filing(Model):
     remaining: int
 
 
-class Register(Leased):
-    """`intended` are the keys of a batch begun at `since` whose outcome is not yet in `issues`."""
-
-    issues: dict[str, int] = {}  # noqa: RUF012 - pydantic copies defaults
-    intended: tuple[str, ...] = ()
-    since: Timestamp | None = None
-
-
 def read_register(project: Project, ledger: str) -> Register:
     """The keys that a killed run intended must be offered again, so that they are reconciled."""
     stored = project.store.read(f"filed/{ledger}", Register)
@@ -73,7 +66,7 @@ def file_issues(project: Project, ledger: str, drafts: Sequence[Draft], limit: i
 
 def _create(project: Project, ledger: str, held: Held[Register], batch: list[Draft]) -> list[Filed]:
     since, created = project.clock.now(), []
-    held.save(f"File {len(batch)} issues", intended=tuple(draft.key for draft in batch), since=since)
+    held.save(held.doc.batch_begun((draft.key for draft in batch), since), f"File {len(batch)} issues")
 
     def create(draft: Draft) -> Issue:
         held.check()
@@ -88,9 +81,9 @@ def _create(project: Project, ledger: str, held: Held[Register], batch: list[Dra
         issue = create_once(
             partial(create, draft), partial(find, draft), project.settle, reconcile="the same command"
         )
-        held.note(issues={**held.doc.issues, draft.key: issue.number})
+        held.note(held.doc.filed({draft.key: issue.number}))
         created.append(Filed(key=draft.key, number=issue.number, url=issue.url, title=draft.title))
-    held.note(intended=(), since=None)
+    held.note(held.doc.batch_ended())
     return created
 
 
@@ -104,7 +97,7 @@ def _recover(project: Project, ledger: str, held: Held[Register]) -> None:
         found = {
             key: issue.number for key, issue in _marked(project, ledger, since).items() if key in missing
         }
-        held.note(issues=held.doc.issues | found)
+        held.note(held.doc.filed(found))
         return missing <= found.keys() or None
 
     look_for(find, project.settle)

@@ -28,9 +28,9 @@ def observe(project: Project, issue: Issue, record: Record) -> Seen:
         and record.abandoned_pull == pull.number
     ):
         # We had stopped over this pull request, and a person has asked for another try.
-        record, pull = authority.without_pull(record).but(state="analyzing"), None
+        record, pull = record.pull_abandoned(), None
     elif pull and pull.state == "open":
-        record = record.but(abandoned_pull=None)
+        record = record.pull_seen_open()
     if paused or not approved or record.stop or record.round or issue.state == "closed":
         return Seen(issue, record, pull, paused, approved)
     if pull and pull.state == "open":
@@ -39,10 +39,7 @@ def observe(project: Project, issue: Issue, record: Record) -> Seen:
     if record.published or record.analysis is None or record.state == "implementing":
         return Seen(issue, record, pull, paused, approved)
     waiting, abandoned = dependencies.outstanding(project, record)
-    state = "analyzing" if record.state in (None, "pending") else record.state
-    return Seen(
-        issue, record.but(waiting_on=waiting, state=state), pull, paused, approved, waiting, abandoned
-    )
+    return Seen(issue, record.dependencies_read(waiting), pull, paused, approved, waiting, abandoned)
 
 
 def _parent(project: Project, number: int) -> tuple[bool, bool]:

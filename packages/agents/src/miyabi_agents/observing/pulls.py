@@ -1,7 +1,8 @@
 """What an open pull request of ours needs: another commit, more time, or a merge."""
 
 from miyabi_agents.project import Project
-from miyabi_agents.records.record import Cause, Record
+from miyabi_agents.records.record import Record
+from miyabi_agents.records.round import Cause
 from miyabi_github import Check, PullRequest, Review
 
 OUR_STATUS = "miyabi/review"

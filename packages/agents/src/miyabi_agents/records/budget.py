@@ -5,11 +5,13 @@ Every worker reserves by a compare-and-set on the same document, so together the
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, time, timedelta
+from typing import Self
 
 from miyabi_agents.config import BudgetConfig
+from miyabi_agents.records.document import Document
 from miyabi_agents.records.lease import Lease
 from miyabi_agents.records.spend import Call, Cost, total
-from miyabi_agents.records.store import Document, Store
+from miyabi_agents.records.store import Store
 from miyabi_contract import Code, MiyabiError, Timestamp, iso
 
 _LONGEST_REST_DAYS = 8
@@ -18,9 +20,22 @@ _LONGEST_REST_DAYS = 8
 class Ledger(Document):
     """`running` has a lease for each call in progress; `resting` says until when an engine is at its limit."""
 
+    format: int = 2
     calls: tuple[Call, ...] = ()
     running: dict[str, Lease] = {}  # noqa: RUF012 - pydantic copies defaults
     resting: dict[str, Timestamp] = {}  # noqa: RUF012
+
+    def call_begun(self, call: Call, lease: Lease) -> Self:
+        return self._with(calls=(*self.calls, call), running={**self.running, call.id: lease})
+
+    def call_ended(self, call: Call) -> Self:
+        return self._with(
+            calls=tuple(call if entry.id == call.id else entry for entry in self.calls),
+            running={key: lease for key, lease in self.running.items() if key != call.id},
+        )
+
+    def engine_limited(self, engine: str, until: datetime) -> Self:
+        return self._with(resting={**self.resting, engine: until})
 
 
 class ReservedElsewhereError(Exception):
@@ -47,19 +62,14 @@ def reserve(store: Store, limits: BudgetConfig, call: Call, earlier: Sequence[Ca
                 f"The engine {call.engine} is at its usage limit until {iso(until)}",
                 details={"resetAt": iso(until)},
             )
-        entered = call.but(reserved=_grant(ledger, limits, call, earlier))
-        return ledger.but(calls=(*ledger.calls, entered), running={**ledger.running, call.id: lease})
+        return ledger.call_begun(call.but(reserved=_grant(ledger, limits, call, earlier)), lease)
 
     return store.update(day(call.at), Ledger, enter, f"Reserve for #{call.issue}").doc.calls[-1]
 
 
 def settle(store: Store, call: Call) -> None:
     def close(ledger: Ledger | None) -> Ledger:
-        ledger = ledger or Ledger()
-        return ledger.but(
-            calls=tuple(call if entry.id == call.id else entry for entry in ledger.calls),
-            running={key: lease for key, lease in ledger.running.items() if key != call.id},
-        )
+        return (ledger or Ledger()).call_ended(call)
 
     store.update(day(call.at), Ledger, close, f"Settle for #{call.issue}")
 
@@ -68,8 +78,7 @@ def rest(store: Store, engine: str, until: datetime) -> None:
     """Stop every worker from calling `engine` before `until`. It goes in each day's ledger, which they read anyway."""
 
     def mark(ledger: Ledger | None) -> Ledger:
-        ledger = ledger or Ledger()
-        return ledger.but(resting={**ledger.resting, engine: until})
+        return (ledger or Ledger()).engine_limited(engine, until)
 
     moments = (store.clock.now() + timedelta(days=ahead) for ahead in range(_LONGEST_REST_DAYS))
     for name in (day(moment) for moment in moments if day(moment) <= day(until)):

@@ -4,10 +4,11 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
+from miyabi_agents.records.document import Leased
 from miyabi_agents.records.lease import LEASE_SECONDS, Lease, new_lease
-from miyabi_agents.records.store import Document, Store, Stored
+from miyabi_agents.records.store import Store, Stored
 from miyabi_contract import Code, MiyabiError, iso
 from miyabi_process import Cancel, CancelledError
 from miyabi_workspace import RefUpdate
@@ -15,15 +16,15 @@ from miyabi_workspace import RefUpdate
 TAKE, RENEW, RELEASE = "Take the lease", "Renew the lease", "Release the lease"
 
 
-class Leased(Document):
-    lease: Lease | None = None
-
-
 L = TypeVar("L", bound=Leased)
 
 
 class Held(Generic[L]):
-    """`cancel` is set when the lease is lost, so that an engine stops spending on another holder's work."""
+    """A document under our lease. Each change is a whole next version, made from `doc` by its transitions.
+
+    A thread renews the lease meanwhile, so the lease in a version that is handed in is ignored.
+    `cancel` is set when the lease is lost, so that an engine stops spending on another holder's work.
+    """
 
     def __init__(self, store: Store, name: str, stored: Stored[L], cancel: Cancel) -> None:
         self._store, self._name, self._stored = store, name, stored
@@ -34,46 +35,44 @@ class Held(Generic[L]):
         self.cancel = cancel
         self.lost = False
 
-    def note(self, message: str | None = None, /, **changes: Any) -> None:
+    def note(self, doc: L, message: str | None = None) -> None:
         """A change that a crash may lose, since it can be made again for free. The next save takes it along."""
         with self._lock:
             self._noted += [message] if message else []
-            self.doc = self.doc.but(**changes)
+            self.doc = doc.leased(self.doc.lease)
 
-    def replace(self, doc: L) -> None:
-        """Like `note`, for a whole new version. The lease stays ours."""
-        with self._lock:
-            self.doc = doc.but(lease=self.doc.lease)
-
-    def save(self, message: str, *, keep: str | None = None, **changes: Any) -> None:
-        """`keep` is a commit that the changes name. If this push fails, both go with the next one."""
+    def save(self, doc: L, message: str, *, keep: str | None = None) -> None:
+        """`keep` is a commit that `doc` names. If this push fails, both go with the next one."""
         with self._lock:
             self._keep = keep or self._keep
-            self.note(**changes)
-            if not self.save_together(message, ()):
+            self.note(doc)
+            if not self.save_together(doc, message, ()):
                 raise self._lose()
 
-    def save_together(self, message: str, updates: Sequence[RefUpdate], **changes: Any) -> bool:
+    def save_together(self, doc: L, message: str, updates: Sequence[RefUpdate]) -> bool:
         """Save and move other refs in one atomic push. False, with nothing changed, if one of those had moved."""
         with self._lock:
-            if self.lost:
-                raise self._lose()
             lease = self.doc.lease and self.doc.lease.renewed(self._store.clock.now())
-            doc, text = self.doc.but(**{"lease": lease, **changes}), "\n".join([*self._noted, message])
-            written = self._store.write(
-                self._name, doc, self._stored.sha, text, keep=self._keep, together=updates
-            )
-            if written:
-                self.doc, self._stored, self._noted, self._keep = doc, written, [], None
-                return True
-            current = self._store.read(self._name, type(doc))
-            if current is None or not _same_holder(current.doc.lease, self._stored.doc.lease):
-                raise self._lose()
-            if current.sha == self._stored.sha:
-                return False
-            # An earlier save of ours took effect although it seemed to fail.
-            self._stored = current
-            return self.save_together(message, updates, **changes)
+            return self._write(doc.leased(lease), message, updates)
+
+    def _write(self, doc: L, message: str, updates: Sequence[RefUpdate] = ()) -> bool:
+        if self.lost:
+            raise self._lose()
+        text = "\n".join([*self._noted, message])
+        written = self._store.write(
+            self._name, doc, self._stored.sha, text, keep=self._keep, together=updates
+        )
+        if written:
+            self.doc, self._stored, self._noted, self._keep = doc, written, [], None
+            return True
+        current = self._store.read(self._name, type(doc))
+        if current is None or not _same_holder(current.doc.lease, self._stored.doc.lease):
+            raise self._lose()
+        if current.sha == self._stored.sha:
+            return False
+        # An earlier save of ours took effect although it seemed to fail.
+        self._stored = current
+        return self._write(doc, message, updates)
 
     def check(self) -> None:
         """Call before writing to the forge. No one takes over a lease that has time left, so only then is it safe."""
@@ -84,7 +83,7 @@ class Held(Generic[L]):
         with self._lock:
             lease = self._stored.doc.lease
             if lease and not lease.holds(self._store.clock.now() + timedelta(seconds=LEASE_SECONDS * 2 / 3)):
-                self.save(RENEW)
+                self.save(self.doc, RENEW)
 
     def _keep_fresh(self, done: threading.Event) -> None:
         while not done.wait(LEASE_SECONDS / 10):
@@ -108,7 +107,7 @@ def hold(store: Store, name: str, blank: L, cancel: Cancel) -> Iterator[Held[L]]
     doc = current.doc if current else blank
     if doc.lease and doc.lease.holds(now):
         raise _busy(store.ref(name), {"expiresAt": iso(doc.lease.expires_at)})
-    taken = store.write(name, doc.but(lease=new_lease(now)), current.sha if current else None, TAKE)
+    taken = store.write(name, doc.leased(new_lease(now)), current.sha if current else None, TAKE)
     if taken is None:
         raise _busy(store.ref(name), {})
     held, done = Held(store, name, taken, cancel.child()), threading.Event()
@@ -125,7 +124,7 @@ def hold(store: Store, name: str, blank: L, cancel: Cancel) -> Iterator[Held[L]]
         keeper.join()
         # A lease that cannot be released expires, and the work's own outcome matters more.
         with suppress(MiyabiError):
-            held.save_together(RELEASE, (), lease=None)
+            held._write(held.doc.leased(None), RELEASE)
 
 
 def _same_holder(one: Lease | None, other: Lease | None) -> bool:

@@ -1,129 +1,25 @@
-"""The record of one issue: all that a worker anywhere needs to carry on with it."""
+"""The record of one issue, from which a worker anywhere can carry on, and its transitions. No I/O."""
 
-import re
-from typing import Any, Literal
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal, Self
 
-from miyabi_agents.records.held import Leased
+from miyabi_agents.records.document import Leased
+from miyabi_agents.records.parts import Acceptance, Approval, Plan, ProposedSuite, Pull, Setback
+from miyabi_agents.records.round import Candidate, Cause, Round
 from miyabi_agents.records.spend import Call
 from miyabi_agents.triage import Analysis
-from miyabi_contract import Code, MiyabiError, Model, Timestamp
-from miyabi_gate import SuiteConfig, Verdict
+from miyabi_contract import Timestamp
+from miyabi_gate import Verdict
 from miyabi_github.labels import State
 
-
-class Approval(Model):
-    """Who allowed code to be written, and for which text."""
-
-    by: str
-    via: Literal["run", "label", "parent"]
-    at: Timestamp
-    title: str
-    body: str
-
-
-class Acceptance(Model):
-    """A writer's consent to one exact edit of what a test expects."""
-
-    id: str
-    by: str
-    at: Timestamp
-
-
-class ProposedSuite(Model):
-    """Commands that an engine proposed, and that were then seen to run tests."""
-
-    dir: str
-    setup: str
-    test: str
-
-    def config(self) -> SuiteConfig:
-        return SuiteConfig(dir=self.dir, setup=self.setup, test=self.test)
-
-
-class Subtask(Model):
-    id: str
-    title: str
-    body: str
-    after: tuple[str, ...] = ()
-
-
-class Plan(Model):
-    """Without `subtasks`, which are in dependency order, the issue is one task."""
-
-    source: Literal["engine", "single", "parent"]
-    summary: str = ""
-    subtasks: tuple[Subtask, ...] = ()
-
-
-class Candidate(Model):
-    """A commit on top of `parents`, to replace `replaces` at the branch's tip. Later attempts keep both."""
-
-    commit: str
-    parents: tuple[str, ...]
-    base: str
-    replaces: str | None
-    summary: str = ""
-    verdict: Verdict | None = None
-
-
-class Cause(Model):
-    """Why an open pull request needs another commit. `keys` make sure that it is answered once."""
-
-    kind: Literal["conflict", "review", "ci"]
-    keys: tuple[str, ...]
-    text: str = ""
-
-
-class Setback(Model):
-    """An error, kept so that any worker can report it again."""
-
-    code: str
-    message: str
-    suggestion: str
-    details: dict[str, Any]
-
-    @staticmethod
-    def of(error: MiyabiError) -> "Setback":
-        return Setback(
-            code=error.code.name, message=error.message, suggestion=error.suggestion, details=error.details
-        )
-
-    def advice(self, issue: int) -> str:
-        return re.sub(r"\bN\b", str(issue), self.suggestion)
-
-    def error(self) -> MiyabiError:
-        code = Code.__members__.get(self.code, Code.AGENT_EXECUTION_FAILED)
-        return MiyabiError(code, self.message, suggestion=self.suggestion, details=self.details)
-
-
-class Round(Model):
-    """The attempts at one commit: the first, or an answer to `cause`.
-
-    `fallback` is a pass that was sent back to be mended; it is published if nothing better comes.
-    `rejected` is the verdict on a last attempt that broke a Diff rule, whose commit is never pushed.
-    """
-
-    cause: Cause | None = None
-    attempts: int = 0
-    candidate: Candidate | None = None
-    fallback: Candidate | None = None
-    rejected: Verdict | None = None
-    feedback: str = ""
-    setback: Setback | None = None
-
-
-class Pull(Model):
-    """`described` is the commit whose evidence the pull request shows."""
-
-    number: int
-    url: str
-    draft: bool
-    described: str | None = None
+Intent = Literal["comment", "labels", "pull"]
 
 
 class Record(Leased):
     """`state` is None for an issue that is only classified. `round` is None between rounds."""
 
+    format: int = 2
     issue: int
     state: State | None = None
     approval: Approval | None = None
@@ -153,7 +49,7 @@ class Record(Leased):
     deployed: bool = False
     visited_at: Timestamp | None = None
     # The write about to be made. Whoever finds one here reads the forge back first.
-    intents: tuple[Literal["comment", "labels", "pull"], ...] = ()
+    intents: tuple[Intent, ...] = ()
     comment: int | None = None
     comment_digest: str = ""
     # Label events up to these ids have been dealt with.
@@ -165,6 +61,10 @@ class Record(Leased):
         return self.parent or self.issue
 
     @property
+    def current_round(self) -> Round:
+        return self.round or Round()
+
+    @property
     def verdict(self) -> Verdict | None:
         """The latest one."""
         if self.round and self.round.rejected:
@@ -172,5 +72,180 @@ class Record(Leased):
         candidate = (self.round and self.round.candidate) or self.published
         return candidate.verdict if candidate else None
 
-    def without(self, intent: str) -> tuple[str, ...]:
-        return tuple(other for other in self.intents if other != intent)
+    def leased_at(self, now: datetime) -> Self:
+        return self._with(visited_at=now)
+
+    # What people have said.
+
+    def approved(self, approval: Approval) -> Self:
+        return self._with(approval=approval.but(via="parent") if self.parent else approval)
+
+    def approval_checked(self, standing: Approval | None, last_trigger: int) -> Self:
+        return self._with(approval=standing, last_trigger=last_trigger)
+
+    def commands_read(self, last_command: int) -> Self:
+        return self._with(last_command=last_command)
+
+    def triage_requested(self) -> Self:
+        return self._with(state="pending")
+
+    def resumed(self) -> Self:
+        return self._with(stop=None, state="reviewing" if self.pull else "analyzing")
+
+    def restarted(self, *, issue_is_open: bool) -> Self:
+        """Fresh attempts for an issue that stopped or was reopened. What it has spent stays spent."""
+        record = self
+        if self.state == "done" and issue_is_open:
+            record = self.pull_abandoned()._with(plan=None, children=(), merged=False, deployed=False)
+        elif self.stop is None:
+            return self
+        return record.resumed()._with(round=record.round and record.round.restarted(), follow_ups=0)
+
+    def expectations_accepted(self, new: Iterable[Acceptance], verdict: Verdict) -> Self:
+        record = self._with(accepted=(*self.accepted, *new))
+        if not (self.published and self.pull):
+            return record.reviewed_alone(verdict)
+        # The pull request no longer shows the evidence, which has the lifecycle publish it again.
+        return record._with(published=self.published.judged(verdict), pull=self.pull.but(described=None))
+
+    # Triage and planning.
+
+    def classified(self, analysis: Analysis, labels: Iterable[str]) -> Self:
+        labels_applied = (*self.labels_applied, *labels)
+        return self._with(analysis=analysis, labels_applied=labels_applied)._intending("labels")
+
+    def shelved(self) -> Self:
+        return self._with(state=None)
+
+    def dependencies_read(self, still_open: tuple[int, ...]) -> Self:
+        state = "analyzing" if self.state in (None, "pending") else self.state
+        return self._with(waiting_on=still_open, state=state)
+
+    def analyzing(self) -> Self:
+        return self._with(state="analyzing")
+
+    def suites_proposed(self, working: tuple[ProposedSuite, ...]) -> Self:
+        return self._with(proposed_suites=working)
+
+    def planned(self, plan: Plan) -> Self:
+        return self._with(plan=plan, state="analyzing" if plan.subtasks else "implementing")
+
+    def split_into(self, children: Iterable[int]) -> Self:
+        return self._with(children=tuple(children))
+
+    def split_from(
+        self, parent: "Record", approval: Approval, after: tuple[int, ...], labels: Iterable[str]
+    ) -> Self:
+        return self._with(
+            parent=parent.issue,
+            after=after,
+            state=self.state if self.approval else "analyzing",
+            approval=approval,
+            analysis=self.analysis or parent.analysis,
+            labels_applied=(*self.labels_applied, *labels),
+            plan=Plan(source="parent"),
+        )
+
+    # Engine calls, and attempts at a commit.
+
+    def call_begun(self, call: Call) -> Self:
+        return self._with(calls=(*self.calls, call))
+
+    def call_ended(self, call: Call) -> Self:
+        return self._with(calls=tuple(call if entry.id == call.id else entry for entry in self.calls))
+
+    def implementing(self) -> Self:
+        return self._with(state="reviewing" if self.pull else "implementing")
+
+    def follow_up_begun(self, cause: Cause) -> Self:
+        answered = (*self.answered, *cause.keys)
+        return self._with(round=Round(cause=cause), answered=answered, follow_ups=self.follow_ups + 1)
+
+    def follow_up_dropped(self) -> Self:
+        return self._with(round=None)
+
+    def attempt_begun(self) -> Self:
+        return self._with(round=self.current_round.attempt_begun())
+
+    def attempt_withdrawn(self, before: Round | None) -> Self:
+        return self._with(round=before)
+
+    def attempt_failed(self, setback: Setback, feedback: str | None = None) -> Self:
+        return self._with(round=self.current_round.attempt_failed(setback, feedback))
+
+    def attempt_rejected(self, verdict: Verdict, setback: Setback, feedback: str) -> Self:
+        return self._with(round=self.current_round.attempt_rejected(verdict, setback, feedback))
+
+    def candidate_stored(self, candidate: Candidate) -> Self:
+        return self._with(round=self.current_round.candidate_stored(candidate))
+
+    def candidate_judged(self, verdict: Verdict, setback: Setback | None, feedback: str) -> Self:
+        return self._with(round=self.current_round.candidate_judged(verdict, setback, feedback))
+
+    def reviewed_alone(self, verdict: Verdict) -> Self:
+        return self._with(reviewed=verdict)
+
+    # The branch and the pull request.
+
+    def pushed(self, candidate: Candidate) -> Self:
+        ours = (*self.our_commits, *({candidate.commit} - {candidate.replaces}))
+        record = self._with(published=candidate, round=None, our_commits=ours)
+        return record if self.pull else record._intending("pull")
+
+    def push_overtaken(self) -> Self:
+        return self._with(round=self.current_round.overtaken())
+
+    def pull_shown(self, pull: Pull) -> Self:
+        return self._with(pull=pull, state="reviewing")._carried_out("pull")
+
+    def pull_seen_open(self) -> Self:
+        return self._with(abandoned_pull=None)
+
+    def pull_seen_closed(self, number: int) -> Self:
+        return self._with(abandoned_pull=number)
+
+    def pull_abandoned(self) -> Self:
+        """Ready for a new pull request, the old one being over."""
+        record = self.pull_seen_closed(self.pull.number) if self.pull else self
+        return record._with(pull=None, published=None, round=None, answered=(), accepted=()).analyzing()
+
+    # Endings.
+
+    def completed(self) -> Self:
+        """Its pull request, or those of all its sub-issues, merged. An earlier stop is moot."""
+        return self._with(merged=True, stop=None)
+
+    def deployment_succeeded(self) -> Self:
+        return self._with(deployed=True)
+
+    def finished(self, *, completed: bool) -> Self:
+        return self._with(state="done", merged=completed, stop=None, round=None, waiting_on=())
+
+    def stopped(self, state: Literal["blocked", "failed"], setback: Setback) -> Self:
+        return self._with(state=state, stop=setback)
+
+    # The labels and the comment that show the record.
+
+    def labels_shown(self) -> Self:
+        return self._carried_out("labels")
+
+    def comment_intended(self) -> Self:
+        return self._intending("comment")
+
+    def comment_posted(self, comment: int) -> Self:
+        return self._with(comment=comment)._carried_out("comment")
+
+    def comment_shown(self, digest: str) -> Self:
+        return self._with(comment_digest=digest)
+
+    def _intending(self, intent: Intent) -> Self:
+        return self._with(intents=(*self._carried_out(intent).intents, intent))
+
+    def _carried_out(self, intent: Intent) -> Self:
+        return self._with(intents=tuple(other for other in self.intents if other != intent))
+
+
+class ReviewRecord(Record):
+    """Of a pull request that is reviewed by itself, whose number is `issue`."""
+
+    format: int = 2

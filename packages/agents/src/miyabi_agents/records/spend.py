@@ -1,9 +1,10 @@
 """Engine calls and what they cost."""
 
 from collections.abc import Iterable
+from typing import Self
 
 from miyabi_contract import Model, Timestamp
-from miyabi_engines.seam import Role
+from miyabi_engines.seam import Reply, Role
 
 
 class Call(Model):
@@ -24,6 +25,11 @@ class Call(Model):
     @property
     def charged(self) -> float:
         return (self.usd or 0) if self.settled else self.reserved
+
+    def answered(self, reply: Reply) -> Self:
+        return self.but(
+            settled=True, usd=reply.usd, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens
+        )
 
 
 class Cost(Model):

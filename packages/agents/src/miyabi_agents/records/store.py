@@ -13,17 +13,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, TypeVar
 
-from miyabi_contract import Code, MiyabiError, Model, iso
+from miyabi_agents.records.document import Document
+from miyabi_contract import Code, MiyabiError, iso
 from miyabi_process import Cancel, Clock
 from miyabi_workspace import Mirror, RefUpdate
 
-FORMAT = 1
 _FILE = "record.json"
 _RACES = 30
-
-
-class Document(Model):
-    format: int = FORMAT
 
 
 D = TypeVar("D", bound=Document)
@@ -123,7 +119,7 @@ class Store:
     def _load(self, pattern: str, model: type[D]) -> dict[str, Stored[D]]:
         refs = self.mirror.remote_refs(self.ref(pattern))
         shas = {ref.removeprefix(f"{self.prefix}/"): sha for ref, sha in refs.items()}
-        seen = dict(self._seen)
+        seen, newest = dict(self._seen), model.current_format()
         docs = {name: seen[name][1] for name, sha in shas.items() if name in seen and seen[name][0] == sha}
         if unread := [name for name in shas if name not in docs]:
             texts = self._files([shas[name] for name in unread])
@@ -133,11 +129,11 @@ class Store:
             # One that is still missing was deleted after the listing.
             for name, text in zip(unread, texts, strict=True):
                 raw = json.loads(text) if text is not None else None
-                if raw and raw["format"] <= FORMAT:
-                    docs[name] = model.model_validate(raw)
+                if raw and raw["format"] <= newest:
+                    docs[name] = model.migrated(raw)
                     self._seen[name] = (shas[name], docs[name])
                 elif raw and name == pattern:
-                    message = f"{self.ref(name)} has format {raw['format']}; this Miyabi reads {FORMAT}"
+                    message = f"{self.ref(name)} has format {raw['format']}; this Miyabi reads {newest}"
                     raise MiyabiError(Code.UNSUPPORTED_FORMAT, message)
         return {name: Stored(doc, shas[name]) for name, doc in docs.items() if isinstance(doc, model)}
 

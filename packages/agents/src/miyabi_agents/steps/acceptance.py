@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from miyabi_agents import authority
 from miyabi_agents.project import Project
 from miyabi_agents.records.names import issue_of, record_name, review_name
-from miyabi_agents.records.record import Acceptance, Record
-from miyabi_agents.steps.review import as_issue, report_status
-from miyabi_agents.visit import visiting
+from miyabi_agents.records.parts import Acceptance
+from miyabi_agents.records.record import Record, ReviewRecord
+from miyabi_agents.steps.review import report_status
+from miyabi_agents.visit import lease_review, visiting
 from miyabi_contract import Code, MiyabiError
 from miyabi_gate import Verdict, accept
 from miyabi_github import PullRequest
@@ -36,32 +37,25 @@ def accept_expectations(project: Project, pull: PullRequest) -> Verdict:
     accepted = accept(verdict, ids, project.config.review.min_score)
     new = tuple(Acceptance(id=one, by=login, at=project.clock.now()) for one in ids)
     ours = name != review_name(pull.number)
-    subject = project.forge.issue(issue_of(pull) or 0) if ours else as_issue(pull)
-    with visiting(project, subject, name=name) as visit:
-        record, message = (
-            visit.record,
-            f"{login} accepts {len(ids)} changed expectation{'s' * (len(ids) != 1)}",
-        )
-        if _verdict_of(record) != verdict:
+    leasing = (
+        visiting(project, project.forge.issue(issue_of(pull) or 0)) if ours else lease_review(project, pull)
+    )
+    with leasing as visit:
+        if _verdict_of(visit.record) != verdict:
             raise MiyabiError(Code.CONFLICT, f"Pull request #{pull.number} was judged again meanwhile")
+        if new:
+            message = f"{login} accepts {len(new)} changed expectation{'s' * (len(new) != 1)}"
+            visit.held.save(visit.record.expectations_accepted(new, accepted), message)
         if not ours:
-            visit.held.save(message, accepted=(*record.accepted, *new), reviewed=accepted)
             report_status(visit, accepted, pull.url)
-        elif new and record.published and record.pull:
-            # The pull request no longer shows the evidence, which has the lifecycle publish it again.
-            visit.held.save(
-                message,
-                accepted=(*record.accepted, *new),
-                published=record.published.but(verdict=accepted),
-                pull=record.pull.but(described=None),
-            )
     return accepted
 
 
 def _verdicts_on_head(project: Project, pull: PullRequest) -> Iterator[tuple[str, Verdict]]:
     issue = issue_of(pull)
-    for name in [*([record_name(issue)] if issue else []), review_name(pull.number)]:
-        stored = project.store.read(name, Record)
+    kinds = {**({record_name(issue): Record} if issue else {}), review_name(pull.number): ReviewRecord}
+    for name, kind in kinds.items():
+        stored = project.store.read(name, kind)
         if (verdict := stored and _verdict_of(stored.doc)) and verdict.commit == pull.head:
             yield name, verdict
 

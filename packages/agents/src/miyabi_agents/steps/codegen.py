@@ -5,7 +5,8 @@ from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing import pulls
 from miyabi_agents.prompts import quoted, render
 from miyabi_agents.records.names import branch_name
-from miyabi_agents.records.record import Candidate, Round, Setback
+from miyabi_agents.records.parts import Setback
+from miyabi_agents.records.round import Candidate, Round
 from miyabi_agents.steps import commits
 from miyabi_agents.steps.briefing import brief
 from miyabi_agents.steps.review import failure
@@ -33,62 +34,55 @@ _OWED: dict[Claim | None, str] = {
 def answer(visit: Visit, seen: Seen) -> None:
     """Begin a round for what has come up on the pull request."""
     assert seen.cause is not None and seen.pull is not None
-    cause, record = seen.cause, visit.record
+    cause = seen.cause
     if cause.kind == "ci":
         cause = cause.but(text=visit.project.scrubbed(pulls.failing_logs(visit.project, seen.pull.head)))
-    visit.held.save(
-        f"Follow up: {cause.kind}",
-        round=Round(cause=cause),
-        answered=(*record.answered, *cause.keys),
-        follow_ups=record.follow_ups + 1,
-    )
+    visit.held.save(visit.record.follow_up_begun(cause), f"Follow up: {cause.kind}")
 
 
 def code(visit: Visit, seen: Seen) -> None:
-    project, current = visit.project, visit.record.round or Round()
+    project, current = visit.project, visit.record.current_round
     start, conflicts = (current.candidate, []) if current.candidate else _starting_point(visit, current)
     merging = len(start.parents) > 1
     if current.attempts == 0 and current.candidate is None:
         if merging and not conflicts:
-            return _offer(visit, current, start)
+            return _offer(visit, start)
         if current.cause is None and start.commit != start.base:
             visit.say("The branch already holds work, which is judged first")
-            return _offer(visit, current, start)
-    if start.verdict and start.verdict.passed:
-        current = current.but(fallback=start)
-    attempt = current.but(
-        attempts=current.attempts + 1, setback=current.setback if current.candidate else None
-    )
-    visit.say(f"Writing code, attempt {attempt.attempts} of {project.config.review.attempts}")
+            return _offer(visit, start)
+    visit.say(f"Writing code, attempt {current.attempts + 1} of {project.config.review.attempts}")
     if project.writes.dry_run:
         calls.rehearse(visit, "code")
     with prepare(visit.gate, start.base, start.commit) as workspace:
-        said, error = _edit(visit, attempt, _prompt(visit, current, workspace.checks, conflicts), workspace)
+        said, error = _edit(visit, _prompt(visit, current, workspace.checks, conflicts), workspace)
         # What an engine wrote until it reached the cap for one call is judged like any other change.
         tree = None if error and error.code is Code.ENGINE_FAILED else workspace.tree()
     unchanged = tree == project.mirror.git("rev-parse", f"{start.commit}^{{tree}}")
     if tree is None or (error and unchanged):
         assert error is not None
         visit.say(error.message, "attempt", "warning")
-        return visit.held.save("The engine failed", round=attempt.but(setback=_setback(error)))
+        return visit.held.save(visit.record.attempt_failed(_setback(error)), "The engine failed")
     if unchanged and not conflicts:
-        return _nothing_changed(visit, attempt, said)
+        return _nothing_changed(visit, said)
     commit = commits.commit(project, visit.record, tree, start.parents)
-    return _offer(visit, attempt, start.but(commit=commit, verdict=None, summary=said.strip()[-2000:]))
+    return _offer(visit, start.rewritten(commit, said.strip()[-2000:]))
 
 
-def _edit(visit: Visit, attempt: Round, prompt: str, workspace: Prepared) -> tuple[str, EngineError | None]:
+def _edit(visit: Visit, prompt: str, workspace: Prepared) -> tuple[str, EngineError | None]:
     """What the engine said, and the error of an attempt after which another is worth making."""
     before = visit.record.round
     try:
-        return calls.edit(visit, prompt, workspace, round=attempt), None
+        return calls.edit(visit, prompt, workspace), None
     except CancelledError:
-        visit.held.note(round=before)
+        visit.held.note(visit.record.attempt_withdrawn(before))
         raise
     except EngineError as error:
         if error.code in (Code.ENGINE_FAILED, Code.BUDGET_EXCEEDED):
             return "", error
-        visit.held.note(round=before if error.code in _REFUSALS else attempt.but(setback=_setback(error)))
+        if error.code in _REFUSALS:
+            visit.held.note(visit.record.attempt_withdrawn(before))
+        else:
+            visit.held.note(visit.record.attempt_failed(_setback(error)))
         raise
 
 
@@ -137,39 +131,37 @@ def _only_ours(visit: Visit, base: str, head: str) -> bool:
     )
 
 
-def _offer(visit: Visit, current: Round, candidate: Candidate) -> None:
+def _offer(visit: Visit, candidate: Candidate) -> None:
     """Store a candidate for the gate. Storing is pushing, so the static guards come first."""
     gate, change = visit.gate, Change(candidate.base, candidate.commit)
     if not guard(gate, change):
-        stored = current.but(candidate=candidate, rejected=None, setback=None)
-        visit.held.save(f"Store candidate {candidate.commit[:10]}", keep=candidate.commit, round=stored)
+        stored = visit.record.candidate_stored(candidate)
+        visit.held.save(stored, f"Store candidate {candidate.commit[:10]}", keep=candidate.commit)
         return
     verdict = judge(gate, change, None)
     error = failure(verdict)
     visit.say(error.message, "verdict")
-    rejected = current.but(
-        attempts=max(current.attempts, 1),
-        rejected=verdict,
-        feedback=f"That attempt was thrown away.\n\n{feedback(verdict)}",
-        setback=Setback.of(error),
-    )
-    visit.held.save("Reject the attempt: it breaks a Diff rule", round=rejected)
+    told = f"That attempt was thrown away.\n\n{feedback(verdict)}"
+    rejected = visit.record.attempt_rejected(verdict, Setback.of(error), told)
+    visit.held.save(rejected, "Reject the attempt: it breaks a Diff rule")
 
 
-def _nothing_changed(visit: Visit, attempt: Round, said: str) -> None:
+def _nothing_changed(visit: Visit, said: str) -> None:
+    attempt = visit.record.current_round
     visit.say(f"Attempt {attempt.attempts} changed nothing", "attempt")
     if attempt.candidate:
-        visit.held.save("The engine changed nothing", round=attempt)
+        visit.held.save(visit.record, "The engine changed nothing")
     elif attempt.cause and not attempt.rejected:
         # Not every remark or red build calls for a change.
-        visit.held.save(f"The engine found nothing to change for the {attempt.cause.kind}", round=None)
+        visit.held.save(
+            visit.record.follow_up_dropped(),
+            f"The engine found nothing to change for the {attempt.cause.kind}",
+        )
     else:
         message = f"The engine changed nothing in {attempt.attempts} attempt{'s' * (attempt.attempts > 1)}"
         error = MiyabiError(Code.NO_CHANGES, message, details={"engineSaid": said.strip()[-2000:]})
         note = "Your last attempt left every file as it was. Only edits to files count."
-        visit.held.save(
-            "The engine changed nothing", round=attempt.but(setback=Setback.of(error), feedback=note)
-        )
+        visit.held.save(visit.record.attempt_failed(Setback.of(error), note), "The engine changed nothing")
 
 
 def _prompt(visit: Visit, current: Round, checks: Checks, conflicts: list[str]) -> str:

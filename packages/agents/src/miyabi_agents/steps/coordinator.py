@@ -11,7 +11,8 @@ from miyabi_agents.lifecycle import Seen
 from miyabi_agents.prompts import render
 from miyabi_agents.records.held import hold
 from miyabi_agents.records.names import record_name
-from miyabi_agents.records.record import Approval, Plan, Record, Subtask
+from miyabi_agents.records.parts import Approval, Plan, Subtask
+from miyabi_agents.records.record import Record
 from miyabi_agents.steps.briefing import brief
 from miyabi_agents.visit import Visit
 from miyabi_contract import Code, MiyabiError, markdown, one_line
@@ -72,7 +73,7 @@ def plan(visit: Visit, seen: Seen) -> None:
             made = _accept(visit, calls.ask(visit, "plan", prompt, workspace.path, Proposal))
     message = f"Plan {len(made.subtasks)} sub-issues" if made.subtasks else "Plan one task"
     keep = visit.held.save if made.source == "engine" else visit.held.note
-    keep(message, plan=made, state="analyzing" if made.subtasks else "implementing")
+    keep(visit.record.planned(made), message)
 
 
 def split(visit: Visit, seen: Seen) -> None:
@@ -97,23 +98,15 @@ def split(visit: Visit, seen: Seen) -> None:
         _adopt(visit, number, approval, after, labels)
         if not project.writes.dry_run:
             project.forge.add_sub_issue(visit.number, number)
-    visit.held.save("File the sub-issues", children=tuple(numbers.values()))
+    visit.held.save(visit.record.split_into(numbers.values()), "File the sub-issues")
 
 
 def _adopt(visit: Visit, number: int, approval: Approval, after: tuple[int, ...], labels: list[str]) -> None:
     """Under the child's lease: another worker may have met the new issue first, and triaged it."""
     with hold(visit.project.store, record_name(number), Record(issue=number), visit.held.cancel) as held:
-        child = held.doc
-        if child.parent is None:
+        if held.doc.parent is None:
             held.save(
-                f"Split from #{visit.number}",
-                parent=visit.number,
-                after=after,
-                state=child.state if child.approval else "analyzing",
-                approval=approval,
-                analysis=child.analysis or visit.record.analysis,
-                labels_applied=(*child.labels_applied, *labels),
-                plan=Plan(source="parent"),
+                held.doc.split_from(visit.record, approval, after, labels), f"Split from #{visit.number}"
             )
 
 

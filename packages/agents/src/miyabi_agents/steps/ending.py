@@ -1,8 +1,10 @@
 """How an issue's time with us ends: deployed and done, or stopped for a person."""
 
+from typing import Literal
+
 from miyabi_agents.deploy import deploy_merge
 from miyabi_agents.lifecycle import Seen
-from miyabi_agents.records.record import Setback
+from miyabi_agents.records.parts import Setback
 from miyabi_agents.visit import Visit
 from miyabi_contract import Code, MiyabiError
 
@@ -13,14 +15,14 @@ FAILURES = (Code.ENGINE_FAILED, Code.ENGINE_TIMEOUT, Code.DEPLOY_FAILED, Code.OU
 def deploy(visit: Visit, seen: Seen) -> None:
     assert seen.pull is not None
     visit.say("Deploying")
-    visit.held.note(merged=True, stop=None)
+    visit.held.note(visit.record.completed())
     try:
         deploy_merge(visit.project, seen.pull.merge_commit or visit.project.base())
     except MiyabiError as error:
         if error.code in (Code.NETWORK_ERROR, Code.RATE_LIMITED, Code.CONFLICT):
             raise
         return stop(visit, Setback.of(error))
-    return visit.held.save("Deploy", deployed=True)
+    return visit.held.save(visit.record.deployment_succeeded(), "Deploy")
 
 
 def finish(visit: Visit, seen: Seen) -> None:
@@ -28,22 +30,17 @@ def finish(visit: Visit, seen: Seen) -> None:
     completed = merged or visit.record.merged or (visit.issue.state == "open" and bool(visit.record.children))
     if completed and visit.issue.state == "open":
         # Stored first: after a crash, our own closing must not be taken for a person's.
-        visit.held.save("Close the issue", merged=True)
+        visit.held.save(visit.record.completed(), "Close the issue")
         visit.held.check()
         visit.project.forge.close_issue(visit.number)
         visit.issue = visit.issue.but(state="closed")
     visit.held.save(
-        "Done" if completed else "The issue was closed",
-        state="done",
-        merged=completed,
-        stop=None,
-        round=None,
-        waiting_on=(),
+        visit.record.finished(completed=completed), "Done" if completed else "The issue was closed"
     )
 
 
 def stop(visit: Visit, setback: Setback, *, closed_pull: int | None = None) -> None:
-    state = "failed" if setback.error().code in FAILURES else "blocked"
+    state: Literal["blocked", "failed"] = "failed" if setback.error().code in FAILURES else "blocked"
     if closed_pull:
-        visit.held.note(abandoned_pull=closed_pull)
-    visit.held.save(f"{state.capitalize()}: {setback.code}", state=state, stop=setback)
+        visit.held.note(visit.record.pull_seen_closed(closed_pull))
+    visit.held.save(visit.record.stopped(state, setback), f"{state.capitalize()}: {setback.code}")

@@ -15,14 +15,14 @@ from miyabi_engines import EngineError
 def triage(visit: Visit, seen: Seen) -> None:
     analysis = classify(visit)
     if seen.approved:
-        visit.held.note(state="analyzing")
+        visit.held.note(visit.record.analyzing())
     elif visit.record.state == "pending":
-        visit.held.note(state=None)
+        visit.held.note(visit.record.shelved())
     record_labels(visit, analysis)
 
 
 def shelve(visit: Visit, seen: Seen) -> None:
-    visit.held.save("Leave the issue until someone approves it", state=None)
+    visit.held.save(visit.record.shelved(), "Leave the issue until someone approves it")
 
 
 def classify(visit: Visit) -> Analysis:
@@ -44,10 +44,8 @@ def classify(visit: Visit) -> Analysis:
 def record_labels(visit: Visit, analysis: Analysis) -> None:
     """Stored before they are added, so that they are never mistaken for a person's."""
     visit.held.save(
+        visit.record.classified(analysis, labels_to_add(visit.issue, analysis)),
         f"Classify as {analysis.type}, {analysis.priority} ({analysis.source})",
-        analysis=analysis,
-        labels_applied=(*visit.record.labels_applied, *labels_to_add(visit.issue, analysis)),
-        intents=(*visit.record.without("labels"), "labels"),
     )
 
 

@@ -5,7 +5,8 @@ import re
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.records.names import branch_name
 from miyabi_agents.records.once import create_once, look_for
-from miyabi_agents.records.record import Candidate, Pull, Round
+from miyabi_agents.records.parts import Pull
+from miyabi_agents.records.round import Candidate, Round
 from miyabi_agents.records.spend import total
 from miyabi_agents.steps import commits
 from miyabi_agents.steps.preflight import as_toml
@@ -45,11 +46,9 @@ def publish(visit: Visit, seen: Seen) -> None:
     visit.say(f"Pull request #{pull.number}{' (draft)' * draft}: {pull.url}", "pull-request")
     if _uses_actions_token(visit):
         visit.say(_NO_CI, "no-ci", "warning")
+    shown = Pull(number=pull.number, url=pull.url, draft=draft, described=candidate.commit)
     visit.held.note(
-        f"Show {candidate.commit[:10]} in pull request #{pull.number}",
-        pull=Pull(number=pull.number, url=pull.url, draft=draft, described=candidate.commit),
-        intents=visit.record.without("pull"),
-        state="reviewing",
+        visit.record.pull_shown(shown), f"Show {candidate.commit[:10]} in pull request #{pull.number}"
     )
 
 
@@ -63,20 +62,15 @@ def merge(visit: Visit, seen: Seen) -> None:
 
 def _move_branch(visit: Visit, current: Round) -> bool:
     """In one atomic push with the record, so that a worker that has lost its lease publishes nothing."""
-    candidate = next(c for c in (current.candidate, current.fallback) if c and c.verdict and c.verdict.passed)
+    candidate = next(c for c in (current.candidate, current.fallback) if c and c.passed)
     update = RefUpdate(f"refs/heads/{branch_name(visit.number)}", candidate.replaces, candidate.commit)
-    intents = visit.record.intents if visit.record.pull else (*visit.record.without("pull"), "pull")
     visit.say("Publishing")
-    message = f"Push {candidate.commit[:10]}"
-    ours = (*visit.record.our_commits, *({candidate.commit} - {candidate.replaces}))
-    changes = {"published": candidate, "round": None, "intents": intents, "our_commits": ours}
-    if visit.held.save_together(message, [update], **changes):
+    if visit.held.save_together(visit.record.pushed(candidate), f"Push {candidate.commit[:10]}", [update]):
         return True
     visit.say(
         "Someone pushed to the branch meanwhile; starting again from their commit", "attempt", "warning"
     )
-    again = Round(cause=current.cause, attempts=max(current.attempts - 1, 0))
-    visit.held.save("Start again from the branch's new tip", round=again)
+    visit.held.save(visit.record.push_overtaken(), "Start again from the branch's new tip")
     return False
 
 

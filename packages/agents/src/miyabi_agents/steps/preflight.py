@@ -8,7 +8,7 @@ from pydantic import BaseModel, field_validator
 
 from miyabi_agents import calls
 from miyabi_agents.prompts import quoted, render
-from miyabi_agents.records.record import ProposedSuite
+from miyabi_agents.records.parts import ProposedSuite
 from miyabi_agents.visit import Visit
 from miyabi_contract import Code, Planned
 from miyabi_contract.settings import FILE_NAME
@@ -93,9 +93,9 @@ def _try_a_proposal(visit: Visit, base: str, trouble: Trouble) -> Trouble | None
     )
     gate = replace(visit.gate, proposed=tuple(suite.config() for suite in suites))
     if not suites or find_trouble(gate, base):
-        visit.held.save("The engine proposed no checks that work", proposed_suites=())
+        visit.held.save(visit.record.suites_proposed(()), "The engine proposed no checks that work")
         return trouble
-    visit.held.save("Use the checks that the engine proposed", proposed_suites=suites)
+    visit.held.save(visit.record.suites_proposed(suites), "Use the checks that the engine proposed")
     message = f"The checks are the engine's proposal. To keep them, add to {FILE_NAME}:\n{as_toml(suites)}"
     visit.say(message, "checks-proposed", "warning")
     return None

@@ -8,13 +8,14 @@ from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing.pulls import OUR_STATUS
 from miyabi_agents.project import Project
 from miyabi_agents.prompts import quoted, render
-from miyabi_agents.records.names import issue_of, record_name, review_name
-from miyabi_agents.records.record import Record, Setback
+from miyabi_agents.records.names import issue_of, record_name
+from miyabi_agents.records.parts import Setback
+from miyabi_agents.records.record import Record
 from miyabi_agents.steps.briefing import brief
-from miyabi_agents.visit import Visit, visiting
+from miyabi_agents.visit import Visit, lease_review
 from miyabi_contract import Code, MiyabiError, Planned
 from miyabi_gate import Change, Reading, Verdict, feedback, judge, summary
-from miyabi_github import Check, Issue, PullRequest
+from miyabi_github import Check, PullRequest
 from miyabi_workspace import scratch_workspace
 
 _INSTRUCTIONS = {"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"}
@@ -27,13 +28,13 @@ def review(visit: Visit, seen: Seen) -> None:
     claim, vouched = authority.claim_of(visit.project, visit.issue, visit.record)
     change = Change(candidate.base, candidate.commit, claim, vouched, _accepted(visit.record))
     verdict = _judge(visit, change, lambda: brief(visit))
-    judged = current.but(
-        candidate=candidate.but(verdict=verdict),
+    judged = visit.record.candidate_judged(
+        verdict,
         feedback=feedback(verdict) if verdict.mendable or not verdict.passed else "",
         setback=None if verdict.passed else Setback.of(failure(verdict)),
     )
     outcome = verdict.proof if verdict.passed else "failed"
-    visit.held.save(f"Judge {candidate.commit[:10]}: {outcome}, score {verdict.score}", round=judged)
+    visit.held.save(judged, f"Judge {candidate.commit[:10]}: {outcome}, score {verdict.score}")
 
 
 def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Verdict | None]:
@@ -50,23 +51,15 @@ def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Ver
     base = head and target and mirror.git.attempt("merge-base", target, head).out.strip()
     if not (head and base):
         raise MiyabiError(Code.CONFLICT, f"Pull request #{number} has no commits in common with {pull.base}")
-    # A record of its own keeps the reviews of one pull request within one budget.
-    with visiting(project, as_issue(pull), name=review_name(number)) as visit:
+    with lease_review(project, pull) as visit:
         text = f"## Pull request #{number}\n\n" + quoted(f"{pull.title}\n\n{pull.body}")
         try:
             verdict = _judge(visit, _change_of(visit, pull, base, head), lambda: text)
         except calls.DryRunEndedError:
             return pull, None
-        visit.held.note(reviewed=verdict)
+        visit.held.note(visit.record.reviewed_alone(verdict))
         report_status(visit, verdict, pull.url)
     return pull, verdict
-
-
-def as_issue(pull: PullRequest) -> Issue:
-    shared = pull.model_dump(
-        include={"number", "title", "body", "author", "url", "created_at"}, by_alias=False
-    )
-    return Issue(**shared, state="open", labels=(), updated_at=pull.created_at)
 
 
 def _change_of(visit: Visit, pull: PullRequest, base: str, head: str) -> Change:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from miyabi_agents.project import Project
 from miyabi_agents.records import budget
-from miyabi_agents.records.record import Record
+from miyabi_agents.records.record import Record, ReviewRecord
 from miyabi_contract import Code, MiyabiError
 from miyabi_process import is_dead, process_id
 from miyabi_workspace import remove_tree
@@ -20,8 +20,8 @@ def prune(project: Project) -> None:
     store, cutoff = project.store, project.clock.now() - KEPT
     records = {
         f"{folder}/{name}": found
-        for folder in ("issues", "reviews")
-        for name, found in store.read_all(folder, Record).items()
+        for folder, kind in (("issues", Record), ("reviews", ReviewRecord))
+        for name, found in store.read_all(folder, kind).items()
     }
     # A parent in flight still counts its children's spending.
     in_flight = {found.doc.issue for found in records.values() if found.doc.state not in (None, "done")}

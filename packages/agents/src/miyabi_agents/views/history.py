@@ -5,7 +5,8 @@ from miyabi_agents.project import Project
 from miyabi_agents.records.budget import spent_today
 from miyabi_agents.records.held import RELEASE, RENEW, TAKE
 from miyabi_agents.records.names import record_name
-from miyabi_agents.records.record import Record, Setback
+from miyabi_agents.records.parts import Setback
+from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import Call, Cost, total
 from miyabi_contract import Model, Timestamp
 from miyabi_github.labels import State

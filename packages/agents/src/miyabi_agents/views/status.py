@@ -44,7 +44,7 @@ def show_classification(visit: Visit, add: Sequence[str] = (), remove: Sequence[
     """Add the labels that triage chose, if that is still owed, in the same request as `add`."""
     owed = visit.record.labels_applied if "labels" in visit.record.intents else ()
     visit.relabel([*(label for label in owed if label not in visit.issue.labels), *add], remove)
-    visit.held.note(intents=visit.record.without("labels"))
+    visit.held.note(visit.record.labels_shown())
 
 
 def show_comment(visit: Visit) -> None:
@@ -54,10 +54,10 @@ def show_comment(visit: Visit) -> None:
     visit.held.check()
     if not (visit.record.comment and forge.edit_comment(visit.record.comment, text)):
         comment = _find_or_create(visit, text)
-        visit.held.note(comment=comment.id, intents=visit.record.without("comment"))
+        visit.held.note(visit.record.comment_posted(comment.id))
         if comment.body != text:
             forge.edit_comment(comment.id, text)
-    visit.held.note(comment_digest=_digest(text))
+    visit.held.note(visit.record.comment_shown(_digest(text)))
 
 
 def status_comment(record: Record) -> str | None:
@@ -121,7 +121,7 @@ def _find_or_create(visit: Visit, text: str) -> Comment:
         return next((found for found in marked if project.could_be_us(found.author)), None)
 
     def create() -> Comment:
-        visit.held.save("Post the status comment", intents=(*visit.record.without("comment"), "comment"))
+        visit.held.save(visit.record.comment_intended(), "Post the status comment")
         return project.forge.create_comment(visit.number, text)
 
     found = look_for(find, project.settle) if "comment" in visit.record.intents else find()

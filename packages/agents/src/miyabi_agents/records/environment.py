@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from miyabi_agents.records.document import Document
 from miyabi_agents.records.lease import Lease
-from miyabi_agents.records.store import Document
 from miyabi_contract import Model, Timestamp
 
 Action = Literal["activate", "rollback"]
@@ -46,6 +46,7 @@ class Environment(Document):
     `tried` outlives `history`: it tells for every commit ever started whether it last succeeded.
     """
 
+    format: int = 1
     generation: int = 0
     good: tuple[str, ...] = ()
     intact: bool = False
@@ -82,7 +83,7 @@ class Environment(Document):
             outcome="running",
             started_at=now,
         )
-        return self.but(generation=generation, lease=lease, history=(*self.history, deployment)[-_HISTORY:])
+        return self._with(generation=generation, lease=lease, history=(*self.history, deployment)[-_HISTORY:])
 
     def cut_off(self, reason: str) -> "Environment":
         return self._closed(self.history[-1].but(outcome="unknown", reason=reason))
@@ -92,13 +93,13 @@ class Environment(Document):
         last = self.history[-1].but(
             outcome="succeeded" if succeeded else "failed", reason=reason, finished_at=now
         )
-        closed = self._closed(last).but(tried=self.tried | {last.release: succeeded})
+        closed = self._closed(last)._with(tried=self.tried | {last.release: succeeded})
         if not succeeded:
-            return closed.but(intact=self.intact and observed == "unchanged")
+            return closed._with(intact=self.intact and observed == "unchanged")
         # A rollback drops what it replaced, so that a second one goes further back instead of undoing it.
         below = self.good[: self.good.index(last.release)] if last.action == "rollback" else self.good
         good = (*(release for release in below if release != last.release), last.release)
-        return closed.but(good=good[-_ROLLBACKS:], intact=True)
+        return closed._with(good=good[-_ROLLBACKS:], intact=True)
 
     def _closed(self, last: Deployment) -> "Environment":
-        return self.but(lease=None, history=(*self.history[:-1], last))
+        return self._with(lease=None, history=(*self.history[:-1], last))

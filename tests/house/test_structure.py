@@ -1,0 +1,18 @@
+"""Rules of the source's shape that neither mypy nor the import layers can state."""
+
+import re
+
+from support.tools import ROOT
+
+AGENTS = ROOT / "packages/agents/src/miyabi_agents"
+
+
+def test_stored_documents_change_only_by_their_transitions():
+    """mypy refuses `but` on them. These are the ways around it."""
+    sources = [*AGENTS.rglob("*.py"), *(ROOT / "packages/cli/src").rglob("*.py")]
+    outside = [path for path in sources if path.parent != AGENTS / "records"]
+    assert [path for path in outside if re.search(r"\.(_with|model_copy)\(", path.read_text())] == []
+
+
+def test_agents_has_at_most_eight_loose_modules():
+    assert len(list(AGENTS.glob("[!_]*.py"))) <= 8
