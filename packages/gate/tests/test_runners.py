@@ -123,3 +123,11 @@ def test_unsound_reports_are_left_out(tmp_path):
     (folder / "junit/a.xml").write_text("<testsuite")
     report = collect(folder, tmp_path / "root")
     assert (statuses(report), report.cases["k"].file, report.unfinished) == ({"k": "passed"}, None, True)
+
+
+def test_a_version_manager_that_searches_path_again_does_not_loop(project):
+    start = '[ "$d" = "${0%/*}" ] || ! [ -x "$d/python" ] || exec "$d/python" "$@"'
+    manager = f"#!/bin/sh\nIFS=:\nfor d in $PATH; do {start}; done\n"
+    project.write({"shims/python": manager, **FILES})
+    (project.root / "shims/python").chmod(0o755)
+    assert len(project.on_path(project.root / "shims").run("python -m unittest").cases) == len(NAMES)

@@ -29,6 +29,18 @@ function importsNodeTest(script) {
 function attach() {
   if (process.execArgv.includes("--test")) return require("./node-test.cjs").attach();
   const script = realPath(process.argv[1] || "");
+  if (script.includes("/.node-spawn-wrap-")) {
+    // nyc before 15 starts every script through one of its own, which then sets the real command line.
+    const Module = require("module");
+    const { runMain } = Module;
+    Module.runMain = (...args) => {
+      if (/\/\.node-spawn-wrap-|\/nyc\/bin\/wrap\.js$/.test(realPath(process.argv[1]))) return runMain(...args);
+      Module.runMain = runMain;
+      tryToAttach();
+      return Module.runMain(...args);
+    };
+    return;
+  }
   for (const [name, pattern] of HOOKS) {
     const match = pattern.exec(script);
     if (match) return require(`./${name}.cjs`).attach(match[1]);
@@ -36,10 +48,12 @@ function attach() {
   if (importsNodeTest(script)) require("./node-test.cjs").attach(script);
 }
 
-if (process.env.MIYABI_HOOKS === path.dirname(__dirname) && require("worker_threads").isMainThread) {
+function tryToAttach() {
   try {
     attach();
   } catch (error) {
     console.error(`miyabi: no results per test: ${error}`);
   }
 }
+
+if (process.env.MIYABI_HOOKS === path.dirname(__dirname) && require("worker_threads").isMainThread) tryToAttach();

@@ -11,7 +11,11 @@ const DIED = "The process ended during this test.";
 
 /** Hides the hooks from whatever this process starts. */
 function claim() {
-  delete process.env.MIYABI_HOOKS;
+  const { env } = process;
+  delete env.MIYABI_HOOKS;
+  if (env.PATH) env.PATH = env.PATH.replace(`${FOLDER}/bin:`, "");
+  env.NODE_OPTIONS = (env.NODE_OPTIONS || "").replace(`--require ${stringify(`${__dirname}/preload.cjs`)}`, "").trim();
+  if (!env.NODE_OPTIONS) delete env.NODE_OPTIONS;
 }
 
 function fromRoot(file) {

@@ -4,7 +4,7 @@ import atexit
 import os
 import sys
 
-FOLDER = os.environ["MIYABI_HOOKS"]
+FOLDER = globals()["FOLDER"]
 # The module to wait for, and the hook whose `attach` is then called with it.
 HOOKS = {
     "_pytest.config": "miyabi_pytest",

@@ -4,7 +4,7 @@ import os
 
 import _pytest
 import pluggy
-from miyabi_report import Report, claim, describe, from_root, release, selection
+from miyabi_report import FOLDER, Report, claim, describe, from_root, release, selection
 
 hook = pluggy.HookimplMarker("pytest")
 
@@ -110,7 +110,12 @@ class Reporter:
 
     @hook(optionalhook=True)
     def pytest_configure_node(self, node):
+        # A worker starts with the hooks hidden, as any child of pytest does.
         node.workerinput["miyabi"] = True
+        with open(os.path.join(FOLDER, "python", "miyabi_imports.py"), encoding="utf-8") as source:
+            code = f"compile({source.read()!r}, '<miyabi_imports>', 'exec')"
+        if node.gateway.spec.popen:
+            node.gateway.remote_exec(f"exec({code}, {{'FOLDER': {FOLDER!r}}})").waitclose()
 
     @hook(tryfirst=True)
     def pytest_sessionstart(self, session):

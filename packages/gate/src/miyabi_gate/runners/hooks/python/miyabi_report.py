@@ -5,6 +5,7 @@ import json
 import os
 
 FOLDER = globals()["FOLDER"]
+SHIMS = os.path.join(FOLDER, "bin") + os.pathsep
 DIED = "The process ended during this test."
 
 with open(os.path.join(FOLDER, "run.json"), "rb") as _file:
@@ -14,11 +15,17 @@ ROOT = RUN["root"]
 
 def claim():
     """True for the outermost runner alone. Whatever it starts from now on sees no hooks."""
-    return os.environ.get("MIYABI_HOOKS") == FOLDER and bool(os.environ.pop("MIYABI_HOOKS"))
+    if os.environ.get("MIYABI_HOOKS") != FOLDER:
+        return False
+    del os.environ["MIYABI_HOOKS"]
+    if "PATH" in os.environ:
+        os.environ["PATH"] = os.environ["PATH"].replace(SHIMS, "")
+    return True
 
 
 def release():
     os.environ["MIYABI_HOOKS"] = FOLDER
+    os.environ["PATH"] = SHIMS + os.environ.get("PATH", os.defpath)
 
 
 def selection(runner):

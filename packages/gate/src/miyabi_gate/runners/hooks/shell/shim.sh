@@ -9,6 +9,7 @@ while [ -n "$shim_rest" ]; do
     shim_next=${shim_rest%%:*}
     shim_next=${shim_next:-.}/${0##*/}
     shim_rest=${shim_rest#*:}
+    [ "${MIYABI_SHIM_TRIED-}" = "$$ $shim_next" ] && continue
     if [ -f "$shim_next" ] && [ -x "$shim_next" ] && ! [ "$shim_next" -ef "$0" ]; then
         shim_real=$shim_next
         break
@@ -18,6 +19,8 @@ if [ -z "$shim_real" ]; then
     echo "${0##*/}: not found" >&2
     exit 127
 fi
+# A version manager such as pyenv looks for the system's program on PATH, and so comes back here.
+case $shim_real in */shims/* | */.volta/bin/*) export MIYABI_SHIM_TRIED="$$ $shim_real" ;; esac
 [ "${MIYABI_HOOKS-}" = "$shim_folder" ] || exec "$shim_real" "$@"
 
 # Takes the next free number for the report of runner $1, and hides the hooks from its tests.
@@ -28,5 +31,6 @@ start_report() {
         shim_number=$((shim_number + 1))
     done
     unset MIYABI_HOOKS
+    case $PATH in *"$shim_folder/bin:"*) PATH=${PATH%%"$shim_folder/bin:"*}${PATH#*"$shim_folder/bin:"} ;; esac
 }
 
