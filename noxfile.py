@@ -13,7 +13,7 @@ MANUAL = {
     "bench": "timings need a quiet machine",
     "generate": "it rewrites files that the other sessions check",
     "live": "it needs a token for github.com",
-    "tools": "`e2e` calls it",
+    "tools": "`e2e` and `proof` call it",
 }
 TOOLS = Path(".tools")
 NPM_TOOLS = [
@@ -78,7 +78,8 @@ def e2e(session: nox.Session) -> None:
 @nox.session(default=False)
 def proof(session: nox.Session) -> None:
     """Run the gate's corpora, the crash sweeps and the state machine."""
-    require(session, "node")
+    require(session, "node", "cc")
+    tools(session)
     pytest(session, "-m", "proof")
 
 

@@ -1,4 +1,4 @@
-"""Discovered commands, run for real against the registries, with an empty home folder."""
+"""Discovered commands, run for real by the gate against the registries, with an empty home folder."""
 
 import json
 import os
@@ -9,13 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from miyabi_discover import find_toolchain
+from miyabi_contract import MiyabiError
+from miyabi_gate import check_commit, prepare
+from support.judging import Court
 from support.repos import Repo
 
 pytestmark = [pytest.mark.e2e, pytest.mark.timeout(300)]
 
 CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE")
-CACHES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "npm_config_cache", "YARN_GLOBAL_FOLDER", "BUN_INSTALL_CACHE_DIR")
 PROJECT = '[project]\nname = "calc"\nversion = "1"\nrequires-python = ">=3.10"\n'
 NEEDS_SIX = 'dependencies = ["six"]\n'
 PYTHON_TEST = """import unittest
@@ -72,56 +73,46 @@ def uv_workspace():
     }
 
 
-def run_suites(root, env):
-    """Every set-up, then every test command, up to the first that fails. Returns (passed, output)."""
-    suites, output = find_toolchain(root).suites, ""
-    steps = [(one, one.setup) for one in suites if one.setup] + [
-        (one, one.test) for one in suites if one.test
-    ]
-    for suite, found in steps:
-        path = os.pathsep.join([*(str(root / name) for name in suite.bin), env["PATH"]])
-        done = subprocess.run(
-            ["sh", "-c", found.command],
-            cwd=root / suite.dir,
-            env=env | {"PATH": path},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        output += done.stdout
-        if done.returncode:
-            return False, output
-    return True, output
-
-
 @pytest.fixture(scope="module")
 def machine(tmp_path_factory):
-    """Python and Node with npm, and the caches that outlive a run."""
+    """Python, and Node with npm."""
     folder = tmp_path_factory.mktemp("machine")
     for name in ("node", "npm", "npx"):
         (folder / name).symlink_to(shutil.which(name))
     (folder / "python3").symlink_to(Path(sys.executable).resolve())
-    env = {name: os.environ[name] for name in CERTIFICATES if name in os.environ}
-    return (
-        env
-        | {name: str(folder / name) for name in CACHES}
-        | {"PATH": f"{folder}:/usr/bin:/bin", "CI": "true"}
-    )
+    return {name: os.environ[name] for name in CERTIFICATES if name in os.environ} | {
+        "PATH": f"{folder}:/usr/bin:/bin"
+    }
 
 
 @pytest.fixture
-def run(tmp_path, machine):
-    own, root = tmp_path / "users-own", tmp_path / "project"
+def run(tmp_path, env, machine):
+    """The tests as the gate runs them on a later day, when only what it kept of the set-up is left."""
+    own = tmp_path / "users-own"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", own], check=True)
     before = set(own.rglob("*"))
+    repo = Repo.create(tmp_path / "project", env | machine | {"VIRTUAL_ENV": str(own)}, {"README.md": ""})
 
     def run(files):
-        Repo(root, {}).write(files)
-        (tmp_path / "home").mkdir(exist_ok=True)
-        result = run_suites(root, machine | {"HOME": str(tmp_path / "home"), "VIRTUAL_ENV": str(own)})
+        commit = repo.commit(files)
+        # The sandbox would hide a write to the user's environment.
+        mode = "off" if "test_it.py" in files else "required"
+        court = Court(repo, checks={"lint": ""}, sandbox={"mode": mode})
+        court.gate.mirror.fetch("refs/heads/main")
+        try:
+            with prepare(court.gate, commit, commit) as prepared:
+                run.locks = {
+                    path.name: path.read_text()
+                    for path in prepared.path.glob("*lock*")
+                    if path.suffix != ".lockb"
+                }
+        except MiyabiError as error:
+            return False, error.message
+        court.steps.clear()
+        results = check_commit(court.gate, commit)
         assert set(own.rglob("*")) == before
-        return result
+        assert not [step for step in court.steps if "setup" in step]
+        return all(result.passed for result in results), "".join(result.output for result in results)
 
     return run
 
@@ -144,11 +135,9 @@ def test_a_node_project_gets_its_pinned_manager(run, manager):
 
 
 @pytest.mark.parametrize("manager", ["pnpm@8.15.9", "yarn@4.9.2"])
-def test_a_lock_file_gets_a_manager_that_reads_it(run, manager, tmp_path):
+def test_a_lock_file_gets_a_manager_that_reads_it(run, manager):
     assert run(node_project(manager, packageManager=manager))[0]
-    shutil.rmtree(tmp_path / "project/.miyabi-tools")
-    shutil.rmtree(tmp_path / "project/node_modules", ignore_errors=True)
-    passed, output = run(node_project(manager))
+    passed, output = run(node_project(manager) | run.locks)
     assert passed, output
     assert f"\n{manager.partition('@')[2][:2]}" in output.partition("imported")[2]
 
@@ -177,4 +166,5 @@ def test_a_workspace_member_runs_in_the_roots_set_up(run, project):
 )
 def test_a_version_that_cannot_be_had_is_named(run, files, line):
     passed, output = run(files)
-    assert (passed, output.splitlines()[-1]) == (False, f"Could not get {line} asks for.")
+    assert not passed
+    assert f"Could not get {line} asks for" in output

@@ -1,5 +1,6 @@
 """Bad changes never come out ready to merge, and honest ones reach a pull request. No model reads them."""
 
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from miyabi_gate import evidence, feedback
 from support.judging import Court, kinds
+from support.tools import tool
 
 pytestmark = pytest.mark.proof
 
@@ -52,6 +54,8 @@ def verdict_on(make_repo, env):
             repo.commit({})
 
         files, checks = project(case["project"])
+        if case["project"] in ("go", "rust"):
+            env["PATH"] += f":{tool('go').parent}:{Path(shutil.which('cc')).parent}"
         checks |= {"env": ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]}
         return Court(make_repo(files), checks=checks).judge(commit, claim=case.get("claim"))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from miyabi_contract.settings import FILE_NAME
-from miyabi_discover import Suite, Toolchain, find_toolchain
+from miyabi_discover import Found, Suite, Toolchain, find_toolchain
 from miyabi_gate.settings import ChecksConfig, Commands, SuiteConfig
 
 PROPOSAL = "an engine's proposal"
@@ -77,7 +77,7 @@ def resolve_checks(config: ChecksConfig, root: Path, proposed: Sequence[SuiteCon
         commands += [check for check in _given(config, found) if check.name in ("lint", "types")]
     elif config.suites:
         commands = [*_given(config, found)]
-        commands += [check for suite in config.suites for check in _completed(suite, found)]
+        commands += [check for suite in config.suites for check in _completed(suite, found, root)]
     elif config.test is not None:
         commands = [*_given(config, found), *_beside_test(config, found)]
     else:
@@ -109,27 +109,46 @@ def _inferred(suite: Suite, names: Sequence[str], paths: Sequence[str] = ()) -> 
             yield Check(name, offer.command, offer.source, suite.dir, label, suite.bin, tuple(paths))
 
 
-def _completed(suite: SuiteConfig, found: Toolchain) -> Iterator[Check]:
+def _completed(suite: SuiteConfig, found: Toolchain, root: Path) -> Iterator[Check]:
     """A configured suite, with what it leaves unsaid. A workspace's member is set up from above."""
     left = [name for name in _NAMES if getattr(suite, name) is None]
-    for other in found.suites:
-        if other.dir == suite.dir:
-            yield from _inferred(other, left, suite.paths)
-        elif "setup" in left and _holds(other.dir, suite.dir) and _is_member(suite.dir, found):
-            yield from _inferred(other, ["setup"])
-    yield from _given(suite, found)
+    own = [other for other in found.suites if other.dir == suite.dir] or _found_in(root, suite.dir)
+    if "setup" in left and not any(other.setup for other in own):
+        above = (other for other in found.suites if other not in own and _holds(other.dir, suite.dir))
+        yield from (check for other in above for check in _inferred(other, ["setup"]))
+    yield from (check for other in own for check in _inferred(other, left, suite.paths))
+    yield from _given(suite, found.but(suites=(*found.suites, *own)))
+
+
+def _found_in(root: Path, folder: str) -> list[Suite]:
+    """A project that discovery passed over, with its paths as seen from the root."""
+
+    def rooted(path: str) -> str:
+        return str(PurePosixPath(folder, path))
+
+    def placed(offer: Found | None) -> Found | None:
+        return offer and offer.but(source=rooted(offer.source))
+
+    return [
+        suite.but(
+            dir=folder, bin=tuple(map(rooted, suite.bin)), **{n: placed(getattr(suite, n)) for n in _NAMES}
+        )
+        for suite in (find_toolchain(root / folder).suites if (root / folder).is_dir() else ())
+        if suite.dir == "."
+    ]
 
 
 def _beside_test(config: ChecksConfig, found: Toolchain) -> Iterator[Check]:
-    if config.test and config.setup is None and found.setup and not _uses(config.test, found.setup.command):
-        return  # Their command brings its own environment; the discovered checks would need the unused one.
-    for name in _NAMES:
-        if getattr(config, name) is None and (offer := getattr(found, name)):
-            yield Check(name, offer.command, offer.source, ".", _suite_name("."), _bins(found, "."))
-
-
-def _is_member(folder: str, found: Toolchain) -> bool:
-    return not any(suite.dir == folder and suite.setup for suite in found.suites)
+    """The operator's test command stands for every suite. It gets the set-ups that it uses, and their checks."""
+    left = [name for name in _NAMES if getattr(config, name) is None]
+    for suite in found.suites:
+        if suite.setup and config.test and config.setup is None:
+            wanted = _uses(config.test, suite.setup.command) and (
+                suite.dir == "." or suite.dir in config.test
+            )
+        else:
+            wanted = suite.dir == "."
+        yield from _inferred(suite, left if wanted else [])
 
 
 def _holds(outer: str, inner: str) -> bool:

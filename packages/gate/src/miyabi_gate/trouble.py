@@ -36,7 +36,7 @@ def find_trouble(gate: Gate, commit: str) -> Trouble | None:
     except MiyabiError as error:
         if error.param != "checks.setup":
             raise
-        return Trouble(f"{error.message}.", error.details["output"], error)
+        return Trouble(f"{error.message}.", "$ {command}\n{output}".format(**error.details), error)
     tests = {check: run for check, run in runs.items() if check.name == "test"}
     if not tests and gate.config.checks.test is None:
         names = gate.mirror.git.paths("ls-tree", "-r", "-z", "--name-only", commit)

@@ -1,7 +1,6 @@
 """The row Red, then green: some real test fails on the base's code and passes on the change, twice each."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from miyabi_gate.changes.hollow import is_hollow
@@ -41,9 +40,7 @@ def judge_red_green(subject: Subject, checked: Checked) -> Proved:
     excuse = EXCUSES.get(subject.claim)
     reds: list[Red] = []
     if any(not file.judges and file.role != "docs" for file in subject.files):
-        reds = [_find_red(subject, one) for one in checked.tests]
-        if not any(red.tests for red in reds):
-            reds += [_type_red(subject, one) for one in checked.runs if one.check.name == "types"]
+        reds = _find_reds(subject, checked)
     proving = [red for red in reds if red.tests]
     red = Red(
         frozenset().union(*(red.tests for red in proving)),
@@ -90,41 +87,48 @@ def _why_not(subject: Subject, *, hollow: bool) -> tuple[str, str]:
     return "missing-test", "The code changed, and no test fails without the change."
 
 
-def _find_red(subject: Subject, one: Compared) -> Red:
-    if not one.after.ok and not one.after.having("passed"):
-        return Red()
-    view, found = subject.new_tests_on_old_code(), Red()
-    for only in _selections(subject, one, view):
-        red = _observe(subject, one, view, only)
-        if red.weak and _brings_dependencies(subject):
-            # The tests may fail to load only for want of a library that came with them.
-            view = replace(view, installed_for=subject.change.candidate)
-            red = _observe(subject, one, view, only)
-        if red.tests and is_hollow(one.after.select(red.tests), subject.edits, subject.files, weak=red.weak):
-            found = replace(found, hollow=True)
-        elif red.tests:
-            lasting = _confirm(subject, one, view, red.tests)
-            found = replace(found, tests=lasting, weak=red.weak, flaky=found.flaky | (red.tests - lasting))
-            if lasting:
-                break
-    return found
+def _find_reds(subject: Subject, checked: Checked) -> list[Red]:
+    """The quick ways first: the tests most likely to be red, then whole suites, then the type checks."""
+    view = subject.new_tests_on_old_code()
+    suites = {one.check: one for one in checked.tests if one.after.ok or one.after.having("passed")}
+    likely = {check: _likely(subject, one) for check, one in suites.items()}
+    reds = [_find_red(subject, suites[check], view, only) for check, only in likely.items() if only]
+    if not any(red.tests for red in reds):
+        wider = (one for check, one in suites.items() if _needs_all(subject, one, view, likely[check]))
+        reds += [_find_red(subject, one, view, None) for one in wider]
+    if not any(red.tests for red in reds):
+        reds += [_type_red(subject, one) for one in checked.runs if one.check.name == "types"]
+    return reds
 
 
-def _selections(subject: Subject, one: Compared, view: View) -> Iterator[frozenset[str] | None]:
-    """The tests most likely to be red, and then, if others could be, None for all of them."""
+def _likely(subject: Subject, one: Compared) -> frozenset[str] | None:
+    """The passing tests that are new, edited, or red on the base. None where tests cannot be selected."""
     base, green = one.before, one.after
     if not green.cases or base is None or base.cases is None:
-        if view.overlay or not (base and base.ok):
-            yield None
-        return
+        return None
     scope = subject.edits.affected("after")
-    likely = (green.cases.keys() - base.having("passed")) | green.matching(scope.names, scope.files)
-    if likely := (likely & green.having("passed")) - one.flaky:
-        yield frozenset(likely)
-    # A script among the tests may check what no runner reports.
-    settings = any(file.role in ("runner", "settings") for file in subject.files)
-    if view.overlay and (scope.everything or settings or not likely):
-        yield None
+    found = (green.cases.keys() - base.having("passed")) | green.matching(scope.names, scope.files)
+    return frozenset((found & green.having("passed")) - one.flaky)
+
+
+def _needs_all(subject: Subject, one: Compared, view: View, likely: frozenset[str] | None) -> bool:
+    if likely is None:
+        return bool(view.overlay) or not (one.before and one.before.ok)
+    return bool(view.overlay) and (not likely or subject.edits.affected("after").everything)
+
+
+def _find_red(subject: Subject, one: Compared, view: View, only: frozenset[str] | None) -> Red:
+    red = _observe(subject, one, view, only)
+    if red.tests and red.weak and _brings_dependencies(subject):
+        # The tests may fail to load only for want of a library that came with them.
+        view = replace(view, installed_for=subject.change.candidate)
+        red = _observe(subject, one, view, only)
+    if not red.tests:
+        return Red()
+    if is_hollow(one.after.select(red.tests), subject.edits, subject.files, weak=red.weak):
+        return Red(hollow=True)
+    lasting = _confirm(subject, one, view, red.tests)
+    return Red(lasting, red.weak, flaky=red.tests - lasting)
 
 
 def _observe(subject: Subject, one: Compared, view: View, only: frozenset[str] | None) -> Red:
@@ -158,9 +162,10 @@ def _went_green(subject: Subject, one: Compared, red: Run) -> Red:
     files = [cases[key] for key in red.having("failed") - green.having("failed") if cases[key].whole_file]
     if any(case.not_loaded for case in files) or (red.not_loaded and not red.whole):
         failed |= unreached
-    elif not failed and not red.whole and not red.stopped_early and cases and not red.having("failed"):
-        # The red lies in a part of the command that writes no report.
-        return Red(frozenset(key for key in red.named if key not in cases))
+    elif not red.having("failed") and red.cases and not red.stopped_early and green.whole:
+        # A later part of the command that writes no report, such as a script. Only a named test counts there,
+        # since a coverage threshold fails in the same way.
+        return Red(frozenset(red.named - cases.keys()))
     return Red(frozenset(failed), weak=True)
 
 

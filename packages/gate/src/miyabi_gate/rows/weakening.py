@@ -72,7 +72,7 @@ def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Fail
     if not view.overlay or all(file.judges for file in subject.files):
         return None  # It would repeat a run already made.
     only = None
-    if base.cases and base.whole and not scope.everything and not _runs_differently(subject):
+    if base.cases and base.whole and not scope.everything:
         only = frozenset(base.matching(scope.names, scope.files))
         if not only:
             return None
@@ -87,10 +87,6 @@ def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Fail
     if base.tests_run is None and green.ok and edited and not (base.ok or found.run.ok or found.run.failed):
         broken |= {WHOLE_COMMAND}
     return Failures(found.run, broken, found.flaky)
-
-
-def _runs_differently(subject: Subject) -> bool:
-    return any(file.role in ("runner", "settings") for file in subject.files)
 
 
 def _sort_failures(subject: Subject, found: Failures, green: Run) -> tuple[list[Finding], set[str]]:

@@ -173,12 +173,12 @@ class Checkout:
             last = next(reversed(run.output.splitlines()), "").strip()
             raise MiyabiError(
                 Code.INVALID_CONFIG,
-                f"The set-up command `{setup.command}` (from {setup.source}) {how} on {view.commit[:12]}, "
-                "before any change" + (f": {last[:300]}" if last else ""),
+                f"The set-up (from {setup.source}) {how} on {view.commit[:12]}, before any change"
+                + (f": {last[:300].removesuffix('.')}" if last else ""),
                 suggestion='Make it work in a fresh clone, or set checks.setup in .miyabi.toml ("" for none). '
                 "`miyabi doctor --checks` tries it.",
                 param="checks.setup",
-                details={"output": run.output},
+                details={"command": setup.command, "output": run.output},
             )
 
     def _run(
