@@ -59,7 +59,7 @@ def with_commands(project: Project, issue: Issue, record: Record) -> Record:
     latest = {event.label: event.added for event in events}
     if record.state and not all(latest.get(f"state:{state}") for state in others):
         # The events lag the labels. Acting now would take the command for a stray label, and remove it.
-        project.settle()
+        project.list_lag.wait()
         events = project.forge.label_events(issue.number)
     added = [event for state in others if (event := _last_added(events, f"state:{state}"))]
     event = max(added, key=lambda event: event.id, default=None)

@@ -1,9 +1,10 @@
 """Everything that the agents need of one repository, each part built when it is first used."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from miyabi_agents.config import Config
 from miyabi_agents.records.store import Store
@@ -12,9 +13,11 @@ from miyabi_contract import Code, Event, MiyabiError, Sink, Writes, printable
 from miyabi_contract.secrets import redact
 from miyabi_engines import Engine, Role, open_engine, settings_for
 from miyabi_gate import Gate
-from miyabi_github import Forge, User
+from miyabi_github import Forge, ListLag, User, write_once
 from miyabi_process import Cancel, Clock, Git
 from miyabi_workspace import Mirror, Runner, open_mirror, open_runner
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -92,13 +95,18 @@ class Project:
         """Whether a marker by this author is believed. Another worker may use another login; outsiders cannot."""
         return user.bot or user == self.forge.viewer() or self.is_writer(user)
 
+    @property
+    def list_lag(self) -> ListLag:
+        return ListLag(self.forge.settle_seconds, self.clock, self.cancel, self.emit)
+
     def settle(self) -> None:
-        """Wait until the forge's lists show whatever was written before now."""
-        if seconds := self.forge.settle_seconds:
-            self.emit(
-                Event(event="wait", message=f"Waiting {seconds:g} s to learn whether a write took effect")
-            )
-            self.clock.sleep(seconds, self.cancel)
+        """The released name of `list_lag.wait()`."""
+        self.list_lag.wait()
+
+    def create_once(self, create: Callable[[], T], find: Callable[[], T | None], *, rerun: str) -> T:
+        """The caller has stored its intent, so that `rerun` starts by reading the forge back."""
+        suggestion = f"Run {rerun}; it reads the forge back before it writes again."
+        return write_once(create, find, self.list_lag, suggestion=suggestion, intent_stored=True)
 
     def base(self) -> str:
         """The commit at the tip of the default branch, fetched."""

@@ -23,3 +23,9 @@ from .models import (
     ReviewComment as ReviewComment,
     User as User,
 )
+from .once import (
+    ListLag as ListLag,
+    merge_once as merge_once,
+    read_back as read_back,
+    write_once as write_once,
+)

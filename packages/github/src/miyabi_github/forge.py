@@ -27,7 +27,8 @@ class Forge(Protocol):
     """Issues and pull requests of one repository. Safe to share between threads.
 
     Failures are `MiyabiError`. A write is sent once: if it may or may not have happened, the code is
-    `OUTCOME_UNKNOWN` and the caller reads back before writing again. During a dry run a write is only
+    `OUTCOME_UNKNOWN` and the caller reads back before writing again, as `write_once` does.
+    During a dry run a write is only
     noted, and one that creates something returns a stand-in numbered 0. Labels go in and come out under
     their canonical names; the forge maps them to the repository's own spelling and creates missing ones.
     """

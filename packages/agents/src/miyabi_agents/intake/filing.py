@@ -8,10 +8,9 @@ from itertools import takewhile
 
 from miyabi_agents.project import Project
 from miyabi_agents.records.held import Held, hold
-from miyabi_agents.records.once import create_once, look_for
 from miyabi_agents.records.register import Register
 from miyabi_contract import Event, Model, markdown
-from miyabi_github import Issue
+from miyabi_github import Issue, read_back
 
 # Our clock and the forge's need not agree.
 _SKEW = timedelta(hours=1)
@@ -78,9 +77,7 @@ def _create(project: Project, ledger: str, held: Held[Register], batch: list[Dra
 
     for done, draft in enumerate(batch):
         project.emit(Event(event="progress", message="Filing issues", done=done, total=len(batch)))
-        issue = create_once(
-            partial(create, draft), partial(find, draft), project.settle, reconcile="the same command"
-        )
+        issue = project.create_once(partial(create, draft), partial(find, draft), rerun="the same command")
         held.note(held.doc.filed({draft.key: issue.number}))
         created.append(Filed(key=draft.key, number=issue.number, url=issue.url, title=draft.title))
     held.note(held.doc.batch_ended())
@@ -100,7 +97,7 @@ def _recover(project: Project, ledger: str, held: Held[Register]) -> None:
         held.note(held.doc.filed(found))
         return missing <= found.keys() or None
 
-    look_for(find, project.settle)
+    read_back(find, project.list_lag)
 
 
 def _marked(project: Project, ledger: str, since: datetime) -> dict[str, Issue]:

@@ -4,7 +4,6 @@ import re
 
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.records.names import branch_name
-from miyabi_agents.records.once import create_once, look_for
 from miyabi_agents.records.parts import Pull
 from miyabi_agents.records.round import Candidate, Round
 from miyabi_agents.records.spend import total
@@ -15,7 +14,7 @@ from miyabi_agents.visit import Visit
 from miyabi_contract import markdown
 from miyabi_contract.settings import FILE_NAME
 from miyabi_gate import evidence
-from miyabi_github import PullRequest
+from miyabi_github import PullRequest, merge_once, read_back
 from miyabi_workspace import RefUpdate
 
 _BEGIN, _END = markdown.marker("begin", "evidence"), markdown.marker("end", "evidence")
@@ -56,8 +55,7 @@ def merge(visit: Visit, seen: Seen) -> None:
     assert seen.pull is not None and visit.record.published is not None
     visit.say(f"Merging pull request #{seen.pull.number}")
     visit.held.check()
-    # Safe to repeat after a lost reply: it names the commit, and the pull request is read again first.
-    visit.project.forge.merge(seen.pull.number, visit.record.published.commit)
+    merge_once(visit.project.forge, seen.pull.number, visit.record.published.commit)
 
 
 def _move_branch(visit: Visit, current: Round) -> bool:
@@ -90,10 +88,10 @@ def _open(visit: Visit, candidate: Candidate, block: str, *, draft: bool, unsure
             branch=branch, base=base, title=title, body=body, draft=draft
         )
 
-    found = look_for(find, project.settle) if unsure else find()
+    found = read_back(find, project.list_lag) if unsure else find()
     if found and found.number != visit.record.abandoned_pull:
         return found
-    return create_once(create, find, project.settle, reconcile=f"miyabi run {visit.number}")
+    return project.create_once(create, find, rerun=f"`miyabi run {visit.number}`")
 
 
 def _evidence(visit: Visit, candidate: Candidate) -> str:

@@ -3,13 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 
-from miyabi_agents.records.once import create_once, look_for
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import total
 from miyabi_agents.visit import Visit
 from miyabi_contract import markdown
 from miyabi_gate import summary
-from miyabi_github import Comment, Issue
+from miyabi_github import Comment, Issue, read_back
 from miyabi_github.labels import STATES
 
 
@@ -124,8 +123,8 @@ def _find_or_create(visit: Visit, text: str) -> Comment:
         visit.held.save(visit.record.comment_intended(), "Post the status comment")
         return project.forge.create_comment(visit.number, text)
 
-    found = look_for(find, project.settle) if "comment" in visit.record.intents else find()
-    return found or create_once(create, find, project.settle, reconcile=f"miyabi run {visit.number}")
+    found = read_back(find, project.list_lag) if "comment" in visit.record.intents else find()
+    return found or project.create_once(create, find, rerun=f"`miyabi run {visit.number}`")
 
 
 def _digest(text: str) -> str:

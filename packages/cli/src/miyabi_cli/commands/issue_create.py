@@ -6,7 +6,7 @@ import click
 from miyabi_cli.command import Done, command
 from miyabi_cli.session import Session
 from miyabi_contract import Code, MiyabiError, Plannable
-from miyabi_github import Issue
+from miyabi_github import Forge, Issue, ListLag, write_once
 from miyabi_github.labels import canonical, state_of
 
 _CLOCK_SKEW = timedelta(minutes=1)
@@ -34,29 +34,21 @@ def main(session: Session, title: str, body: str, labels: tuple[str, ...]) -> Do
     names = [canonical(label.strip()) for label in labels]
     if not state_of(names):
         names.append("state:pending")
-    started = session.host.clock.now()
-    try:
-        issue = session.forge.create_issue(title, body, names)
-    except MiyabiError as error:
-        if error.code is not Code.OUTCOME_UNKNOWN:
-            raise
-        if not (found := _read_back(session, title, body, started)):
-            error.suggestion = "Look for it with `miyabi issue list` before you create it again."
-            raise
-        issue = found
+    forge, host = session.forge, session.host
+    started = host.clock.now()
+    issue = write_once(
+        lambda: forge.create_issue(title, body, names),
+        lambda: _find(forge, title, body, started),
+        ListLag(forge.settle_seconds, host.clock, host.cancel, session.emit),
+        suggestion="Look for it with `miyabi issue list` before you create it again.",
+    )
     return Done(CreatedIssue(number=issue.number, url=issue.url), f"Created issue #{issue.number}")
 
 
-def _read_back(session: Session, title: str, body: str, started: datetime) -> Issue | None:
-    """The issue that a request with no answer made, looked for at once and again when lists have settled."""
-    forge, host = session.forge, session.host
-    try:
-        for wait in (0, forge.settle_seconds):
-            host.clock.sleep(wait, host.cancel)
-            for issue in islice(forge.issues("all"), 50):
-                ours = issue.created_at >= started - _CLOCK_SKEW and issue.author == forge.viewer()
-                if ours and (issue.title, issue.body.strip()) == (title, body.strip()):
-                    return issue
-    except MiyabiError:
-        pass  # The unknown outcome is what the caller must hear of: any other error invites a retry.
+def _find(forge: Forge, title: str, body: str, started: datetime) -> Issue | None:
+    """The issue that a request with no answer made."""
+    for issue in islice(forge.issues("all"), 50):
+        ours = issue.created_at >= started - _CLOCK_SKEW and issue.author == forge.viewer()
+        if ours and (issue.title, issue.body.strip()) == (title, body.strip()):
+            return issue
     return None

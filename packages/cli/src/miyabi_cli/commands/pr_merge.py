@@ -1,12 +1,10 @@
-from contextlib import suppress
-
 import click
 
 from miyabi_agents.records.names import issue_of
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.session import Session
 from miyabi_contract import Code, MiyabiError, Plannable
-from miyabi_github import PullRequest
+from miyabi_github import PullRequest, merge_once
 
 
 class Merged(Plannable):
@@ -59,14 +57,8 @@ def _merge(session: Session, pull: PullRequest) -> str | None:
         )
         forge.update_pull_request(number, title=pull.title, body=pull.body, draft=False)
     try:
-        return forge.merge(number, pull.head)
+        return merge_once(forge, number, pull.head)
     except MiyabiError as error:
-        if error.code is not Code.OUTCOME_UNKNOWN:
-            if pull.draft:
-                forge.update_pull_request(number, title=pull.title, body=pull.body, draft=True)
-            raise
-        with suppress(MiyabiError):
-            if (now := forge.pull_request(number)).state == "merged":
-                return now.merge_commit
-        error.suggestion = f"See whether it was merged with `miyabi pr view {number}`."
+        if pull.draft and error.code is not Code.OUTCOME_UNKNOWN:
+            forge.update_pull_request(number, title=pull.title, body=pull.body, draft=True)
         raise

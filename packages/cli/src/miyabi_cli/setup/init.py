@@ -6,7 +6,6 @@ A note in the new git directory says that the folder is ours and how far we got,
 import re
 import tempfile
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from miyabi_cli.pack import files
 from miyabi_cli.session import Session
 from miyabi_cli.setup.install import Installation, describe, install, plan_files
 from miyabi_contract import Code, Event, MiyabiError, Model, Planned
-from miyabi_github import Forge, ForgeKind, Repository
+from miyabi_github import Forge, ForgeKind, Repository, write_once
 from miyabi_github.labels import LABELS
 from miyabi_process import Git
 from miyabi_workspace import Mirror, RefUpdate
@@ -102,16 +101,11 @@ def _with_identity(git: Git) -> Git:
 
 def _create_repository(session: Session, forge: Forge, private: bool) -> Repository:
     session.emit(Event(event="step", message="Creating the repository"))
-    try:
-        return forge.create_repository(private=private)
-    except MiyabiError as error:
-        if error.code is Code.OUTCOME_UNKNOWN:
-            with suppress(MiyabiError):
-                return forge.repository()
-            error.suggestion = (
-                "Run the same `miyabi init` again: it looks for the repository before creating it."
-            )
-        raise
+    return write_once(
+        lambda: forge.create_repository(private=private),
+        forge.repository,
+        suggestion="Run the same `miyabi init` again: it looks for the repository before creating it.",
+    )
 
 
 def _push(session: Session, forge: Forge, repository: Repository) -> bool:

@@ -18,6 +18,7 @@ from miyabi_github.labels import LABELS, canonical
 from miyabi_github.limits import STATUS_LIMIT, check_text, clip
 from miyabi_github.missing import no_issue, no_pull_request
 from miyabi_github.models import Check, Comment, Issue, Label, PullRequest, Repository, User
+from miyabi_github.once import ListLag, read_back
 from miyabi_process import GitRemote
 
 Params = Mapping[str, Any]
@@ -31,10 +32,10 @@ _PERMISSION_LIFE = timedelta(minutes=1)
 
 class Rest:
     def __init__(
-        self, http: Transport, owner: str, name: str, pager: Pager, viewer: Callable[[], User], settle: float
+        self, http: Transport, owner: str, name: str, pager: Pager, viewer: Callable[[], User], lag: float
     ) -> None:
         self.http, self.owner, self.name = http, owner, name
-        self._pager, self._viewer, self._settle = pager, viewer, settle
+        self._pager, self._viewer, self._lag = pager, viewer, lag
         self._facts: Json | None = None
         self._only_planned = False
         self._permissions: dict[str, tuple[datetime, bool]] = {}
@@ -233,11 +234,13 @@ class Rest:
         """POST to a list, where a write that was refused as too fast is looked for before it is repeated."""
         started = self.http.clock.now()
 
-        def landed() -> Json | None:
-            waited = (self.http.clock.now() - started).total_seconds()
-            self.http.clock.sleep(self._settle - waited, self.http.cancel)
+        def find() -> Json | None:
             recent = self.items(path, {**params, "since": iso(started - _CLOCK_SKEW)})
             return next((raw for raw in recent if self._is_result_of(raw, request, started)), None)
+
+        def landed() -> Json | None:
+            waited = (self.http.clock.now() - started).total_seconds()
+            return read_back(find, ListLag(self._lag - waited, self.http.clock, self.http.cancel))
 
         reply = self.http.write("POST", self.path + path, request, landed=landed)
         if reply:
