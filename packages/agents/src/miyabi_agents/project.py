@@ -1,6 +1,6 @@
 """Everything that the agents need of one repository, each part built when it is first used."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,14 +15,18 @@ from miyabi_engines import Engine, Role, open_engine, settings_for
 from miyabi_gate import Gate
 from miyabi_github import Forge, ListLag, User, write_once
 from miyabi_process import Cancel, Clock, Git
-from miyabi_workspace import Mirror, Runner, open_mirror, open_runner
+from miyabi_workspace import Access, Mirror, Runner, Sandbox, open_mirror, open_runner
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Project:
-    """`root` is the user's checkout. `state` (under its git directory) and `cache` hold only what can be lost."""
+    """`root` is the user's checkout. `state` (under its git directory) and `cache` hold only what can be lost.
+
+    `custom_engine` takes every role in place of the configured engines. It is called in this process, from several
+    threads under `work_backlog`. `custom_sandbox` wraps the checks, their set-up and the configured engines.
+    """
 
     root: Path
     state: Path
@@ -34,6 +38,8 @@ class Project:
     cancel: Cancel
     emit: Sink
     writes: Writes
+    custom_engine: Engine | None = None
+    custom_sandbox: Sandbox | None = None
 
     @cached_property
     def mirror(self) -> Mirror:
@@ -48,7 +54,14 @@ class Project:
     @cached_property
     def runner(self) -> Runner:
         objects = self.state / "mirror.git" / "objects"
-        return open_runner(self.config.sandbox, self.env, self.cancel, checkout=self.root, readable=[objects])
+        if self.custom_sandbox is None:
+            return open_runner(
+                self.config.sandbox, self.env, self.cancel, checkout=self.root, readable=[objects]
+            )
+        if self.config.sandbox.mode == "required" and (reach := self.custom_sandbox.unconfined):
+            message = f'sandbox.mode is "required", but {self.custom_sandbox.name} does not confine. {reach}'
+            raise MiyabiError(Code.SANDBOX_UNAVAILABLE, message, param="sandbox.mode")
+        return Runner(_AlsoReading(self.custom_sandbox, objects), self.env, self.cancel)
 
     @property
     def workspaces(self) -> Path:
@@ -63,6 +76,8 @@ class Project:
         _ = self.store, self.runner, self.history
 
     def engine(self, role: Role, cancel: Cancel | None = None, runner: Runner | None = None) -> Engine:
+        if self.custom_engine is not None:
+            return self.custom_engine
         runner = replace(runner or self.runner, cancel=cancel or self.cancel)
         return open_engine(settings_for(self.config.engine, role), runner, self.root)
 
@@ -114,3 +129,22 @@ class Project:
         if commit := self.mirror.head(f"refs/heads/{branch}"):
             return commit
         raise MiyabiError(Code.NO_COMMITS, f"The branch {branch} has no commits yet")
+
+
+@dataclass(frozen=True)
+class _AlsoReading:
+    """Tells a library user's sandbox of the mirror's objects, which git needs in every checkout."""
+
+    sandbox: Sandbox
+    objects: Path
+
+    @property
+    def name(self) -> str:
+        return self.sandbox.name
+
+    @property
+    def unconfined(self) -> str | None:
+        return self.sandbox.unconfined
+
+    def wrap(self, argv: Sequence[str], access: Access) -> list[str]:
+        return self.sandbox.wrap(argv, replace(access, readable=(*access.readable, self.objects)))
