@@ -1,6 +1,9 @@
 """Rules of the source's shape that neither mypy nor the import layers can state."""
 
 import re
+from graphlib import TopologicalSorter
+
+import grimp
 
 from support.tools import ROOT
 
@@ -12,6 +15,14 @@ def test_stored_documents_change_only_by_their_transitions():
     sources = [*AGENTS.rglob("*.py"), *(ROOT / "packages/cli/src").rglob("*.py")]
     outside = [path for path in sources if path.parent != AGENTS / "records"]
     assert [path for path in outside if re.search(r"\.(_with|model_copy)\(", path.read_text())] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions and under `TYPE_CHECKING` count. A `CycleError` names the circle."""
+    packages = [path.name for path in ROOT.glob("packages/*/src/miyabi_*")]
+    graph = grimp.build_graph(*packages, cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert set(TopologicalSorter(imports).static_order()) > set(packages)
 
 
 def test_agents_has_at_most_eight_loose_modules():

@@ -1,20 +1,16 @@
 """Which forge and repository a command works on, and the token for it."""
 
-from __future__ import annotations
-
 import re
 import sys
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 from urllib.parse import urlsplit
 
+from miyabi_cli.invocation import Invocation
 from miyabi_contract import Code, MiyabiError
 from miyabi_github import Forge, ForgeKind, LocalForge
 from miyabi_github.addresses import GITHUB_API, Address, parse_remote, site_of
 from miyabi_process import ProgramNotFoundError, run
-
-if TYPE_CHECKING:
-    from miyabi_cli.session import Session
 
 Source = Literal["flag", "config", "remote", "environment", "default"]
 MAX_WAIT = 60.0
@@ -43,17 +39,17 @@ class Token:
         return f"Token(from {self.source})"
 
 
-def open_forge(session: Session, *, max_wait: float = MAX_WAIT) -> Forge:
+def open_forge(invocation: Invocation, *, max_wait: float = MAX_WAIT) -> Forge:
     """`max_wait` is the longest that a rate limit is waited out, in seconds."""
-    return connect(session, locate(session), max_wait=max_wait)
+    return connect(invocation, locate(invocation), max_wait=max_wait)
 
 
-def locate(session: Session, forge: ForgeKind | None = None) -> Location:
+def locate(invocation: Invocation, forge: ForgeKind | None = None) -> Location:
     """From flags (`forge` is one), configuration, the git remote, the variables, and last the local forge."""
-    config, flag = session.config, session.options.repo
+    config, flag = invocation.config, invocation.options.repo
     if forge == "local" or (config.forge == "local" and not forge and not flag):
-        return Location("local", "", "local", session.checkout.root.name, "flag" if forge else "config")
-    env, remote = session.host.env, _remote(session)
+        return Location("local", "", "local", invocation.checkout.root.name, "flag" if forge else "config")
+    env, remote = invocation.host.env, _remote(invocation)
     kind = forge or (config.forge if config.forge != "local" else None)
     if not kind and not config.api_url and remote and remote.site == site_of(env.get("GITEA_URL", "")):
         kind = "gitea"
@@ -71,7 +67,7 @@ def locate(session: Session, forge: ForgeKind | None = None) -> Location:
         variable = "GITHUB_REPOSITORY" if env.get("GITHUB_REPOSITORY") else "GITHUB_OWNER/GITHUB_REPO"
         source, (owner, name) = "environment", _split(named, Code.INVALID_CONFIG, variable)
     else:
-        root = session.checkout.root
+        root = invocation.checkout.root
         if kind or config.api_url:
             raise MiyabiError(Code.NO_REMOTE, f"{root} has no remote on {kind or config.api_url}")
         return Location("local", "", "local", root.name, "default")
@@ -83,22 +79,22 @@ def locate(session: Session, forge: ForgeKind | None = None) -> Location:
             "is elsewhere, or set GITHUB_API_URL.",
             param="forge",
         )
-    return Location(*_server(session, kind, config.api_url, remote), owner, name, source)
+    return Location(*_server(invocation, kind, config.api_url, remote), owner, name, source)
 
 
-def locate_new(session: Session, name: str, forge: ForgeKind | None = None) -> Location:
+def locate_new(invocation: Invocation, name: str, forge: ForgeKind | None = None) -> Location:
     """Where a repository that does not exist yet would go. `connect` fills an empty owner from the token."""
     if forge == "local":
         return Location("local", "", "local", name, "flag")
-    owner = session.host.env.get("GITHUB_OWNER", "")
-    if session.options.repo:
-        owner, name = _split(session.options.repo, Code.INVALID_FLAG_VALUE, "--repo")
-    return Location(*_server(session, forge, session.config.api_url, None), owner, name, "flag")
+    owner = invocation.host.env.get("GITHUB_OWNER", "")
+    if invocation.options.repo:
+        owner, name = _split(invocation.options.repo, Code.INVALID_FLAG_VALUE, "--repo")
+    return Location(*_server(invocation, forge, invocation.config.api_url, None), owner, name, "flag")
 
 
-def token(session: Session, location: Location) -> Token:
+def token(invocation: Invocation, location: Location) -> Token:
     """The token of a hosted forge, or `MISSING_GITHUB_TOKEN` or `MISSING_GITEA_TOKEN`."""
-    env, gitea = session.host.env, location.kind == "gitea"
+    env, gitea = invocation.host.env, location.kind == "gitea"
     for variable in ("GITEA_TOKEN",) if gitea else ("GITHUB_TOKEN", "GH_TOKEN"):
         if value := env.get(variable, "").strip():
             return Token(value, variable)
@@ -106,7 +102,7 @@ def token(session: Session, location: Location) -> Token:
         raise MiyabiError(Code.MISSING_GITEA_TOKEN, "GITEA_TOKEN is not set")
     argv = ["gh", "auth", "token", "--hostname", urlsplit(site_of(location.api_url)).netloc]
     try:
-        asked = run(argv, cwd=session.cwd, env=env, timeout=15, cancel=session.host.cancel)
+        asked = run(argv, cwd=invocation.cwd, env=env, timeout=15, cancel=invocation.host.cancel)
         if asked.ok and asked.out.strip():
             return Token(asked.out.strip(), "gh auth token")
     except ProgramNotFoundError:
@@ -114,19 +110,22 @@ def token(session: Session, location: Location) -> Token:
     raise MiyabiError(Code.MISSING_GITHUB_TOKEN, "GITHUB_TOKEN is not set, and `gh` is not logged in")
 
 
-def connect(session: Session, location: Location, *, max_wait: float = MAX_WAIT) -> Forge:
-    """The forge at `location`, closed when the session ends."""
-    host = session.host
+def connect(invocation: Invocation, location: Location, *, max_wait: float = MAX_WAIT) -> Forge:
+    """The forge at `location`, closed when the invocation ends."""
+    host = invocation.host
     if location.kind == "local":
         return LocalForge(
-            session.git.at(session.checkout.root), session.checkout.git_dir, host.clock, session.writes
+            invocation.git.at(invocation.checkout.root),
+            invocation.checkout.git_dir,
+            host.clock,
+            invocation.writes,
         )
-    secret = token(session, location)
+    secret = token(invocation, location)
     # httpx imports its own command line, rich and pygments with it, unless that import fails.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from miyabi_github import Gitea, GitHub, Transport
 
-    checkout = session.found_checkout
+    checkout = invocation.found_checkout
     transport = Transport(
         location.api_url,
         secret.value,
@@ -134,27 +133,27 @@ def connect(session: Session, location: Location, *, max_wait: float = MAX_WAIT)
         cache=checkout.git_dir / "miyabi" / "http.sqlite3" if checkout else None,
         clock=host.clock,
         cancel=host.cancel,
-        emit=session.emit,
-        writes=session.writes,
+        emit=invocation.emit,
+        writes=invocation.writes,
         max_wait=max_wait,
         paced=location.kind == "github",
     )
-    session.cleanup.callback(transport.close)
+    invocation.cleanup.callback(transport.close)
     adapter = GitHub if location.kind == "github" else Gitea
     owner = location.owner or adapter(transport, "", location.name).viewer().login
     return adapter(transport, owner, location.name)
 
 
 def _server(
-    session: Session, kind: ForgeKind | None, api_url: str | None, remote: Address | None
+    invocation: Invocation, kind: ForgeKind | None, api_url: str | None, remote: Address | None
 ) -> tuple[ForgeKind, str]:
     # GITHUB_API_URL says whose token GITHUB_TOKEN is, so no remote overrides it.
-    variable = session.host.env.get("GITHUB_API_URL", "").strip()
+    variable = invocation.host.env.get("GITHUB_API_URL", "").strip()
     if variable and not re.match(r"https?://[^/]", variable):
         raise MiyabiError(Code.INVALID_CONFIG, "GITHUB_API_URL is not an http(s) URL", param="GITHUB_API_URL")
     if kind == "gitea":
         url = api_url or (
-            remote.site if remote and not remote.github_api else session.host.env.get("GITEA_URL")
+            remote.site if remote and not remote.github_api else invocation.host.env.get("GITEA_URL")
         )
         url = url or (variable if variable.rstrip("/").endswith("/api/v1") else "")
         if not url:
@@ -170,11 +169,11 @@ def _server(
     return kind or ("gitea" if url.endswith("/api/v1") else "github"), url
 
 
-def _remote(session: Session) -> Address | None:
+def _remote(invocation: Invocation) -> Address | None:
     """`origin`, or else the first remote that is on a server."""
-    if session.found_checkout is None:
+    if invocation.found_checkout is None:
         return None
-    urls = dict(re.findall(r"^(\S+)\t(.+?) \(fetch\)", session.git("remote", "--verbose"), re.MULTILINE))
+    urls = dict(re.findall(r"^(\S+)\t(.+?) \(fetch\)", invocation.git("remote", "--verbose"), re.MULTILINE))
     addresses = (parse_remote(urls[name]) for name in sorted(urls, key=lambda name: name != "origin"))
     return next(filter(None, addresses), None)
 

@@ -1,11 +1,8 @@
 """How grave each kind of finding is, and what to do about it."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from miyabi_discover.flows.model import Finding, FindingKind, Severity
-
-if TYPE_CHECKING:
-    from miyabi_discover.flows.expand import Node
 
 KINDS: dict[FindingKind, tuple[Severity, str]] = {
     "secret_in_export": (
@@ -34,6 +31,16 @@ KINDS: dict[FindingKind, tuple[Severity, str]] = {
 }
 
 
+class Switchable(Protocol):
+    """What a finding needs to know of a node."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def disabled(self) -> bool: ...
+
+
 def about_entry(kind: FindingKind, node_id: str, message: str, subject: str = "") -> Finding:
     severity, suggestion = KINDS[kind]
     return Finding(
@@ -41,7 +48,7 @@ def about_entry(kind: FindingKind, node_id: str, message: str, subject: str = ""
     )
 
 
-def about(node: "Node", kind: FindingKind, message: str, subject: str = "") -> Finding:
+def about(node: Switchable, kind: FindingKind, message: str, subject: str = "") -> Finding:
     """What a disabled node would do is only worth a note."""
     found = about_entry(kind, node.id, message, subject)
     return (
