@@ -92,8 +92,8 @@ def test_whichever_write_fails_everything_happens_once(tmp_path, env, scenario, 
         (folder := tmp_path / str(at)).mkdir()
         with open_hub("github", folder, env, PROJECT, clock=FakeClock()) as hub:
             shop = Workshop(hub)
-            story = scenario(shop)
-            number = next(story)
+            stages = scenario(shop)
+            number = next(stages)
             fault = hub.fake.hook = Fault(mode, at)
             hub.fake.lag = 5
             first = shop("run", number, "--approved-only", cancel=fault.cancel)
@@ -104,7 +104,7 @@ def test_whichever_write_fails_everything_happens_once(tmp_path, env, scenario, 
             shop("run", number, "--approved-only", at=shop.clone())
             hub.fake.lag = 0
             try:
-                next(story, None)
+                next(stages, None)
             except BaseException as error:
                 error.add_note(
                     f"after {mode} at write {at}, {fault.struck}; the first run said {first.stderr}"

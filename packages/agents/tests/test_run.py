@@ -429,7 +429,7 @@ def test_issue_and_engine_text_stays_text(make_shop, tmp_path):
     assert shop.forge.issue(bystander).state == "open"
 
 
-def test_logs_tell_the_story_in_order(make_shop):
+def test_logs_list_the_steps_in_order(make_shop):
     shop = make_shop()
     number = shop.issue()
     shop("run", number)

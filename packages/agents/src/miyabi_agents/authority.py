@@ -18,12 +18,12 @@ def approve(project: Project, issue: Issue) -> Approval:
     return Approval(by=login, via="run", at=issue.updated_at, title=issue.title, body=issue.body)
 
 
-def writer(project: Project, deed: str) -> str:
+def writer(project: Project, action: str) -> str:
     """The token's owner, who must have write access."""
     login = project.forge.viewer().login
     if not project.forge.can_write(login):
         raise MiyabiError(
-            Code.AUTH_INSUFFICIENT_PERMISSIONS, f"{login} has no write access, so cannot {deed}"
+            Code.AUTH_INSUFFICIENT_PERMISSIONS, f"{login} has no write access, so cannot {action}"
         )
     return login
 

@@ -1,4 +1,4 @@
-"""Call an engine within the budget, and keep what it cost and said."""
+"""Call an engine within the budget, and store the call's cost and transcript."""
 
 import secrets
 from collections.abc import Callable
@@ -9,12 +9,12 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from miyabi_agents.context import IssueContext
 from miyabi_agents.project import Project
 from miyabi_agents.records import budget
 from miyabi_agents.records.lease import new_lease
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import Call
-from miyabi_agents.visit import Visit
 from miyabi_contract import Code, MiyabiError, Planned, iso
 from miyabi_engines import Engine, EngineError, Reply, Role, Task, settings_for
 from miyabi_gate import Prepared
@@ -23,7 +23,7 @@ from miyabi_workspace import Runner
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
 
-_DEFAULT_REST = timedelta(minutes=5)
+_DEFAULT_PAUSE = timedelta(minutes=5)
 _START_UP = timedelta(seconds=30)
 
 
@@ -31,22 +31,22 @@ class DryRunEndedError(Exception):
     """A dry run has reached an engine call, beyond which nothing can be known."""
 
 
-def ask(visit: Visit, role: Role, prompt: str, workspace: Path, model: type[M]) -> M:
+def ask(context: IssueContext, role: Role, prompt: str, workspace: Path, model: type[M]) -> M:
     def invoke(engine: Engine, task: Task) -> tuple[M, Reply]:
         answer = engine.ask(task, workspace, model)
         return answer.value, answer.reply
 
-    return _call(visit, role, prompt, invoke)
+    return _call(context, role, prompt, invoke)
 
 
-def edit(visit: Visit, prompt: str, workspace: Prepared) -> str:
+def edit(context: IssueContext, prompt: str, workspace: Prepared) -> str:
     """One attempt. It is counted in the save that precedes the call, so that no crash can lose it."""
 
     def invoke(engine: Engine, task: Task) -> tuple[str, Reply]:
         reply = engine.edit(task, workspace.path)
-        return visit.project.scrubbed(reply.text), reply
+        return context.project.scrubbed(reply.text), reply
 
-    return _call(visit, "code", prompt, invoke, workspace.runner)
+    return _call(context, "code", prompt, invoke, workspace.runner)
 
 
 def plan_call(project: Project, role: Role, issue: int) -> bool:
@@ -55,10 +55,10 @@ def plan_call(project: Project, role: Role, issue: int) -> bool:
     return project.writes.allow(Planned(kind="engine", summary=f"{role} #{issue} with {name}"))
 
 
-def rehearse(visit: Visit, role: Role) -> None:
+def end_dry_run(context: IssueContext, role: Role) -> None:
     """End a dry run at a call whose workspace would have to be set up first."""
-    _reserve(visit, role, visit.project.engine(role))
-    plan_call(visit.project, role, visit.number)
+    _reserve(context, role, context.project.engine(role))
+    plan_call(context.project, role, context.number)
     raise DryRunEndedError
 
 
@@ -67,24 +67,24 @@ def transcript_path(project: Project, call: Call) -> Path:
 
 
 def _call(
-    visit: Visit,
+    context: IssueContext,
     role: Role,
     prompt: str,
     invoke: Callable[[Engine, Task], tuple[T, Reply]],
     runner: Runner | None = None,
 ) -> T:
-    project = visit.project
-    engine = project.engine(role, visit.held.cancel, runner)
-    call = _reserve(visit, role, engine)
-    if not plan_call(project, role, visit.number):
+    project = context.project
+    engine = project.engine(role, context.held.cancel, runner)
+    call = _reserve(context, role, engine)
+    if not plan_call(project, role, context.number):
         raise DryRunEndedError
-    record = visit.record.attempt_begun() if role == "code" else visit.record
-    visit.held.save(record.call_begun(call), f"Call {engine.name} to {role}")
-    attempt = visit.record.round.attempts if visit.record.round else 1
+    record = context.record.attempt_begun() if role == "code" else context.record
+    context.held.save(record.call_begun(call), f"Call {engine.name} to {role}")
+    attempt = context.record.round.attempts if context.record.round else 1
     reply, cut_off = None, True
     try:
         value, reply = invoke(
-            engine, Task(role, prompt, visit.number, max(attempt, 1), call.reserved or None)
+            engine, Task(role, prompt, context.number, max(attempt, 1), call.reserved or None)
         )
         cut_off = False
         return value
@@ -94,16 +94,16 @@ def _call(
         got_going = error.code is Code.ENGINE_FAILED and project.clock.now() - call.at > _START_UP
         cut_off = reply.usd is None and (got_going or error.code is Code.ENGINE_TIMEOUT)
         if error.code is Code.ENGINE_RATE_LIMITED:
-            until = error.reset_at or project.clock.now() + _DEFAULT_REST
-            budget.rest(project.store, engine.name, until)
+            until = error.reset_at or project.clock.now() + _DEFAULT_PAUSE
+            budget.pause_engine(project.store, engine.name, until)
             error.details["resetAt"] = iso(until)
         raise
     finally:
-        _settle(visit, call, prompt, reply, cut_off=cut_off)
+        _end_call(context, call, prompt, reply, cut_off=cut_off)
 
 
-def _reserve(visit: Visit, role: Role, engine: Engine) -> Call:
-    project, record, limits = visit.project, visit.record, visit.project.config.budget
+def _reserve(context: IssueContext, role: Role, engine: Engine) -> Call:
+    project, record, limits = context.project, context.record, context.project.config.budget
     wanted = limits.call_cap if engine.paid else 0
     # An answer may be asked for twice.
     longest = 2 * settings_for(project.config.engine, role).timeout
@@ -117,7 +117,7 @@ def _reserve(visit: Visit, role: Role, engine: Engine) -> Call:
             ]
         call = Call(
             id=secrets.token_hex(6),
-            issue=visit.number,
+            issue=context.number,
             root=record.root,
             role=role,
             engine=engine.name,
@@ -127,19 +127,19 @@ def _reserve(visit: Visit, role: Role, engine: Engine) -> Call:
         try:
             return budget.reserve(project.store, limits, call, earlier, new_lease(now, longest))
         except budget.ReservedElsewhereError:
-            visit.say("Waiting for budget that other running calls have reserved")
-            project.clock.sleep(2, visit.held.cancel)
+            context.say("Waiting for budget that other running calls have reserved")
+            project.clock.sleep(2, context.held.cancel)
 
 
-def _settle(visit: Visit, call: Call, prompt: str, reply: Reply | None, *, cut_off: bool) -> None:
+def _end_call(context: IssueContext, call: Call, prompt: str, reply: Reply | None, *, cut_off: bool) -> None:
     """The reservation of a call that was cut off stays spent."""
     if reply and not cut_off:
         call = call.answered(reply)
-    visit.held.note(visit.record.call_ended(call))
-    path = transcript_path(visit.project, call)
+    context.held.note(context.record.call_ended(call))
+    path = transcript_path(context.project, call)
     path.parent.mkdir(parents=True, exist_ok=True)
     said = (reply.transcript or reply.text) if reply else "(cut off)"
     path.write_text(f"{prompt}\n\n--- {call.engine} ---\n\n{said}", encoding="utf-8", errors="replace")
-    # Finished work must not be lost to an outage here; an unsettled entry only errs on the side of spent.
+    # Finished work must not be lost to an outage here; a reservation left open only counts as spent.
     with suppress(MiyabiError):
-        budget.settle(visit.project.store, call)
+        budget.charge(context.project.store, call)

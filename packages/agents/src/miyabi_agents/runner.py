@@ -6,6 +6,7 @@ from typing import get_args
 
 from miyabi_agents import authority
 from miyabi_agents.calls import DryRunEndedError
+from miyabi_agents.context import IssueContext, lease_issue
 from miyabi_agents.lifecycle import Action, Seen, Step, Wait, next_step
 from miyabi_agents.observing.observe import observe
 from miyabi_agents.project import Project
@@ -15,7 +16,6 @@ from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import Cost, total
 from miyabi_agents.steps import acceptance, codegen, coordinator, ending, issue, pr, preflight, review
 from miyabi_agents.views import status
-from miyabi_agents.visit import Visit, visiting
 from miyabi_contract import Code, Event, MiyabiError, Model, Plannable, plain
 from miyabi_gate import Verdict
 from miyabi_github import PullRequest
@@ -23,7 +23,7 @@ from miyabi_github.labels import State
 from miyabi_process import Cancel
 
 ALL: tuple[Action, ...] = get_args(Action)
-_STEPS: dict[Action, Callable[[Visit, Seen], None]] = {
+_STEPS: dict[Action, Callable[[IssueContext, Seen], None]] = {
     "triage": issue.triage,
     "shelve": issue.shelve,
     "plan": coordinator.plan,
@@ -94,21 +94,21 @@ def work(
     if approve and found.state == "open":
         approval = authority.approve(project, found)
         _check_ready_to_code(project, number)
-    with visiting(project, found, cancel) as visit:
+    with lease_issue(project, found, cancel) as context:
         if approval:
-            visit.held.note(visit.record.approved(approval))
+            context.held.note(context.record.approved(approval))
         # A failure is not the issue's fault, so asking again is enough to carry on; a block takes --retry.
         if retry:
-            visit.held.note(authority.retried(project, found, visit.record))
-        elif approval and visit.record.state == "failed":
-            visit.held.note(visit.record.resumed())
+            context.held.note(authority.retried(project, found, context.record))
+        elif approval and context.record.state == "failed":
+            context.held.note(context.record.resumed())
         taken: list[Action] = []
         try:
-            return _loop(visit, taken, only, until)
+            return _loop(context, taken, only, until)
         finally:
             if taken and not project.writes.dry_run:
-                state, stop = visit.record.state or "classified", visit.record.stop
-                visit.say(f"Now {state}" + (f": {stop.message}" if stop else ""), "finished")
+                state, stop = context.record.state or "classified", context.record.stop
+                context.say(f"Now {state}" + (f": {stop.message}" if stop else ""), "finished")
 
 
 def after_merge(project: Project, number: int) -> None:
@@ -146,11 +146,13 @@ def _check_ready_to_code(project: Project, number: int) -> None:
         project.engine("code")
 
 
-def _loop(visit: Visit, taken: list[Action], only: Collection[Action], until: Collection[Action]) -> Worked:
-    project, checked = visit.project, False
+def _loop(
+    context: IssueContext, taken: list[Action], only: Collection[Action], until: Collection[Action]
+) -> Worked:
+    project, checked = context.project, False
     step: Step | Wait | None
     while True:
-        seen = _observe(visit)
+        seen = _observe(context)
         step = next_step(seen, project.config)
         if isinstance(step, Wait) or step.action not in (*only, "stop"):
             break
@@ -158,24 +160,27 @@ def _loop(visit: Visit, taken: list[Action], only: Collection[Action], until: Co
         check_first = "code" in only and not checked and _is_before_code(seen, step)
         checked |= check_first
         taken.append(step.action)
-        calls_before, going_on = len(visit.record.calls), _take(visit, seen, step, check_first=check_first)
+        calls_before, going_on = (
+            len(context.record.calls),
+            _take(context, seen, step, check_first=check_first),
+        )
         # A pull request just opened has nothing to follow up yet.
-        published = step.action == "publish" and visit.record.round is None
+        published = step.action == "publish" and context.record.round is None
         if not going_on or step.action in until or (published and project.config.merge == "manual"):
             step = None
             break
-        if step.action in ("review", "merge") or len(visit.record.calls) > calls_before:
+        if step.action in ("review", "merge") or len(context.record.calls) > calls_before:
             # Time has passed, in which a person may have paused, closed or edited the issue.
-            visit.issue = project.forge.issue(visit.number)
-    status.show_state(visit)
-    status.show_comment(visit)
+            context.issue = project.forge.issue(context.number)
+    status.show_state(context)
+    status.show_comment(context)
     waiting = step.reason if isinstance(step, Wait) else None
-    return Worked(_result(visit.record, taken, waiting, paused=seen.paused), visit.record, step)
+    return Worked(_result(context.record, taken, waiting, paused=seen.paused), context.record, step)
 
 
-def _observe(visit: Visit) -> Seen:
-    seen = observe(visit.project, visit.issue, visit.record)
-    visit.held.note(seen.record)
+def _observe(context: IssueContext) -> Seen:
+    seen = observe(context.project, context.issue, context.record)
+    context.held.note(seen.record)
     return seen
 
 
@@ -184,22 +189,22 @@ def _is_before_code(seen: Seen, step: Step) -> bool:
     return seen.approved and not begun and step.action in ("triage", "plan", "code")
 
 
-def _take(visit: Visit, seen: Seen, step: Step, *, check_first: bool) -> bool:
+def _take(context: IssueContext, seen: Seen, step: Step, *, check_first: bool) -> bool:
     """False if a dry run can see no further."""
     if step.setback:
         closed = seen.pull.number if seen.pull and seen.pull.state == "closed" else None
-        ending.stop(visit, step.setback, closed_pull=closed)
+        ending.stop(context, step.setback, closed_pull=closed)
         return True
     if step.action in ("plan", "split", "code", "review", "publish"):
         planning = step.action in ("plan", "split")
-        visit.held.note(visit.record.analyzing() if planning else visit.record.implementing())
-        status.show_state(visit)
-        if step.action == "code" and visit.record.comment is None:
-            status.show_comment(visit)
+        context.held.note(context.record.analyzing() if planning else context.record.implementing())
+        status.show_state(context)
+        if step.action == "code" and context.record.comment is None:
+            status.show_comment(context)
     try:
         if check_first:
-            preflight.check_base(visit)
-        _STEPS[step.action](visit, seen)
+            preflight.check_base(context)
+        _STEPS[step.action](context, seen)
     except DryRunEndedError:
         return False
     except MiyabiError as error:
@@ -207,8 +212,8 @@ def _take(visit: Visit, seen: Seen, step: Step, *, check_first: bool) -> bool:
         out_of_money = error.code is Code.BUDGET_EXCEEDED and "resetAt" not in error.details
         if not (out_of_money or error.code in (Code.ISSUE_BLOCKED, Code.ENGINE_FAILED, Code.ENGINE_TIMEOUT)):
             raise
-        ending.stop(visit, Setback.of(error))
-    return step.action in _FORESEEABLE or not visit.project.writes.dry_run
+        ending.stop(context, Setback.of(error))
+    return step.action in _FORESEEABLE or not context.project.writes.dry_run
 
 
 def _result(record: Record, steps: Collection[Action], waiting: str | None, *, paused: bool) -> RunResult:

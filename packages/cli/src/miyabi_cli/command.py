@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from miyabi_cli.flags import given, global_options
-from miyabi_cli.options import settle
+from miyabi_cli.options import resolve_options
 from miyabi_cli.session import Session
 from miyabi_cli.tree import SUMMARIES, Sectioned
 from miyabi_contract import Plannable, Planned, Writes, outline, plain, printable, table
@@ -64,7 +64,7 @@ class Command(Sectioned):
         assert self.callback is not None
         arguments = dict(ctx.params)
         writes = Writes(dry_run=arguments.pop("dry_run", False))
-        with Session(ctx.obj, settle(given(ctx), ctx.obj), writes) as session:
+        with Session(ctx.obj, resolve_options(given(ctx), ctx.obj), writes) as session:
             done: Done | None = self.callback(session, **arguments)
             if done is not None:  # None: the command owned the streams, as `mcp` does.
                 self._show(done, session)

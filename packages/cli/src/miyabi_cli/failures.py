@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from miyabi_cli.host import Host
-from miyabi_cli.options import settle
+from miyabi_cli.options import resolve_options
 from miyabi_contract import Code, MiyabiError, exit_code, printable
 from miyabi_process import CancelledError, GitError, ProgramNotFoundError
 
@@ -16,7 +16,7 @@ from miyabi_process import CancelledError, GitError, ProgramNotFoundError
 def report(error: BaseException, host: Host, flags: Mapping[str, Any]) -> int:
     if isinstance(error, BrokenPipeError):
         return 0  # The reader has all it wanted, as with `| head`.
-    options = settle(flags, host)
+    options = resolve_options(flags, host)
     failure = explain(error)
     with suppress(BrokenPipeError):
         if options.debug:

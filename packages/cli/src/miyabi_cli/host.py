@@ -1,4 +1,4 @@
-"""All that a command may know of the process it runs in."""
+"""The folder, environment, streams and clock that a command runs with. It reads nothing else of the process."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The global flags and their environment variables, settled into one value."""
+"""The global flags and their environment variables, combined into one value."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Options:
     cwd: str | None
 
 
-def settle(flags: Mapping[str, Any], host: Host) -> Options:
+def resolve_options(flags: Mapping[str, Any], host: Host) -> Options:
     def on(flag: str, variable: str) -> bool:
         return bool(flags.get(flag)) or host.env.get(variable, "").lower() not in ("", "0", "false", "no")
 

@@ -1,4 +1,4 @@
-"""A person at a terminal is not shown an error's `details`, so the end of a failed command goes out as events."""
+"""Show the end of a failed command as events, since a terminal does not show an error's `details`."""
 
 from miyabi_contract import Event, Sink
 

@@ -12,7 +12,7 @@ _DEPENDS = re.compile(
     r"\b(?:depends[ \t]+(?:up)?on|blocked[ \t]+by)[*_: \t]*((?:\s*(?:[-*,&]|and)?\s*#\d{1,9}\b)+)", re.I
 )
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
-_Standing = Literal["open", "settled", "abandoned"]
+_Standing = Literal["open", "resolved", "abandoned"]
 
 
 def named_in(body: str) -> list[int]:
@@ -46,15 +46,15 @@ def _standing(project: Project, number: int, *, must_merge: bool) -> _Standing:
             raise
         return "abandoned" if must_merge else _pull_standing(project, number)
     if not must_merge:
-        return "settled"
+        return "resolved"
     pull = project.forge.find_pull_request(branch_name(number))
-    return "settled" if pull and pull.state == "merged" else "abandoned"
+    return "resolved" if pull and pull.state == "merged" else "abandoned"
 
 
 def _pull_standing(project: Project, number: int) -> _Standing:
     try:
-        return "open" if project.forge.pull_request(number).state == "open" else "settled"
+        return "open" if project.forge.pull_request(number).state == "open" else "resolved"
     except MiyabiError as error:
         if error.code is not Code.PULL_REQUEST_NOT_FOUND:
             raise
-        return "settled"  # Nothing has that number, so there is nothing to wait for.
+        return "resolved"  # Nothing has that number, so there is nothing to wait for.

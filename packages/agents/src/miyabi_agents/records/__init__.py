@@ -1,1 +1,1 @@
-"""What must outlive a process or a machine, kept in refs on the remote."""
+"""The documents that are stored in refs on the remote, their transitions, and the store itself."""

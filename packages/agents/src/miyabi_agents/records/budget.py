@@ -1,4 +1,4 @@
-"""Each day's ledger: reserve before an engine call, settle after it.
+"""Each day's ledger: reserve before an engine call, charge what it cost after it.
 
 Every worker reserves by a compare-and-set on the same document, so together they cannot overspend.
 """
@@ -14,7 +14,7 @@ from miyabi_agents.records.spend import Call, Cost, total
 from miyabi_agents.records.store import Store
 from miyabi_contract import Code, MiyabiError, Timestamp, iso
 
-_LONGEST_REST_DAYS = 8
+_LONGEST_PAUSE_DAYS = 8
 
 
 class Ledger(Document):
@@ -67,22 +67,22 @@ def reserve(store: Store, limits: BudgetConfig, call: Call, earlier: Sequence[Ca
     return store.update(day(call.at), Ledger, enter, f"Reserve for #{call.issue}").doc.calls[-1]
 
 
-def settle(store: Store, call: Call) -> None:
+def charge(store: Store, call: Call) -> None:
     def close(ledger: Ledger | None) -> Ledger:
         return (ledger or Ledger()).call_ended(call)
 
-    store.update(day(call.at), Ledger, close, f"Settle for #{call.issue}")
+    store.update(day(call.at), Ledger, close, f"Charge for #{call.issue}")
 
 
-def rest(store: Store, engine: str, until: datetime) -> None:
+def pause_engine(store: Store, engine: str, until: datetime) -> None:
     """Stop every worker from calling `engine` before `until`. It goes in each day's ledger, which they read anyway."""
 
     def mark(ledger: Ledger | None) -> Ledger:
         return (ledger or Ledger()).engine_limited(engine, until)
 
-    moments = (store.clock.now() + timedelta(days=ahead) for ahead in range(_LONGEST_REST_DAYS))
+    moments = (store.clock.now() + timedelta(days=ahead) for ahead in range(_LONGEST_PAUSE_DAYS))
     for name in (day(moment) for moment in moments if day(moment) <= day(until)):
-        store.update(name, Ledger, mark, f"Rest {engine}")
+        store.update(name, Ledger, mark, f"Pause {engine}")
 
 
 def _grant(ledger: Ledger, limits: BudgetConfig, call: Call, earlier: Sequence[Call]) -> float:
@@ -92,7 +92,7 @@ def _grant(ledger: Ledger, limits: BudgetConfig, call: Call, earlier: Sequence[C
             f"All {limits.calls_per_day} of today's engine calls are used", "calls_per_day", tomorrow
         )
     family = {entry.id: entry for entry in (*earlier, *ledger.calls) if entry.root == call.root}.values()
-    # We hold the issue, so an unsettled call for the same issue is over, whatever its lease says.
+    # We hold the issue, so an unfinished call for the same issue is over, whatever its lease says.
     running = [
         entry
         for entry in ledger.calls

@@ -8,7 +8,7 @@ from miyabi_engines.seam import Reply, Role
 
 
 class Call(Model):
-    """Until it is settled, a call counts as having spent all that was reserved for it."""
+    """`settled` means that its reply came. Until then it counts as having spent all that was reserved for it."""
 
     id: str
     issue: int

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from miyabi_agents import authority
+from miyabi_agents.context import lease_issue, lease_review
 from miyabi_agents.project import Project
 from miyabi_agents.records.names import issue_of, record_name, review_name
 from miyabi_agents.records.parts import Acceptance
 from miyabi_agents.records.record import Record, ReviewRecord
 from miyabi_agents.steps.review import report_status
-from miyabi_agents.visit import lease_review, visiting
 from miyabi_contract import Code, MiyabiError
 from miyabi_gate import Verdict, accept
 from miyabi_github import PullRequest
@@ -38,16 +38,18 @@ def accept_expectations(project: Project, pull: PullRequest) -> Verdict:
     new = tuple(Acceptance(id=one, by=login, at=project.clock.now()) for one in ids)
     ours = name != review_name(pull.number)
     leasing = (
-        visiting(project, project.forge.issue(issue_of(pull) or 0)) if ours else lease_review(project, pull)
+        lease_issue(project, project.forge.issue(issue_of(pull) or 0))
+        if ours
+        else lease_review(project, pull)
     )
-    with leasing as visit:
-        if _verdict_of(visit.record) != verdict:
+    with leasing as context:
+        if _verdict_of(context.record) != verdict:
             raise MiyabiError(Code.CONFLICT, f"Pull request #{pull.number} was judged again meanwhile")
         if new:
             message = f"{login} accepts {len(new)} changed expectation{'s' * (len(new) != 1)}"
-            visit.held.save(visit.record.expectations_accepted(new, accepted), message)
+            context.held.save(context.record.expectations_accepted(new, accepted), message)
         if not ours:
-            report_status(visit, accepted, pull.url)
+            report_status(context, accepted, pull.url)
     return accepted
 
 

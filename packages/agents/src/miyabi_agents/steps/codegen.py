@@ -1,6 +1,7 @@
 """The codegen agent: one attempt by the engine, turned into a candidate commit."""
 
 from miyabi_agents import authority, calls
+from miyabi_agents.context import IssueContext
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing import pulls
 from miyabi_agents.prompts import quoted, render
@@ -10,7 +11,6 @@ from miyabi_agents.records.round import Candidate, Round
 from miyabi_agents.steps import commits
 from miyabi_agents.steps.briefing import brief
 from miyabi_agents.steps.review import failure
-from miyabi_agents.visit import Visit
 from miyabi_contract import Code, MiyabiError
 from miyabi_engines import EngineError
 from miyabi_gate import Change, Checks, Claim, Prepared, feedback, guard, judge, prepare
@@ -31,58 +31,58 @@ _OWED: dict[Claim | None, str] = {
 }
 
 
-def answer(visit: Visit, seen: Seen) -> None:
+def answer(context: IssueContext, seen: Seen) -> None:
     """Begin a round for what has come up on the pull request."""
     assert seen.cause is not None and seen.pull is not None
     cause = seen.cause
     if cause.kind == "ci":
-        cause = cause.but(text=visit.project.scrubbed(pulls.failing_logs(visit.project, seen.pull.head)))
-    visit.held.save(visit.record.follow_up_begun(cause), f"Follow up: {cause.kind}")
+        cause = cause.but(text=context.project.scrubbed(pulls.failing_logs(context.project, seen.pull.head)))
+    context.held.save(context.record.follow_up_begun(cause), f"Follow up: {cause.kind}")
 
 
-def code(visit: Visit, seen: Seen) -> None:
-    project, current = visit.project, visit.record.current_round
-    start, conflicts = (current.candidate, []) if current.candidate else _starting_point(visit, current)
+def code(context: IssueContext, seen: Seen) -> None:
+    project, current = context.project, context.record.current_round
+    start, conflicts = (current.candidate, []) if current.candidate else _starting_point(context, current)
     merging = len(start.parents) > 1
     if current.attempts == 0 and current.candidate is None:
         if merging and not conflicts:
-            return _offer(visit, start)
+            return _offer(context, start)
         if current.cause is None and start.commit != start.base:
-            visit.say("The branch already holds work, which is judged first")
-            return _offer(visit, start)
-    visit.say(f"Writing code, attempt {current.attempts + 1} of {project.config.review.attempts}")
+            context.say("The branch already holds work, which is judged first")
+            return _offer(context, start)
+    context.say(f"Writing code, attempt {current.attempts + 1} of {project.config.review.attempts}")
     if project.writes.dry_run:
-        calls.rehearse(visit, "code")
-    with prepare(visit.gate, start.base, start.commit) as workspace:
-        said, error = _edit(visit, _prompt(visit, current, workspace.checks, conflicts), workspace)
+        calls.end_dry_run(context, "code")
+    with prepare(context.gate, start.base, start.commit) as workspace:
+        said, error = _edit(context, _prompt(context, current, workspace.checks, conflicts), workspace)
         # What an engine wrote until it reached the cap for one call is judged like any other change.
         tree = None if error and error.code is Code.ENGINE_FAILED else workspace.tree()
     unchanged = tree == project.mirror.git("rev-parse", f"{start.commit}^{{tree}}")
     if tree is None or (error and unchanged):
         assert error is not None
-        visit.say(error.message, "attempt", "warning")
-        return visit.held.save(visit.record.attempt_failed(_setback(error)), "The engine failed")
+        context.say(error.message, "attempt", "warning")
+        return context.held.save(context.record.attempt_failed(_setback(error)), "The engine failed")
     if unchanged and not conflicts:
-        return _nothing_changed(visit, said)
-    commit = commits.commit(project, visit.record, tree, start.parents)
-    return _offer(visit, start.rewritten(commit, said.strip()[-2000:]))
+        return _nothing_changed(context, said)
+    commit = commits.commit(project, context.record, tree, start.parents)
+    return _offer(context, start.rewritten(commit, said.strip()[-2000:]))
 
 
-def _edit(visit: Visit, prompt: str, workspace: Prepared) -> tuple[str, EngineError | None]:
+def _edit(context: IssueContext, prompt: str, workspace: Prepared) -> tuple[str, EngineError | None]:
     """What the engine said, and the error of an attempt after which another is worth making."""
-    before = visit.record.round
+    before = context.record.round
     try:
-        return calls.edit(visit, prompt, workspace), None
+        return calls.edit(context, prompt, workspace), None
     except CancelledError:
-        visit.held.note(visit.record.attempt_withdrawn(before))
+        context.held.note(context.record.attempt_withdrawn(before))
         raise
     except EngineError as error:
         if error.code in (Code.ENGINE_FAILED, Code.BUDGET_EXCEEDED):
             return "", error
         if error.code in _REFUSALS:
-            visit.held.note(visit.record.attempt_withdrawn(before))
+            context.held.note(context.record.attempt_withdrawn(before))
         else:
-            visit.held.note(visit.record.attempt_failed(_setback(error)))
+            context.held.note(context.record.attempt_failed(_setback(error)))
         raise
 
 
@@ -92,32 +92,32 @@ def _setback(error: EngineError) -> Setback:
     return Setback.of(error).but(suggestion=suggestion)
 
 
-def _starting_point(visit: Visit, current: Round) -> tuple[Candidate, list[str]]:
+def _starting_point(context: IssueContext, current: Round) -> tuple[Candidate, list[str]]:
     """Where the engine begins, and the paths in conflict there. People's commits on the branch are always kept."""
-    project, mirror = visit.project, visit.project.mirror
-    base, head = project.base(), mirror.head(f"refs/heads/{branch_name(visit.number)}")
+    project, mirror = context.project, context.project.mirror
+    base, head = project.base(), mirror.head(f"refs/heads/{branch_name(context.number)}")
     fork = head and mirror.git.attempt("merge-base", base, head).out.strip()
-    if head is None or head == fork or (visit.record.published is None and _only_ours(visit, base, head)):
+    if head is None or head == fork or (context.record.published is None and _only_ours(context, base, head)):
         return Candidate(commit=base, parents=(base,), base=base, replaces=head), []
     if not fork:
         raise MiyabiError(
-            Code.ISSUE_BLOCKED, f"{branch_name(visit.number)} shares no history with the default branch"
+            Code.ISSUE_BLOCKED, f"{branch_name(context.number)} shares no history with the default branch"
         )
-    if current.cause and head not in visit.record.our_commits:
-        _check_their_commits(visit, Change(fork, head))
+    if current.cause and head not in context.record.our_commits:
+        _check_their_commits(context, Change(fork, head))
     if not (current.cause and current.cause.kind == "conflict") or fork == base:
         return Candidate(commit=head, parents=(head,), base=fork, replaces=head), []
     merged = mirror.git.sealed().attempt(
         "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", head, base
     )
     tree, *conflicts = filter(None, merged.out.split("\0"))
-    commit = commits.commit(project, visit.record, tree, (head, base))
+    commit = commits.commit(project, context.record, tree, (head, base))
     return Candidate(commit=commit, parents=(head, base), base=base, replaces=head), conflicts
 
 
-def _check_their_commits(visit: Visit, change: Change) -> None:
+def _check_their_commits(context: IssueContext, change: Change) -> None:
     """The gate judges the whole branch, so no paid attempt could pass on top of a commit that breaks a Diff rule."""
-    if findings := guard(visit.gate, change):
+    if findings := guard(context.gate, change):
         raise MiyabiError(
             Code.ISSUE_BLOCKED,
             f"The branch holds commits that the gate would refuse: {findings[0].path or ''} {findings[0].message}",
@@ -125,47 +125,49 @@ def _check_their_commits(visit: Visit, change: Change) -> None:
         )
 
 
-def _only_ours(visit: Visit, base: str, head: str) -> bool:
-    return set(visit.project.mirror.git("rev-list", f"{base}..{head}").split()) <= set(
-        visit.record.our_commits
+def _only_ours(context: IssueContext, base: str, head: str) -> bool:
+    return set(context.project.mirror.git("rev-list", f"{base}..{head}").split()) <= set(
+        context.record.our_commits
     )
 
 
-def _offer(visit: Visit, candidate: Candidate) -> None:
+def _offer(context: IssueContext, candidate: Candidate) -> None:
     """Store a candidate for the gate. Storing is pushing, so the static guards come first."""
-    gate, change = visit.gate, Change(candidate.base, candidate.commit)
+    gate, change = context.gate, Change(candidate.base, candidate.commit)
     if not guard(gate, change):
-        stored = visit.record.candidate_stored(candidate)
-        visit.held.save(stored, f"Store candidate {candidate.commit[:10]}", keep=candidate.commit)
+        stored = context.record.candidate_stored(candidate)
+        context.held.save(stored, f"Store candidate {candidate.commit[:10]}", keep=candidate.commit)
         return
     verdict = judge(gate, change, None)
     error = failure(verdict)
-    visit.say(error.message, "verdict")
+    context.say(error.message, "verdict")
     told = f"That attempt was thrown away.\n\n{feedback(verdict)}"
-    rejected = visit.record.attempt_rejected(verdict, Setback.of(error), told)
-    visit.held.save(rejected, "Reject the attempt: it breaks a Diff rule")
+    rejected = context.record.attempt_rejected(verdict, Setback.of(error), told)
+    context.held.save(rejected, "Reject the attempt: it breaks a Diff rule")
 
 
-def _nothing_changed(visit: Visit, said: str) -> None:
-    attempt = visit.record.current_round
-    visit.say(f"Attempt {attempt.attempts} changed nothing", "attempt")
+def _nothing_changed(context: IssueContext, said: str) -> None:
+    attempt = context.record.current_round
+    context.say(f"Attempt {attempt.attempts} changed nothing", "attempt")
     if attempt.candidate:
-        visit.held.save(visit.record, "The engine changed nothing")
+        context.held.save(context.record, "The engine changed nothing")
     elif attempt.cause and not attempt.rejected:
         # Not every remark or red build calls for a change.
-        visit.held.save(
-            visit.record.follow_up_dropped(),
+        context.held.save(
+            context.record.follow_up_dropped(),
             f"The engine found nothing to change for the {attempt.cause.kind}",
         )
     else:
         message = f"The engine changed nothing in {attempt.attempts} attempt{'s' * (attempt.attempts > 1)}"
         error = MiyabiError(Code.NO_CHANGES, message, details={"engineSaid": said.strip()[-2000:]})
         note = "Your last attempt left every file as it was. Only edits to files count."
-        visit.held.save(visit.record.attempt_failed(Setback.of(error), note), "The engine changed nothing")
+        context.held.save(
+            context.record.attempt_failed(Setback.of(error), note), "The engine changed nothing"
+        )
 
 
-def _prompt(visit: Visit, current: Round, checks: Checks, conflicts: list[str]) -> str:
-    config, plan, sections = visit.project.config, visit.record.plan, []
+def _prompt(context: IssueContext, current: Round, checks: Checks, conflicts: list[str]) -> str:
+    config, plan, sections = context.project.config, context.record.plan, []
     if plan and plan.source == "engine" and plan.summary:
         sections.append(f"## Plan\n\n{quoted(plan.summary)}")
     if current.cause:
@@ -174,10 +176,10 @@ def _prompt(visit: Visit, current: Round, checks: Checks, conflicts: list[str]) 
         )
     if current.feedback:
         sections.append(f"## The last attempt\n\n{current.feedback}")
-    claim, vouched = authority.claim_of(visit.project, visit.issue, visit.record)
+    claim, vouched = authority.claim_of(context.project, context.issue, context.record)
     return render(
         "code",
-        issue=brief(visit),
+        issue=brief(context),
         more="\n\n".join(sections),
         checks="\n".join(f"- {check}" for check in checks.commands) or "- (none is configured)",
         owed=_OWED.get(claim if vouched or claim != "refactor" else None, _OWED[None]),

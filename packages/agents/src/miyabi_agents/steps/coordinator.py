@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import BaseModel, model_validator
 
 from miyabi_agents import calls
+from miyabi_agents.context import IssueContext
 from miyabi_agents.intake.filing import Draft, file_issues
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.prompts import render
@@ -14,7 +15,6 @@ from miyabi_agents.records.names import record_name
 from miyabi_agents.records.parts import Approval, Plan, Subtask
 from miyabi_agents.records.record import Record
 from miyabi_agents.steps.briefing import brief
-from miyabi_agents.visit import Visit
 from miyabi_contract import Code, MiyabiError, markdown, one_line
 from miyabi_gate import is_protected
 from miyabi_workspace import scratch_workspace
@@ -61,57 +61,63 @@ class Proposal(BaseModel):
         return depths
 
 
-def plan(visit: Visit, seen: Seen) -> None:
-    project = visit.project
+def plan(context: IssueContext, seen: Seen) -> None:
+    project = context.project
     if not project.engine("plan").can_ask:
         made = Plan(source="single", summary="One task: this engine cannot be asked for a plan.")
     else:
-        visit.say("Planning")
+        context.say("Planning")
         protected = ", ".join(project.config.review.protected) or "(none)"
-        prompt = render("plan", issue=brief(visit), protected=protected, most=MOST_TASKS, chain=LONGEST_CHAIN)
+        prompt = render(
+            "plan", issue=brief(context), protected=protected, most=MOST_TASKS, chain=LONGEST_CHAIN
+        )
         with scratch_workspace(project.mirror, project.base(), project.workspaces) as workspace:
-            made = _accept(visit, calls.ask(visit, "plan", prompt, workspace.path, Proposal))
+            made = _accept(context, calls.ask(context, "plan", prompt, workspace.path, Proposal))
     message = f"Plan {len(made.subtasks)} sub-issues" if made.subtasks else "Plan one task"
-    keep = visit.held.save if made.source == "engine" else visit.held.note
-    keep(visit.record.planned(made), message)
+    keep = context.held.save if made.source == "engine" else context.held.note
+    keep(context.record.planned(made), message)
 
 
-def split(visit: Visit, seen: Seen) -> None:
+def split(context: IssueContext, seen: Seen) -> None:
     """File the plan's sub-issues, each with a record that carries the parent's approval."""
-    project, record = visit.project, visit.record
+    project, record = context.project, context.record
     assert record.plan is not None and record.approval is not None
-    visit.say(f"Filing {len(record.plan.subtasks)} sub-issues")
-    labels = [label for label in visit.issue.labels if label.startswith(("type:", "priority:", "severity:"))]
+    context.say(f"Filing {len(record.plan.subtasks)} sub-issues")
+    labels = [
+        label for label in context.issue.labels if label.startswith(("type:", "priority:", "severity:"))
+    ]
     numbers: dict[str, int] = {}
     for task in record.plan.subtasks:
         after = tuple(numbers[other] for other in task.after)
-        links = [f"Part of #{visit.number}.", *(f"Depends on #{number}." for number in after)]
+        links = [f"Part of #{context.number}.", *(f"Depends on #{number}." for number in after)]
         draft = Draft(
             task.id, markdown.plain(task.title), "\n\n".join([markdown.plain(task.body), *links]), labels
         )
-        visit.held.check()
-        filing = file_issues(project, f"issue-{visit.number}", [draft])
+        context.held.check()
+        filing = file_issues(project, f"issue-{context.number}", [draft])
         number = numbers[task.id] = filing.created[0].number if filing.created else filing.existing[task.id]
         approval = Approval(
             by=record.approval.by, via="parent", at=project.clock.now(), title=draft.title, body=draft.body
         )
-        _adopt(visit, number, approval, after, labels)
+        _adopt(context, number, approval, after, labels)
         if not project.writes.dry_run:
-            project.forge.add_sub_issue(visit.number, number)
-    visit.held.save(visit.record.split_into(numbers.values()), "File the sub-issues")
+            project.forge.add_sub_issue(context.number, number)
+    context.held.save(context.record.split_into(numbers.values()), "File the sub-issues")
 
 
-def _adopt(visit: Visit, number: int, approval: Approval, after: tuple[int, ...], labels: list[str]) -> None:
+def _adopt(
+    context: IssueContext, number: int, approval: Approval, after: tuple[int, ...], labels: list[str]
+) -> None:
     """Under the child's lease: another worker may have met the new issue first, and triaged it."""
-    with hold(visit.project.store, record_name(number), Record(issue=number), visit.held.cancel) as held:
+    with hold(context.project.store, record_name(number), Record(issue=number), context.held.cancel) as held:
         if held.doc.parent is None:
             held.save(
-                held.doc.split_from(visit.record, approval, after, labels), f"Split from #{visit.number}"
+                held.doc.split_from(context.record, approval, after, labels), f"Split from #{context.number}"
             )
 
 
-def _accept(visit: Visit, proposal: Proposal) -> Plan:
-    clean = visit.project.scrubbed
+def _accept(context: IssueContext, proposal: Proposal) -> Plan:
+    clean = context.project.scrubbed
     if questions := [
         one_line(clean(question))[:500] for question in proposal.questions[:10] if question.strip()
     ]:
@@ -122,7 +128,7 @@ def _accept(visit: Visit, proposal: Proposal) -> Plan:
             details={"questions": questions},
         )
     files = {path.removeprefix("./") for task in proposal.tasks for path in task.files}
-    if protected := sorted(path for path in files if is_protected(visit.project.config, path)):
+    if protected := sorted(path for path in files if is_protected(context.project.config, path)):
         raise MiyabiError(
             Code.ISSUE_BLOCKED,
             f"The work needs a protected path: {', '.join(protected)}",
@@ -134,7 +140,7 @@ def _accept(visit: Visit, proposal: Proposal) -> Plan:
     depths = proposal.depths()
     ordered = sorted(proposal.tasks, key=lambda task: depths[task.id])
     # Our own ids, unique to this plan: they go into markers, and a reopened issue may be planned again.
-    ids = {task.id: f"{len(visit.record.calls)}.{index}" for index, task in enumerate(ordered, 1)}
+    ids = {task.id: f"{len(context.record.calls)}.{index}" for index, task in enumerate(ordered, 1)}
     subtasks = tuple(
         Subtask(
             id=ids[task.id],

@@ -1,4 +1,4 @@
-"""Find out before paying for code that the checks can be run, and ask an engine how if they cannot."""
+"""Run the base's set-up and checks before any code is paid for. If they fail, ask an engine for commands."""
 
 import json
 from collections.abc import Sequence
@@ -7,9 +7,9 @@ from dataclasses import replace
 from pydantic import BaseModel, field_validator
 
 from miyabi_agents import calls
+from miyabi_agents.context import IssueContext
 from miyabi_agents.prompts import quoted, render
 from miyabi_agents.records.parts import ProposedSuite
-from miyabi_agents.visit import Visit
 from miyabi_contract import Code, Planned
 from miyabi_contract.settings import FILE_NAME
 from miyabi_engines import EngineError
@@ -36,20 +36,20 @@ class Suggestion(BaseModel):
     suites: list[SuggestedSuite]
 
 
-def check_base(visit: Visit) -> None:
+def check_base(context: IssueContext) -> None:
     """Raises `INVALID_CONFIG` if no change could be judged. The base's results are kept for the gate."""
-    project = visit.project
+    project = context.project
     if not project.writes.allow(Planned(kind="command", summary="the set-up and the checks, on the base")):
         return
     base = project.base()
-    if (trouble := find_trouble(visit.gate, base)) is None:
+    if (trouble := find_trouble(context.gate, base)) is None:
         return
-    if visit.record.proposed_suites is None and _may_ask(visit):
-        trouble = _try_a_proposal(visit, base, trouble)
+    if context.record.proposed_suites is None and _may_ask(context):
+        trouble = _try_a_proposal(context, base, trouble)
     if trouble and trouble.error:
         raise trouble.error
     if trouble:
-        visit.say(trouble.message, "checks", "warning")
+        context.say(trouble.message, "checks", "warning")
 
 
 def as_toml(suites: Sequence[ProposedSuite]) -> str:
@@ -61,9 +61,9 @@ def as_toml(suites: Sequence[ProposedSuite]) -> str:
     return "\n\n".join("\n".join(["[[checks.suites]]", *lines]) for lines in tables)
 
 
-def _may_ask(visit: Visit) -> bool:
+def _may_ask(context: IssueContext) -> bool:
     """The operator's own commands stand. Those that `install` only wrote down are ours."""
-    project = visit.project
+    project = context.project
     given, found = (
         [
             check.command
@@ -75,13 +75,13 @@ def _may_ask(visit: Visit) -> bool:
     return given == found and project.can_ask("setup")
 
 
-def _try_a_proposal(visit: Visit, base: str, trouble: Trouble) -> Trouble | None:
-    project = visit.project
-    visit.say(f"{trouble.message} Asking the engine how to run the checks")
+def _try_a_proposal(context: IssueContext, base: str, trouble: Trouble) -> Trouble | None:
+    project = context.project
+    context.say(f"{trouble.message} Asking the engine how to run the checks")
     prompt = render("setup", tried=quoted(f"{trouble.message}\n\n{trouble.output}"))
     try:
         with scratch_workspace(project.mirror, base, project.workspaces) as workspace:
-            offered = calls.ask(visit, "setup", prompt, workspace.path, Suggestion).suites[:_MOST_SUITES]
+            offered = calls.ask(context, "setup", prompt, workspace.path, Suggestion).suites[:_MOST_SUITES]
     except EngineError as error:
         if error.code not in (Code.ENGINE_FAILED, Code.ENGINE_TIMEOUT):
             raise
@@ -91,11 +91,11 @@ def _try_a_proposal(visit: Visit, base: str, trouble: Trouble) -> Trouble | None
         for one in offered
         if one.test.strip()
     )
-    gate = replace(visit.gate, proposed=tuple(suite.config() for suite in suites))
+    gate = replace(context.gate, proposed=tuple(suite.config() for suite in suites))
     if not suites or find_trouble(gate, base):
-        visit.held.save(visit.record.suites_proposed(()), "The engine proposed no checks that work")
+        context.held.save(context.record.suites_proposed(()), "The engine proposed no checks that work")
         return trouble
-    visit.held.save(visit.record.suites_proposed(suites), "Use the checks that the engine proposed")
+    context.held.save(context.record.suites_proposed(suites), "Use the checks that the engine proposed")
     message = f"The checks are the engine's proposal. To keep them, add to {FILE_NAME}:\n{as_toml(suites)}"
-    visit.say(message, "checks-proposed", "warning")
+    context.say(message, "checks-proposed", "warning")
     return None

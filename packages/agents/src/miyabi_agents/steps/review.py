@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from miyabi_agents import authority, calls
+from miyabi_agents.context import IssueContext, lease_review
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing.pulls import OUR_STATUS
 from miyabi_agents.project import Project
@@ -12,7 +13,6 @@ from miyabi_agents.records.names import issue_of, record_name
 from miyabi_agents.records.parts import Setback
 from miyabi_agents.records.record import Record
 from miyabi_agents.steps.briefing import brief
-from miyabi_agents.visit import Visit, lease_review
 from miyabi_contract import Code, MiyabiError, Planned
 from miyabi_gate import Change, Reading, Verdict, feedback, judge, summary
 from miyabi_github import Check, PullRequest
@@ -21,20 +21,20 @@ from miyabi_workspace import scratch_workspace
 _INSTRUCTIONS = {"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"}
 
 
-def review(visit: Visit, seen: Seen) -> None:
-    current = visit.record.round
+def review(context: IssueContext, seen: Seen) -> None:
+    current = context.record.round
     assert current is not None and current.candidate is not None
     candidate = current.candidate
-    claim, vouched = authority.claim_of(visit.project, visit.issue, visit.record)
-    change = Change(candidate.base, candidate.commit, claim, vouched, _accepted(visit.record))
-    verdict = _judge(visit, change, lambda: brief(visit))
-    judged = visit.record.candidate_judged(
+    claim, vouched = authority.claim_of(context.project, context.issue, context.record)
+    change = Change(candidate.base, candidate.commit, claim, vouched, _accepted(context.record))
+    verdict = _judge(context, change, lambda: brief(context))
+    judged = context.record.candidate_judged(
         verdict,
         feedback=feedback(verdict) if verdict.mendable or not verdict.passed else "",
         setback=None if verdict.passed else Setback.of(failure(verdict)),
     )
     outcome = verdict.proof if verdict.passed else "failed"
-    visit.held.save(judged, f"Judge {candidate.commit[:10]}: {outcome}, score {verdict.score}")
+    context.held.save(judged, f"Judge {candidate.commit[:10]}: {outcome}, score {verdict.score}")
 
 
 def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Verdict | None]:
@@ -51,52 +51,52 @@ def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Ver
     base = head and target and mirror.git.attempt("merge-base", target, head).out.strip()
     if not (head and base):
         raise MiyabiError(Code.CONFLICT, f"Pull request #{number} has no commits in common with {pull.base}")
-    with lease_review(project, pull) as visit:
+    with lease_review(project, pull) as context:
         text = f"## Pull request #{number}\n\n" + quoted(f"{pull.title}\n\n{pull.body}")
         try:
-            verdict = _judge(visit, _change_of(visit, pull, base, head), lambda: text)
+            verdict = _judge(context, _change_of(context, pull, base, head), lambda: text)
         except calls.DryRunEndedError:
             return pull, None
-        visit.held.note(visit.record.reviewed_alone(verdict))
-        report_status(visit, verdict, pull.url)
+        context.held.note(context.record.reviewed_alone(verdict))
+        report_status(context, verdict, pull.url)
     return pull, verdict
 
 
-def _change_of(visit: Visit, pull: PullRequest, base: str, head: str) -> Change:
+def _change_of(context: IssueContext, pull: PullRequest, base: str, head: str) -> Change:
     """One of our own pull requests owes what its issue does, and keeps what was accepted there."""
-    project, number = visit.project, issue_of(pull)
+    project, number = context.project, issue_of(pull)
     stored = project.store.read(record_name(number), Record) if number else None
     if stored is None:
-        return Change(base, head, accepted=_accepted(visit.record))
+        return Change(base, head, accepted=_accepted(context.record))
     claim, vouched = authority.claim_of(project, project.forge.issue(stored.doc.issue), stored.doc)
-    return Change(base, head, claim, vouched, _accepted(visit.record) | _accepted(stored.doc))
+    return Change(base, head, claim, vouched, _accepted(context.record) | _accepted(stored.doc))
 
 
 def _accepted(record: Record) -> frozenset[str]:
     return frozenset(acceptance.id for acceptance in record.accepted)
 
 
-def report_status(visit: Visit, verdict: Verdict, url: str) -> None:
+def report_status(context: IssueContext, verdict: Verdict, url: str) -> None:
     """Green only for what is ready to merge, so that a branch rule can require it."""
-    visit.held.check()
+    context.held.check()
     status = Check(
         name=OUR_STATUS,
         state="success" if verdict.ready else "failure",
         description=summary(verdict)[:140],
         url=url,
     )
-    visit.project.forge.set_status(verdict.commit, status)
+    context.project.forge.set_status(verdict.commit, status)
 
 
 def failure(verdict: Verdict) -> MiyabiError:
     return MiyabiError(Code.REVIEW_FAILED, f"The gate's verdict is {summary(verdict)}")
 
 
-def _judge(visit: Visit, change: Change, describe: Callable[[], str]) -> Verdict:
-    project = visit.project
+def _judge(context: IssueContext, change: Change, describe: Callable[[], str]) -> Verdict:
+    project = context.project
 
     def read(diff: str) -> Reading:
-        visit.say("Reading the diff")
+        context.say("Reading the diff")
         # Engines obey instruction files, so a change that touches one is read from the base's checkout.
         changed = project.mirror.git.paths(
             "diff-tree", "-r", "-z", "--name-only", change.base, change.candidate
@@ -107,13 +107,13 @@ def _judge(visit: Visit, change: Change, describe: Callable[[], str]) -> Verdict
         )
         commit = change.base if instructs else change.candidate
         with scratch_workspace(project.mirror, commit, project.workspaces) as workspace:
-            return calls.ask(visit, "review", prompt, workspace.path, Reading)
+            return calls.ask(context, "review", prompt, workspace.path, Reading)
 
     can_read = project.can_ask("review")
     if not project.writes.allow(Planned(kind="command", summary=f"the checks, on {change.candidate[:10]}")):
         if can_read:
-            calls.plan_call(project, "review", visit.number)
+            calls.plan_call(project, "review", context.number)
         raise calls.DryRunEndedError
-    verdict = judge(visit.gate, change, read if can_read else None)
-    visit.say(f"Gate: {summary(verdict)}", "verdict")
+    verdict = judge(context.gate, change, read if can_read else None)
+    context.say(f"Gate: {summary(verdict)}", "verdict")
     return verdict

@@ -1,4 +1,4 @@
-"""Who is believed, in order: labels, the form, the engine, the classifier, the rules."""
+"""Combine the sources of a classification. The first to answer wins: labels, the form, the engine, the classifier, the rules."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any

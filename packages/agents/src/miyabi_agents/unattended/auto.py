@@ -1,4 +1,4 @@
-"""The water spider: work through the backlog until time is up, whatever single issues or the forge do."""
+"""`auto`: work through the backlog until time is up, whatever single issues or the forge do."""
 
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -60,7 +60,7 @@ class AutoSummary(Plannable):
 
 
 @dataclass
-class _Spider:
+class _BacklogRun:
     project: Project
     options: AutoOptions
     running: dict[Future[Worked], int] = field(default_factory=dict)
@@ -77,7 +77,7 @@ class _Spider:
         self.started = self.surveyed_at = self.prune_at = self.scan_at = self.project.clock.now()
         self.deadline = self.started + timedelta(minutes=self.options.max_duration)
 
-    def walk(self, pool: ThreadPoolExecutor) -> Ending:
+    def loop(self, pool: ThreadPoolExecutor) -> Ending:
         clock, options = self.project.clock, self.options
         while (left := (self.deadline - clock.now()).total_seconds()) > 0 or not self.ticks:
             self.cancel.check()
@@ -98,7 +98,7 @@ class _Spider:
     def tick(self) -> None:
         now = self.surveyed_at = self.project.clock.now()
         self.ticks += 1
-        self.chores(now)
+        self.housekeeping(now)
         # A single pass, or a dry run, gives each issue one chance after an error.
         resting = {number for number, (_, until) in self.backoff.items() if self.options.once or now < until}
         try:
@@ -124,7 +124,7 @@ class _Spider:
             Event(event="tick", message=f"{len(self.queue)} ready, {len(self.running)} running", data=counts)
         )
 
-    def chores(self, now: datetime) -> None:
+    def housekeeping(self, now: datetime) -> None:
         try:
             if now >= self.prune_at:
                 self.prune_at = now + _PRUNE_EVERY
@@ -143,12 +143,12 @@ class _Spider:
             try:
                 worked = future.result()
             except CancelledError:
-                self.set_back(number, MiyabiError(Code.INTERRUPTED, self.cancel.reason))
+                self.back_off(number, MiyabiError(Code.INTERRUPTED, self.cancel.reason))
             except MiyabiError as error:
-                self.set_back(number, error)
+                self.back_off(number, error)
             except Exception as error:
                 code = Code.GIT_ERROR if isinstance(error, GitError) else Code.INTERNAL_ERROR
-                self.set_back(number, MiyabiError(code, f"{type(error).__name__}: {error}"))
+                self.back_off(number, MiyabiError(code, f"{type(error).__name__}: {error}"))
             else:
                 self.succeed(number, worked)
 
@@ -158,7 +158,7 @@ class _Spider:
         self.outcomes[number] = Outcome(
             issue=number, state=result.state, pull_request=result.pull_request, error=error
         )
-        # A visit that took no step may have met a list that lags; coming straight back would spin.
+        # A run that took no step may have met a list that lags; coming straight back would spin.
         if result.steps and not self.project.writes.dry_run:
             # This work may be what the issues that took no step were waiting for.
             self.backoff = {
@@ -167,7 +167,7 @@ class _Spider:
         else:
             self.backoff[number] = (0, self.project.clock.now() + timedelta(seconds=self.options.interval))
 
-    def set_back(self, number: int, error: MiyabiError) -> None:
+    def back_off(self, number: int, error: MiyabiError) -> None:
         failures = self.backoff.get(number, (0,))[0] + 1
         pause = timedelta(seconds=min(self.options.interval * 2 ** min(failures - 1, 20), _LONGEST_BACKOFF))
         reset = error.details.get("resetAt")
@@ -215,13 +215,13 @@ class _Spider:
 def work_backlog(project: Project, options: AutoOptions) -> AutoSummary:
     """A dry run makes a single pass."""
     project.prepare()
-    spider = _Spider(project, replace(options, once=True) if project.writes.dry_run else options)
+    run = _BacklogRun(project, replace(options, once=True) if project.writes.dry_run else options)
     with ThreadPoolExecutor(options.concurrency) as pool:
         try:
-            ending = spider.walk(pool)
+            ending = run.loop(pool)
         except CancelledError:
             ending = "signal"
         finally:
-            spider.cancel.cancel("The run is ending")
-            spider.collect(wait(spider.running).done)
-    return spider.summary(ending)
+            run.cancel.cancel("The run is ending")
+            run.collect(wait(run.running).done)
+    return run.summary(ending)

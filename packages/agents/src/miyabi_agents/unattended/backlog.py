@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from miyabi_agents.calls import DryRunEndedError
+from miyabi_agents.context import lease_issue
 from miyabi_agents.project import Project
 from miyabi_agents.records.budget import spent_today
 from miyabi_agents.steps.issue import asks_engine, classify, record_labels
 from miyabi_agents.triage import Analysis, analyse, labels_to_add, needs_opinion
 from miyabi_agents.views import status
-from miyabi_agents.visit import visiting
 from miyabi_contract import Code, Event, MiyabiError, Model
 from miyabi_github import Issue
 
@@ -22,10 +22,10 @@ class Classified(Model):
 def classify_backlog(project: Project, confirm: Callable[[str], None]) -> list[Classified]:
     """`confirm` is asked before a paid engine is used, and raises to refuse."""
     issues = sorted(project.forge.issues(), key=lambda issue: issue.number)
-    unsettled = {issue.number for issue in issues if needs_opinion(issue)}
-    asking = bool(unsettled) and asks_engine(project)
+    unclear = {issue.number for issue in issues if needs_opinion(issue)}
+    asking = bool(unclear) and asks_engine(project)
     if asking:
-        confirm(_quote(project, len(unsettled)))
+        confirm(_quote(project, len(unclear)))
     results = []
     for done, issue in enumerate(issues):
         project.cancel.check()
@@ -33,7 +33,7 @@ def classify_backlog(project: Project, confirm: Callable[[str], None]) -> list[C
             Event(event="progress", message=f"Classifying #{issue.number}", done=done, total=len(issues))
         )
         try:
-            results.append(_classify(project, issue, asking=asking and issue.number in unsettled))
+            results.append(_classify(project, issue, asking=asking and issue.number in unclear))
         except DryRunEndedError:
             continue
         except MiyabiError as error:
@@ -48,11 +48,11 @@ def _classify(project: Project, issue: Issue, *, asking: bool) -> Classified:
     labels = labels_to_add(issue, analysis) if analysis else []
     # A record costs pushes. It is needed for what a call costs, and to tell our `refactor` from a writer's.
     if analysis is None or "type:refactor" in labels:
-        with visiting(project, issue) as visit:
-            analysis = analysis or visit.record.analysis or classify(visit)
+        with lease_issue(project, issue) as context:
+            analysis = analysis or context.record.analysis or classify(context)
             labels = labels_to_add(issue, analysis)
-            record_labels(visit, analysis)
-            status.show_classification(visit)
+            record_labels(context, analysis)
+            status.show_classification(context)
     elif labels:
         project.forge.add_labels(issue.number, labels)
     return Classified(issue_number=issue.number, labels_applied=tuple(labels), analysis=analysis)

@@ -1,4 +1,4 @@
-"""What the records tell: one issue's history, and what is going on now."""
+"""Read from the records one issue's history, and the work that is in progress now."""
 
 from miyabi_agents.calls import transcript_path
 from miyabi_agents.project import Project
@@ -14,51 +14,51 @@ from miyabi_github.labels import State
 _TRANSCRIPT_TAIL = 8000
 
 
-class Moment(Model):
+class LoggedStep(Model):
     at: Timestamp
     message: str
 
 
-class CallStory(Call):
+class LoggedCall(Call):
     """`transcript` is the end of the file at `transcriptPath`; both are null if another machine made the call."""
 
     transcript: str | None
     transcript_path: str | None
 
 
-class Story(Model):
+class IssueHistory(Model):
     """`cost` includes the sub-issues, which share the budget."""
 
     issue: int
     state: State | None
     stop: Setback | None
-    steps: tuple[Moment, ...]
-    calls: tuple[CallStory, ...]
+    steps: tuple[LoggedStep, ...]
+    calls: tuple[LoggedCall, ...]
     cost: Cost
 
 
-def story(project: Project, number: int) -> Story:
+def issue_history(project: Project, number: int) -> IssueHistory:
     project.forge.issue(number)
     stored = project.store.read(record_name(number), Record)
     record = stored.doc if stored else Record(issue=number)
     entries = project.store.history(stored.sha) if stored else []
     children = (project.store.read(record_name(child), Record) for child in record.children)
-    return Story(
+    return IssueHistory(
         issue=number,
         state=record.state,
         stop=record.stop,
         steps=tuple(
-            Moment(at=e.at, message=e.message) for e in entries if e.message not in (TAKE, RENEW, RELEASE)
+            LoggedStep(at=e.at, message=e.message) for e in entries if e.message not in (TAKE, RENEW, RELEASE)
         ),
         calls=tuple(_with_transcript(project, call) for call in record.calls),
         cost=total([*record.calls, *(call for child in children if child for call in child.doc.calls)]),
     )
 
 
-def _with_transcript(project: Project, call: Call) -> CallStory:
+def _with_transcript(project: Project, call: Call) -> LoggedCall:
     path = transcript_path(project, call)
     text = path.read_text(encoding="utf-8")[-_TRANSCRIPT_TAIL:] if path.exists() else None
-    return CallStory(**dict(call), transcript=text, transcript_path=None if text is None else str(path))
+    return LoggedCall(**dict(call), transcript=text, transcript_path=None if text is None else str(path))
 
 
 class InFlight(Model):

@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Sequence
 
+from miyabi_agents.context import IssueContext
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import total
-from miyabi_agents.visit import Visit
 from miyabi_contract import markdown
 from miyabi_gate import summary
 from miyabi_github import Comment, Issue, read_back
@@ -35,28 +35,28 @@ def comment_is_stale(record: Record) -> bool:
     return text is not None and _digest(text) != record.comment_digest
 
 
-def show_state(visit: Visit) -> None:
-    show_classification(visit, *label_changes(visit.issue, visit.record))
+def show_state(context: IssueContext) -> None:
+    show_classification(context, *label_changes(context.issue, context.record))
 
 
-def show_classification(visit: Visit, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
+def show_classification(context: IssueContext, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
     """Add the labels that triage chose, if that is still owed, in the same request as `add`."""
-    owed = visit.record.labels_applied if "labels" in visit.record.intents else ()
-    visit.relabel([*(label for label in owed if label not in visit.issue.labels), *add], remove)
-    visit.held.note(visit.record.labels_shown())
+    owed = context.record.labels_applied if "labels" in context.record.intents else ()
+    context.relabel([*(label for label in owed if label not in context.issue.labels), *add], remove)
+    context.held.note(context.record.labels_shown())
 
 
-def show_comment(visit: Visit) -> None:
-    text, forge = status_comment(visit.record), visit.project.forge
-    if text is None or _digest(text) == visit.record.comment_digest:
+def show_comment(context: IssueContext) -> None:
+    text, forge = status_comment(context.record), context.project.forge
+    if text is None or _digest(text) == context.record.comment_digest:
         return
-    visit.held.check()
-    if not (visit.record.comment and forge.edit_comment(visit.record.comment, text)):
-        comment = _find_or_create(visit, text)
-        visit.held.note(visit.record.comment_posted(comment.id))
+    context.held.check()
+    if not (context.record.comment and forge.edit_comment(context.record.comment, text)):
+        comment = _find_or_create(context, text)
+        context.held.note(context.record.comment_posted(comment.id))
         if comment.body != text:
             forge.edit_comment(comment.id, text)
-    visit.held.note(visit.record.comment_shown(_digest(text)))
+    context.held.note(context.record.comment_shown(_digest(text)))
 
 
 def status_comment(record: Record) -> str | None:
@@ -110,21 +110,23 @@ def _node_text(title: str) -> str:
     )
 
 
-def _find_or_create(visit: Visit, text: str) -> Comment:
-    project = visit.project
+def _find_or_create(context: IssueContext, text: str) -> Comment:
+    project = context.project
 
     def find() -> Comment | None:
         marked = (
-            found for found in project.forge.comments(visit.number) if markdown.markers(found.body, "status")
+            found
+            for found in project.forge.comments(context.number)
+            if markdown.markers(found.body, "status")
         )
         return next((found for found in marked if project.could_be_us(found.author)), None)
 
     def create() -> Comment:
-        visit.held.save(visit.record.comment_intended(), "Post the status comment")
-        return project.forge.create_comment(visit.number, text)
+        context.held.save(context.record.comment_intended(), "Post the status comment")
+        return project.forge.create_comment(context.number, text)
 
-    found = read_back(find, project.list_lag) if "comment" in visit.record.intents else find()
-    return found or project.create_once(create, find, rerun=f"`miyabi run {visit.number}`")
+    found = read_back(find, project.list_lag) if "comment" in context.record.intents else find()
+    return found or project.create_once(create, find, rerun=f"`miyabi run {context.number}`")
 
 
 def _digest(text: str) -> str:

@@ -6,7 +6,7 @@ from miyabi_agents.roster import Details, Report, deploy_issue, review_pull, run
 from miyabi_agents.unattended.backlog import classify_backlog
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.commands.agent_list import AGENTS
-from miyabi_cli.commands.auto import headline, run_spider, spider_options
+from miyabi_cli.commands.auto import auto_options, headline, run_auto
 from miyabi_cli.session import Session
 from miyabi_contract import Code, Kind, MiyabiError, Plannable
 
@@ -27,9 +27,15 @@ class AgentRun(Plannable):
 @click.option("--pr", type=NUMBER, metavar="N", help="review: judge this pull request, whoever wrote it.")
 @click.option("--all", is_flag=True, help="issue: classify the whole open backlog.")
 @click.option("--env", metavar="NAME", help="deploy: this environment. Default: the automatic ones.")
-@spider_options
+@auto_options
 def main(
-    session: Session, name: str, issue: int | None, pr: int | None, all: bool, env: str | None, **spider: Any
+    session: Session,
+    name: str,
+    issue: int | None,
+    pr: int | None,
+    all: bool,
+    env: str | None,
+    **auto_flags: Any,
 ) -> Done:
     """NAME is issue, coordinator, codegen, review, pr, deploy or mizusumashi.
 
@@ -38,7 +44,7 @@ def main(
     """
     owned = {"pr": (pr, "review"), "all": (all, "issue"), "env": (env, "deploy")}
     for flag, (value, owner) in (
-        owned | {flag: (value, "mizusumashi") for flag, value in spider.items()}
+        owned | {flag: (value, "mizusumashi") for flag, value in auto_flags.items()}
     ).items():
         option = f"--{flag.replace('_', '-')}"
         if value and name != owner:
@@ -49,8 +55,10 @@ def main(
             raise MiyabiError(Code.INVALID_FLAG_VALUE, f"Give either {option} or --issue", param=option)
     started = session.host.clock.now()
     if name == "mizusumashi":
-        summary = run_spider(
-            session, **spider | {"once": spider["once"] or not spider["max_duration"]}, family=issue
+        summary = run_auto(
+            session,
+            **auto_flags | {"once": auto_flags["once"] or not auto_flags["max_duration"]},
+            family=issue,
         )
         report = Report("success", headline(summary), Details(summary=summary))
     elif pr:

@@ -25,7 +25,7 @@ class _Span(click.FloatRange):
         return self.fail(f"{value} is not a number.", param, ctx) if math.isnan(number) else number
 
 
-def spider_options(function: F) -> F:
+def auto_options(function: F) -> F:
     """Shared with `agent run mizusumashi`."""
     options = [
         click.option(
@@ -45,7 +45,7 @@ def spider_options(function: F) -> F:
     return function
 
 
-def run_spider(session: Session, **given: Any) -> AutoSummary:
+def run_auto(session: Session, **given: Any) -> AutoSummary:
     options = AutoOptions(**{name: value for name, value in given.items() if value})
     # Unattended, it is better to wait a rate limit out than to give up.
     session.forge = open_forge(session, max_wait=min(options.max_duration * 60, 3700))
@@ -75,12 +75,12 @@ def _row(outcome: Outcome) -> str:
 
 
 @command("auto", result=AutoSummary, writes=True, pretty=describe)
-@spider_options
+@auto_options
 def main(session: Session, **given: Any) -> Done:
     """Takes approved issues by priority and dependency, triages pending ones, and follows its pull requests.
 
     A signal or --max-duration stops the engines and keeps finished work. With --format ndjson, events stream
     on stdout and the summary is the last line.
     """
-    summary = run_spider(session, **given)
+    summary = run_auto(session, **given)
     return Done(summary, headline(summary))

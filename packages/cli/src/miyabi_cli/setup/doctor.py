@@ -40,8 +40,8 @@ class _Finding(NamedTuple):
 
 def examine(session: Session, *, run_checks: bool = False) -> Iterator[Diagnosis]:
     # A dry run's session: whatever an examination calls, nothing can be written.
-    patient = Session(session.host, session.options, Writes(dry_run=True))
-    patient.cleanup, patient.emit = session.cleanup, session.emit
+    read_only = Session(session.host, session.options, Writes(dry_run=True))
+    read_only.cleanup, read_only.emit = session.cleanup, session.emit
     unusable: set[str] = set()
     for done, (name, (examination, needs)) in enumerate(_EXAMINATIONS.items()):
         session.emit(Event(event="check", message=f"Checking {name}", done=done, total=len(_EXAMINATIONS)))
@@ -50,7 +50,7 @@ def examine(session: Session, *, run_checks: bool = False) -> Iterator[Diagnosis
             yield Diagnosis(name=name, status="skipped", message=f"Not checked until `{needs}` passes")
             continue
         try:
-            message, fix = examination(patient)
+            message, fix = examination(read_only)
             yield Diagnosis(name=name, status="warning" if fix else "ok", message=message, fix=fix)
         except (MiyabiError, GitError, ProgramNotFoundError, OSError) as error:
             cause = explain(error)

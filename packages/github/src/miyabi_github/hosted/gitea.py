@@ -44,7 +44,7 @@ _REVIEWS: dict[str, ReviewState] = {
     "COMMENT": "commented",
 }
 # After a push, Gitea takes a few seconds to test the merge, and meanwhile answers as for a conflict.
-_PATIENCE = (0.25, 0.5, 0.75, 1, 1, 1.5)
+_RETRY_PAUSES = (0.25, 0.5, 0.75, 1, 1, 1.5)
 
 
 class Gitea:
@@ -155,7 +155,7 @@ class Gitea:
         return map(_pull, self._rest.items("/pulls", {"state": state}, optional=True))
 
     def pull_request(self, number: int) -> PullRequest:
-        for pause in (*_PATIENCE, 0):
+        for pause in (*_RETRY_PAUSES, 0):
             raw = self._rest.pull(number)
             pull, pair = _pull(raw), (raw["head"]["sha"], raw["base"]["sha"])
             if pull.mergeable or pull.draft or pull.state != "open":
@@ -182,7 +182,7 @@ class Gitea:
     ) -> PullRequest:
         check_text(body=body)
         request = {"head": branch, "base": base, "title": _titled(title, draft), "body": body}
-        reply = self._patiently("/pulls", request, lambda reply: reply.status == 404)
+        reply = self._post_when_ready("/pulls", request, lambda reply: reply.status == 404)
         if reply is None:
             return stand_ins.pull_request(
                 title, body, draft, self._http.clock.now(), branch=branch, base=base
@@ -200,7 +200,7 @@ class Gitea:
 
     def merge(self, number: int, head: str) -> str:
         request = {"Do": self._rest.facts().get("default_merge_style") or "merge", "head_commit_id": head}
-        reply = self._patiently(
+        reply = self._post_when_ready(
             f"/pulls/{number}/merge",
             request,
             lambda reply: reply.status == 405 and reply.says("try again later"),
@@ -281,9 +281,9 @@ class Gitea:
             for raw in reply.json
         )
 
-    def _patiently(self, path: str, request: Json, too_early: Callable[[Reply], bool]) -> Reply | None:
+    def _post_when_ready(self, path: str, request: Json, too_early: Callable[[Reply], bool]) -> Reply | None:
         """Repeat a write that was plainly refused because Gitea has not caught up with a push."""
-        for pause in _PATIENCE:
+        for pause in _RETRY_PAUSES:
             reply = self._http.write("POST", self._rest.path + path, request)
             if reply is None or not too_early(reply):
                 break

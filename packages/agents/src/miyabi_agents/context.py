@@ -1,4 +1,4 @@
-"""One worker's time with one issue, under its lease."""
+"""What each step is handed: the project, an issue, and that issue's record with its lease held."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -16,7 +16,7 @@ from miyabi_process import Cancel
 
 
 @dataclass
-class Visit:
+class IssueContext:
     """`issue` is as last read, with our own label changes since then applied."""
 
     project: Project
@@ -58,11 +58,13 @@ class Visit:
         self.issue = self.issue.but(labels=(*kept, *add))
 
 
-def visiting(project: Project, issue: Issue, cancel: Cancel | None = None) -> AbstractContextManager[Visit]:
+def lease_issue(
+    project: Project, issue: Issue, cancel: Cancel | None = None
+) -> AbstractContextManager[IssueContext]:
     return _lease(project, issue, record_name(issue.number), Record(issue=issue.number), cancel)
 
 
-def lease_review(project: Project, pull: PullRequest) -> AbstractContextManager[Visit]:
+def lease_review(project: Project, pull: PullRequest) -> AbstractContextManager[IssueContext]:
     """For a pull request that is reviewed by itself. A record of its own keeps its reviews within one budget."""
     shared = pull.model_dump(
         include={"number", "title", "body", "author", "url", "created_at"}, by_alias=False
@@ -74,7 +76,7 @@ def lease_review(project: Project, pull: PullRequest) -> AbstractContextManager[
 @contextmanager
 def _lease(
     project: Project, issue: Issue, name: str, blank: Record, cancel: Cancel | None
-) -> Iterator[Visit]:
+) -> Iterator[IssueContext]:
     with hold(project.store, name, blank, cancel or project.cancel) as held:
         held.note(held.doc.leased_at(project.clock.now()))
-        yield Visit(project, held, issue)
+        yield IssueContext(project, held, issue)
