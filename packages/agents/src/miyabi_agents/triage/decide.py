@@ -1,4 +1,4 @@
-"""Combine the sources of a classification. The first to answer wins: labels, the form, the engine, the classifier, the rules."""
+"""Classify from the first source that answers: labels, the form, the engine, the classifier, the rules."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
