@@ -11,6 +11,7 @@ from miyabi_contract import OkSuccess, Success
 from support.cli import PROGRAM
 from support.mcp_client import connected
 from support.tools import ROOT
+from support.workshop import expecting
 
 COMMANDS = dict(leaves())
 CREATE = ("issue", "create", "--title", "Add a value", "--label", "type:feature")
@@ -52,6 +53,10 @@ def new_commit(shop):
     shop.repo.commit({"NOTES.md": "More.\n"})
 
 
+def change_an_expectation(shop):
+    shop.script(code=[{"files": expecting(5)}])
+
+
 def cut_off_deployment(shop):
     shop.configure(deploy={"staging": {"command": "sleep 60", "timeout": 0.1}})
     assert shop(*ACTIVATE).error["code"] == "OUTCOME_UNKNOWN"
@@ -80,6 +85,7 @@ CASES = {
     "issue list": [CREATE, ("issue", "list")],
     "issue view": [CREATE, RUN, ("issue", "view", "1")],
     "logs": [CREATE, RUN, ("logs", "1")],
+    "pr accept": [CREATE, change_an_expectation, RUN, ("pr", "accept", "2")],
     "pr list": [CREATE, RUN, ("pr", "list")],
     "pr merge": [CREATE, RUN, ("pr", "merge", "2")],
     "pr view": [CREATE, RUN, ("pr", "view", "2")],

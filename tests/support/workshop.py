@@ -33,7 +33,15 @@ PROJECT = {
 }
 BREAKS_A_TEST = {"app/unknown.py": "VALUE = 5\n"}
 NO_TEST = {"app/untested.py": "VALUE = 5\n"}
+# What is discovered here cannot be run.
+NO_RUNNER = {"package.json": '{"scripts": {"test": "no-such-runner"}}'}
 ACTOR = str(Path(__file__).with_name("actor.py"))
+
+
+def expecting(value):
+    """A change of behaviour, with the old test edited to expect it."""
+    test = PROJECT["tests/test_app.py"].replace("'unknown'), 0)", f"'unknown'), {value})")
+    return {"app/unknown.py": f"VALUE = {value}\n", "tests/test_app.py": test}
 
 
 def plan_of(*tasks):
@@ -54,7 +62,7 @@ class Workshop:
         self.script()
         self.configure(**config)
 
-    def configure(self, *, asks=False, claude=False, **tables):
+    def configure(self, *, asks=False, claude=False, discovers=False, **tables):
         actor = [sys.executable, "-I", "-S", ACTOR, str(self.folder)]
         engine = {
             "name": "claude" if claude else "command",
@@ -67,6 +75,8 @@ class Workshop:
             # The engine's log lies outside its workspace.
             "sandbox": {"mode": "off"},
         }
+        if discovers:
+            del config["checks"]
         if self.hub.kind != "github":
             config["forge"] = self.hub.kind
         for key, value in tables.items():

@@ -7,7 +7,7 @@ import pytest
 
 from miyabi_agents.deploy import activate, deploy_merge, open_target
 from miyabi_cli import Host
-from miyabi_cli.options import settle
+from miyabi_cli.options import resolve_options
 from miyabi_cli.session import Session
 from miyabi_contract import MiyabiError, Writes
 from miyabi_process import Cancel
@@ -22,7 +22,7 @@ def site(make_repo, tmp_path):
 @contextmanager
 def project_of(site, dry_run=False):
     host = Host(site.repo.path, site.repo.env, StringIO(), StringIO(), Cancel())
-    with Session(host, settle({}, host), Writes(dry_run)) as session:
+    with Session(host, resolve_options({}, host), Writes(dry_run)) as session:
         yield session.project
 
 
@@ -82,7 +82,7 @@ def test_a_failure_is_not_retried_and_keeps_the_next_environment_safe(site):
 def test_a_cut_off_merge_holds_later_ones_and_is_not_repeated_once_settled(site):
     killed, later = site.commit("killed"), site.commit("later")
     assert [merge(site, killed), merge(site, killed), merge(site, later)] == ["OUTCOME_UNKNOWN"] * 3
-    assert site("settle", "--outcome", "unchanged").code == 0
+    assert site("resolve_options", "--outcome", "unchanged").code == 0
     assert [merge(site, killed), merge(site, later)] == ["DEPLOY_FAILED", ["succeeded"]]
     assert site.ran == ["killed", "later"]
 

@@ -11,7 +11,7 @@ from miyabi_engines import Answer, Reply
 from miyabi_github import LocalForge
 from miyabi_process import Cancel, Clock, Git
 from support.actor import DEFAULT_ANSWERS, feature
-from support.workshop import PROJECT
+from support.workshop import NO_RUNNER, PROJECT
 
 # It passes only inside `Marking`.
 TEST = f'test "$MARKED" = 1 && {sys.executable} -S -m unittest'
@@ -48,7 +48,7 @@ class Marking:
 
 @pytest.fixture
 def project(make_repo, tmp_path):
-    repo = make_repo(PROJECT | {"Makefile": "test:\n\tno-such-runner\n"})
+    repo = make_repo(PROJECT | NO_RUNNER)
     forge = LocalForge.open(Git(repo.path, repo.env), Clock())
     released = repo.path, repo.path / ".git/miyabi", tmp_path / "cache", Config(), forge, repo.env
     return Project(*released, Clock(), Cancel(), ignore, Writes(), InProcess(), Marking())

@@ -106,6 +106,34 @@ def test_auto_merge_takes_only_the_judged_commit_with_green_ci(make_shop):
     assert shop.states(green) == ["state:done"]
 
 
+def test_auto_merge_refuses_an_unproven_change_that_a_person_marked_ready(make_shop):
+    shop = make_shop(merge="auto", review={"attempts": 1})
+    number = shop.issue()
+    shop.script(code=[{"files": NO_TEST}])
+    shop("run", number)
+    [pull] = shop.pulls()
+    shop.forge.update_pull_request(pull.number, title=pull.title, body=pull.body, draft=False)
+    shop.hub.ci(pull.head, "success")
+
+    assert shop("run", number).data["waiting"].endswith("it is unproven")
+
+
+def test_auto_merge_waits_until_a_request_for_changes_is_lifted(make_shop):
+    shop = make_shop(merge="auto")
+    number = shop.issue()
+    shop.script(code=[{}, {"files": {}}])
+    shop("run", number)
+    [pull] = shop.pulls()
+    shop.hub.ci(pull.head, "success")
+    shop.hub.review(pull.number, "changes_requested", "Not like this.")
+    assert shop("run", number).data["waiting"].endswith("a reviewer has asked for changes")
+
+    shop.hub.review(pull.number, "approved")
+    shop.hub.fake.fail("PUT .*/merge$", DROP)
+
+    assert shop("run", number).data["state"] == "done"
+
+
 def test_a_pull_request_made_with_the_actions_token_says_that_it_gets_no_ci(make_shop):
     shop = make_shop()
     number = shop.issue(approved=True)

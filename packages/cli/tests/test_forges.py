@@ -8,7 +8,7 @@ import pytest
 
 from miyabi_cli import Host
 from miyabi_cli.forges import locate, locate_new, token
-from miyabi_cli.options import settle
+from miyabi_cli.options import resolve_options
 from miyabi_cli.session import Session
 from miyabi_contract import Code, MiyabiError, Writes
 from miyabi_process import Cancel
@@ -29,7 +29,7 @@ def session(make_repo):
         if remote:
             made.git("remote", "add", "origin", remote)
         host = Host(made.path, made.env | (env or {}), io.StringIO(), io.StringIO(), Cancel())
-        return Session(host, settle({"repo": repo}, host), Writes())
+        return Session(host, resolve_options({"repo": repo}, host), Writes())
 
     return session
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from miyabi_agents.project import Project
 from miyabi_agents.records.held import Held, hold
 from miyabi_agents.records.names import record_name, review_name
+from miyabi_agents.records.parts import ProposedSuite
 from miyabi_agents.records.record import Record, ReviewRecord
 from miyabi_contract import Event, Level
 from miyabi_gate import Gate
@@ -32,11 +33,14 @@ class IssueContext:
         return self.issue.number
 
     @property
+    def proposed_suites(self) -> tuple[ProposedSuite, ...]:
+        """Those in force. Commands that the operator has configured since then come first."""
+        stored = self.record.proposed_suites
+        return stored if stored and not self.project.has_own_checks else ()
+
+    @property
     def gate(self) -> Gate:
-        proposed = tuple(suite.config() for suite in self.record.proposed_suites or ())
-        # Commands that the operator has configured since then come first.
-        if self.project.config.checks.suites:
-            proposed = ()
+        proposed = tuple(suite.config() for suite in self.proposed_suites)
         return replace(self.project.gate(self.held.cancel, self.number), proposed=proposed)
 
     @cached_property

@@ -12,7 +12,7 @@ from miyabi_agents.triage import History, load_history
 from miyabi_contract import Code, Event, MiyabiError, Sink, Writes, printable
 from miyabi_contract.secrets import redact
 from miyabi_engines import Engine, Role, open_engine, settings_for
-from miyabi_gate import Gate
+from miyabi_gate import ChecksConfig, Gate, resolve_checks
 from miyabi_github import Forge, ListLag, User, write_once
 from miyabi_process import Cancel, Clock, Git
 from miyabi_workspace import Access, Mirror, Runner, Sandbox, open_mirror, open_runner
@@ -70,6 +70,19 @@ class Project:
     @cached_property
     def history(self) -> History:
         return load_history(self.forge)
+
+    @cached_property
+    def has_own_checks(self) -> bool:
+        """Whether the operator chose the set-up or the tests. What `install` only wrote down is no choice."""
+        given, found = (
+            [
+                check.command
+                for check in resolve_checks(config, self.root).commands
+                if check.name in ("setup", "test")
+            ]
+            for config in (self.config.checks, ChecksConfig())
+        )
+        return given != found
 
     def prepare(self) -> None:
         """Build the shared parts now, before threads would each build their own."""

@@ -85,8 +85,8 @@ class Held(Generic[L]):
             if lease and not lease.holds(self._store.clock.now() + timedelta(seconds=LEASE_SECONDS * 2 / 3)):
                 self.save(self.doc, RENEW)
 
-    def _keep_fresh(self, done: threading.Event) -> None:
-        while not done.wait(LEASE_SECONDS / 10):
+    def _keep_fresh(self, done: threading.Event, every: float) -> None:
+        while not done.wait(every):
             # An outage is no reason to stop working: the next save finds out who holds the lease.
             with suppress(MiyabiError):
                 self._renew()
@@ -99,7 +99,9 @@ class Held(Generic[L]):
 
 
 @contextmanager
-def hold(store: Store, name: str, blank: L, cancel: Cancel) -> Iterator[Held[L]]:
+def hold(
+    store: Store, name: str, blank: L, cancel: Cancel, *, check_every: float = LEASE_SECONDS / 10
+) -> Iterator[Held[L]]:
     """The document `name`, begun as `blank` if there is none, or `CONFLICT` while another worker has it."""
     cancel.check()
     now = store.clock.now()
@@ -111,7 +113,7 @@ def hold(store: Store, name: str, blank: L, cancel: Cancel) -> Iterator[Held[L]]
     if taken is None:
         raise _busy(store.ref(name), {})
     held, done = Held(store, name, taken, cancel.child()), threading.Event()
-    keeper = threading.Thread(target=held._keep_fresh, args=[done], daemon=True)
+    keeper = threading.Thread(target=held._keep_fresh, args=[done, check_every], daemon=True)
     keeper.start()
     try:
         yield held

@@ -106,7 +106,7 @@ def _evidence(context: IssueContext, candidate: Candidate) -> str:
             "If the new expectations are what you want, accept them with `miyabi pr accept` and the number of "
             "this pull request."
         )
-    if suites := context.record.proposed_suites:
+    if suites := context.proposed_suites:
         keep = f"The engine proposed the commands of these checks. To keep them, add this to `{FILE_NAME}`:"
         parts += [keep, markdown.fenced(as_toml(suites), "toml")]
     if candidate.summary:

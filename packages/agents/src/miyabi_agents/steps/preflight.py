@@ -13,7 +13,7 @@ from miyabi_agents.records.parts import ProposedSuite
 from miyabi_contract import Code, Planned
 from miyabi_contract.settings import FILE_NAME
 from miyabi_engines import EngineError
-from miyabi_gate import ChecksConfig, SuiteConfig, Trouble, find_trouble, resolve_checks
+from miyabi_gate import SuiteConfig, Trouble, find_trouble
 from miyabi_workspace import scratch_workspace
 
 _MOST_SUITES = 8
@@ -44,7 +44,7 @@ def check_base(context: IssueContext) -> None:
     base = project.base()
     if (trouble := find_trouble(context.gate, base)) is None:
         return
-    if context.record.proposed_suites is None and _may_ask(context):
+    if context.record.proposed_suites is None and not project.has_own_checks and project.can_ask("setup"):
         trouble = _try_a_proposal(context, base, trouble)
     if trouble and trouble.error:
         raise trouble.error
@@ -59,20 +59,6 @@ def as_toml(suites: Sequence[ProposedSuite]) -> str:
         [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in suite] for suite in suites
     )
     return "\n\n".join("\n".join(["[[checks.suites]]", *lines]) for lines in tables)
-
-
-def _may_ask(context: IssueContext) -> bool:
-    """The operator's own commands stand. Those that `install` only wrote down are ours."""
-    project = context.project
-    given, found = (
-        [
-            check.command
-            for check in resolve_checks(config, project.root).commands
-            if check.name in ("setup", "test")
-        ]
-        for config in (project.config.checks, ChecksConfig())
-    )
-    return given == found and project.can_ask("setup")
 
 
 def _try_a_proposal(context: IssueContext, base: str, trouble: Trouble) -> Trouble | None:

@@ -1,0 +1,83 @@
+"""The base's set-up and checks run before an engine is paid, and the engine works where they ran."""
+
+import re
+import sys
+import tomllib
+
+import pytest
+
+from miyabi_agents import Config
+from support.forges import hub_fixture
+from support.workshop import NO_RUNNER, workshop_fixture
+
+make_hub = hub_fixture("local")
+make_shop = workshop_fixture()
+UNITTEST = f"{sys.executable} -S -m unittest"
+
+
+def proposing(test, setup=""):
+    return [{"answer": {"suites": [{"dir": ".", "setup": setup, "test": test}]}}]
+
+
+@pytest.mark.parametrize("key", ["setup", "test"])
+def test_checks_that_cannot_run_stop_the_run_and_the_doctor_before_any_call(make_shop, key):
+    shop = make_shop(asks=True, checks={key: "sh -c no-such-program"})
+    number = shop.issue()
+
+    error, doctor = shop("run", number).error, shop("doctor", "--checks").error
+
+    assert (error["code"], shop.calls("*"), shop.record(number)["round"]) == ("INVALID_CONFIG", [], None)
+    assert "no-such-program" in error["message"]
+    failed = [check["name"] for check in doctor["details"]["checks"] if check["status"] == "failed"]
+    assert failed == [{"setup": "set-up", "test": "test"}[key]]
+
+
+def test_the_doctor_runs_the_checks_only_when_asked(make_shop):
+    shop = make_shop()
+
+    plain, run = (shop("doctor", *flags).data["checks"] for flags in ([], ["--checks"]))
+
+    [tried] = run[len(plain) :]
+    assert (tried["name"], tried["status"], shop.calls("*")) == ("test", "ok", [])
+    assert tried["message"].endswith("running 1 test")
+
+
+def test_a_proposal_that_works_sets_the_engine_up_and_is_shown_as_settings(make_shop):
+    shop = make_shop(NO_RUNNER, asks=True, discovers=True, triage={"use_engine": False})
+    setup, test = 'echo "a\\b" > installed', f"test -f installed && {UNITTEST}"
+    shop.script(setup=proposing(test, setup))
+
+    review = shop("run", shop.issue()).data["review"]
+
+    [pull], [coding] = shop.pulls(), shop.calls()
+    assert (review["proof"], len(shop.calls("setup")), "installed" in coding["files"]) == ("proven", 1, True)
+    assert shop.repo.git("diff", "--name-only", "main", pull.head).split() == [
+        "app/f1.py",
+        "tests/test_f1.py",
+    ]
+    [shown] = re.findall(r"```toml\n(.*?)```", pull.body, re.S)
+    [suite] = Config.model_validate(tomllib.loads(shown)).checks.suites
+    assert (suite.dir, suite.setup, suite.test) == (".", setup, test)
+
+
+def test_a_proposal_that_runs_no_test_does_not_count_and_is_not_asked_for_again(make_shop):
+    shop = make_shop(NO_RUNNER, asks=True, discovers=True)
+    shop.script(setup=proposing("true"))
+    number = shop.issue()
+
+    assert [shop("run", number).error["code"] for _ in range(2)] == ["INVALID_CONFIG"] * 2
+    assert [call["role"] for call in shop.calls("*")] == ["setup"]
+
+
+@pytest.mark.proof
+def test_commands_that_the_operator_sets_later_replace_a_proposal(make_shop):
+    shop = make_shop(NO_RUNNER, asks=True, discovers=True, triage={"use_engine": False})
+    shop.script(setup=proposing(f"{UNITTEST} -v"))
+    number = shop.issue(approved=True)
+    assert shop("agent", "run", "codegen", f"--issue={number}").code == 0
+    assert shop.record(number)["proposedSuites"]
+
+    shop.configure()
+
+    assert [check["command"] for check in shop("run", number).data["review"]["checks"]] == [UNITTEST]
+    assert "checks.suites" not in shop.pulls()[0].body
