@@ -1,4 +1,4 @@
-"""What format 1 stored opens whole. The samples under stored/ came from real runs and are never rewritten."""
+"""What any format stored opens whole. The samples under stored/ came from real runs and are never rewritten."""
 
 import json
 import sqlite3
@@ -11,14 +11,26 @@ import pytest
 from miyabi_agents import load_config
 from miyabi_agents.records.budget import Ledger
 from miyabi_agents.records.environment import Environment
-from miyabi_agents.records.record import Record
+from miyabi_agents.records.record import Record, ReviewRecord
 from miyabi_agents.records.register import Register
 from miyabi_agents.records.releases import Releases
 from support.cli import miyabi
 
 SAMPLES = Path(__file__).with_name("stored") / "1"
 DOCUMENTS = json.loads((SAMPLES / "records.json").read_text())
-MODELS = {"issues": Record, "budget": Ledger, "filed": Register, "releases": Releases, "deploy": Environment}
+MODELS = {
+    "issues": Record,
+    "reviews": ReviewRecord,
+    "budget": Ledger,
+    "filed": Register,
+    "releases": Releases,
+    "deploy": Environment,
+}
+EVERY_FORMAT = {
+    f"{path.parent.name}:{ref}": (MODELS[ref.split("/")[2]], document)
+    for path in sorted(SAMPLES.parent.glob("*/records.json"))
+    for ref, document in json.loads(path.read_text()).items()
+}
 
 
 def within(stored, read):
@@ -29,10 +41,15 @@ def within(stored, read):
     return stored == read
 
 
-@pytest.mark.parametrize("ref", DOCUMENTS)
-def test_a_document_keeps_every_field(ref):
-    read = MODELS[ref.split("/")[2]].model_validate(DOCUMENTS[ref])
-    assert within(DOCUMENTS[ref], read.model_dump(mode="json"))
+@pytest.mark.parametrize(("model", "stored"), EVERY_FORMAT.values(), ids=list(EVERY_FORMAT))
+def test_a_document_keeps_every_field(model, stored):
+    read = model.migrated(stored).model_dump(mode="json")
+    assert within(stored | {"format": model.current_format()}, read)
+
+
+def test_each_kind_has_a_sample_of_its_current_format():
+    sampled = {(model, stored["format"]) for model, stored in EVERY_FORMAT.values()}
+    assert sampled >= {(model, model.current_format()) for model in MODELS.values()}
 
 
 def test_a_repository_with_all_of_it_still_works(make_repo):
@@ -52,6 +69,8 @@ def test_a_repository_with_all_of_it_still_works(make_repo):
     assert miyabi(repo, "pr", "view", "4").data["state"] == "merged"
     assert miyabi(repo, "issue", "view", "2").data["record"]["children"] == [5, 6]
     assert miyabi(repo, "run", "3").error["code"] == "REVIEW_FAILED"
+    carried_on = json.loads(repo.git("show", "refs/miyabi/issues/3:record.json"))
+    assert (carried_on["format"], carried_on["calls"]) == (2, DOCUMENTS["refs/miyabi/issues/3"]["calls"])
     assert miyabi(repo, "logs", "1").data["cost"]["usd"] == 1.25
     assert miyabi(repo, "deploy", "status").data["environments"][0]["generation"] == 1
     assert miyabi(repo, "todos", "--create-issues").data["created"] == []
