@@ -23,5 +23,6 @@ from .verdict import (
     Reading as Reading,
     Remark as Remark,
     Row as Row,
+    Strength as Strength,
     Verdict as Verdict,
 )

@@ -17,6 +17,7 @@ EXCUSES: dict[Claim, str] = {
 _BLOCKING: tuple[RowName, ...] = ("diff", "checks", "reading")
 _DEDUCTIONS = {"blocker": 40, "major": 15, "minor": 2, "note": 0}
 _EACH_ROW_UNPROVEN = 10
+_ALL_ADVICE = 10
 # Another attempt cannot mend these: they wait for the operator or a maintainer.
 NOT_THE_ENGINES = ("no-test-command", "no-tests-ran", "still-red", "inseparable", "expectation-changed")
 
@@ -39,7 +40,7 @@ def decide(claim: Claim | None, rows: Sequence[Row]) -> Decision:
             row.name == "diff" and row.status != "passed"
         ):
             return Decision(False, "unproven", row.reason)
-    excusable = {"reading", "red-green"} if claim in EXCUSES else {"reading"}
+    excusable = {"strength", "reading"} | ({"red-green"} if claim in EXCUSES else set())
     gaps = [
         row
         for row in every
@@ -94,8 +95,16 @@ def unproves(finding: Finding) -> bool:
     return finding.severity == "major" and finding.row != "reading"
 
 
+def advises(finding: Finding) -> bool:
+    """Code that no test holds in place, which is worth knowing and holds nothing back."""
+    return finding.row == "strength" and finding.severity == "minor"
+
+
 def score(findings: Sequence[Finding], min_score: int) -> int:
-    faults = 100 - sum(_DEDUCTIONS[finding.severity] for finding in findings if not unproves(finding))
+    faults = 100 - sum(
+        _DEDUCTIONS[item.severity] for item in findings if not (unproves(item) or advises(item))
+    )
     gaps = _EACH_ROW_UNPROVEN * len({finding.row for finding in findings if unproves(finding)})
+    gaps += min(_ALL_ADVICE, sum(_DEDUCTIONS[item.severity] for item in findings if advises(item)))
     # Want of proof makes a draft. It must not be what blocks a change, whatever the operator's bar.
     return max(0, faults - gaps, min(faults, min_score))

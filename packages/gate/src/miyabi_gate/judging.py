@@ -15,6 +15,7 @@ from miyabi_gate.rows.diff import changed_lines, judge_diff
 from miyabi_gate.rows.reading import judge_reading
 from miyabi_gate.rows.red_green import judge_red_green
 from miyabi_gate.rows.row import Judged, unknown
+from miyabi_gate.rows.strength import judge_strength
 from miyabi_gate.rows.subject import Subject
 from miyabi_gate.rows.weakening import judge_weakening
 from miyabi_gate.running.checkout import View, open_checkout
@@ -77,12 +78,14 @@ def _run_rows(
         if checked.row.status == "failed":
             return verdict, [checked]
         weakened, proved = judge_weakening(subject, checked), judge_red_green(subject, checked)
+        tried = judge_strength(subject, checked, proved)
     return verdict.but(
         red_green=names(proved.red.tests),
         weak_red=proved.red.weak,
         weakened=names(weakened.tests),
         flaky=names(flaky | weakened.flaky | proved.red.flaky),
-    ), [checked, weakened, proved]
+        strength=tried.strength,
+    ), [checked, weakened, proved, tried]
 
 
 def _comparison(one: Compared) -> Comparison:

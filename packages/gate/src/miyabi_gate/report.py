@@ -3,7 +3,7 @@
 from miyabi_contract import one_line
 from miyabi_contract.markdown import code, fenced, inline, prose
 from miyabi_gate.decision import NOT_THE_ENGINES, blocks, unproves
-from miyabi_gate.verdict import Finding, Names, Result, RowName, Verdict
+from miyabi_gate.verdict import Finding, Names, Result, RowName, Strength, Verdict
 
 MAX_EVIDENCE = 39_000
 _OUTPUT_SHOWN = 1500
@@ -13,6 +13,7 @@ ROW_TITLES: dict[RowName, str] = {
     "checks": "Checks",
     "red-green": "Red, then green",
     "weakening": "No weakened tests",
+    "strength": "Strength",
     "reading": "Reading",
 }
 
@@ -43,6 +44,8 @@ def feedback(verdict: Verdict) -> str:
             "Add a test, in a test file, that calls the changed code: it must fail without your change "
             "and pass with it."
         )
+    if any(finding.kind == "special-cased" for finding in theirs):
+        parts.append("Remove the lookup, and write code that is right for inputs that the tests do not try.")
     return "\n\n".join(parts)
 
 
@@ -56,6 +59,7 @@ def evidence(verdict: Verdict) -> str:
         _rows(verdict),
         _checks(verdict),
         _names(f"**Red on the base, green now**{weaker}", verdict.red_green),
+        _strength(verdict.strength),
         _names("**Weakened**", verdict.weakened),
         _names("**Flaky** (failed, then passed on the same code)", verdict.flaky),
         _names("**Already red** on the base, and not charged", verdict.already_red),
@@ -104,6 +108,10 @@ def _result(result: Result | None) -> str:
     counts = {"passed": result.passed, "failed": result.failed, "skipped": result.skipped}
     shown = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
     return f"{word}: {shown}" if shown else word
+
+
+def _strength(strength: Strength | None) -> str:
+    return f"**Strength.** {strength.sentence}" if strength else ""
 
 
 def _names(title: str, names: Names) -> str:

@@ -11,7 +11,7 @@ from miyabi_contract import Model, omitted
 Proof = Literal["proven", "checked", "unproven"]
 # An issue's type, or `change` for code that came with no word of what it is.
 Claim = Literal["bug", "feature", "change", "refactor", "dependencies", "docs", "test"]
-RowName = Literal["diff", "checks", "red-green", "weakening", "reading"]
+RowName = Literal["diff", "checks", "red-green", "weakening", "strength", "reading"]
 Status = Literal["passed", "failed", "unknown", "not-owed"]
 Severity = Literal["blocker", "major", "minor", "note"]
 Outcome = Literal["passed", "failed", "timed-out"]
@@ -125,12 +125,36 @@ class CheckResult(Model):
     tests: int | None = omitted()
 
 
+class Strength(Model):
+    """How many hunks were undone and mutants made, and how many of each some test noticed.
+
+    One that did not compile or load is not counted. `complete` is false if the time ran out first.
+    """
+
+    hunks: int = 0
+    hunks_held: int = 0
+    mutants: int = 0
+    mutants_caught: int = 0
+    complete: bool = True
+
+    @property
+    def sentence(self) -> str:
+        counts = ((self.hunks_held, self.hunks, "undone hunk"), (self.mutants_caught, self.mutants, "mutant"))
+        seen = " and ".join(
+            f"{n} of {total} {what}{'s' * (total != 1)}" for n, total, what in counts if total
+        )
+        if not self.complete:
+            return f"Tests noticed {seen} before the time ran out." if seen else "The time ran out."
+        return f"Tests noticed {seen}." if seen else "There was nothing to undo or mutate."
+
+
 class Verdict(Model):
     """`passed` lets the commit reach the branch; `proof` says whether as ready or as a draft.
 
     `mendable` marks a pass that is unproven for a reason the engine could mend: a missing test, a weakening.
     `sandboxed` is None if nothing was run. `reading` is the reviewer's summary, None if there was no review.
     `claim` is what the change was judged as. A verdict that release 0.1 stored has neither it nor `rows`.
+    `strength` is None if that row did not run.
     """
 
     base: str
@@ -153,6 +177,7 @@ class Verdict(Model):
     reading: str | None = None
     claim: Claim | None = None
     rows: tuple[Row, ...] = ()
+    strength: Strength | None = None
 
     @property
     def ready(self) -> bool:
