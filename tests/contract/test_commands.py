@@ -8,6 +8,7 @@ import pytest
 from miyabi_cli.commands.schema import json_schema
 from miyabi_cli.tree import leaves
 from miyabi_contract import OkSuccess, Success
+from support.actor import feature
 from support.cli import PROGRAM
 from support.mcp_client import connected
 from support.tools import ROOT
@@ -57,6 +58,11 @@ def change_an_expectation(shop):
     shop.script(code=[{"files": expecting(5)}])
 
 
+def new_feature(shop):
+    shop.repo.commit({})
+    shop.repo.write(feature("sum"))
+
+
 def cut_off_deployment(shop):
     shop.configure(deploy={"staging": {"command": "sleep 60", "timeout": 0.1}})
     assert shop(*ACTIVATE).error["code"] == "OUTCOME_UNKNOWN"
@@ -89,6 +95,7 @@ CASES = {
     "pr list": [CREATE, RUN, ("pr", "list")],
     "pr merge": [CREATE, RUN, ("pr", "merge", "2")],
     "pr view": [CREATE, RUN, ("pr", "view", "2")],
+    "prove": [new_feature, ("prove",)],
     "run": [CREATE, RUN],
     "run dry": [CREATE, (*RUN, "--dry-run")],
     "schema": [("schema", "agent", "list")],

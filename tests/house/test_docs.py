@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from miyabi_agents.config import load_config, setting_names
+from miyabi_agents.config import Config, load_config
+from miyabi_contract.settings import setting_names
 from support.generated import command_reference
 from support.tools import ROOT
 
@@ -16,7 +17,7 @@ def test_the_command_reference_is_current():
 
 
 def test_every_setting_is_documented():
-    page, names = (ROOT / "docs/configuration.md").read_text(), setting_names()
+    page, names = (ROOT / "docs/configuration.md").read_text(), setting_names(Config)
     keys = [name for name in names if not any(other.startswith(f"{name}.") for other in names)]
     assert [key for key in keys if f"`{key.replace('engine.review.', 'engine.')}`" not in page] == []
 

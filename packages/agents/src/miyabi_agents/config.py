@@ -1,21 +1,15 @@
 """`.miyabi.toml`: every setting, its default, and the errors of a wrong one."""
 
-import difflib
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal
 
-from pydantic import Field, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import Field
 
-from miyabi_contract import Code, MiyabiError
-from miyabi_contract.settings import FILE_NAME, Count, Seconds, Section
+from miyabi_contract.settings import FILE_NAME, FORMAT as FORMAT, Count, Seconds, Section, parse_settings
 from miyabi_engines import EngineConfig
 from miyabi_gate import GateConfig
 from miyabi_github import ForgeKind
 from miyabi_workspace import SandboxConfig
-
-FORMAT = 1
 
 Dollars = Annotated[float, Field(ge=0)]
 
@@ -74,52 +68,5 @@ class Config(GateConfig):
 
 def load_config(root: Path) -> Config:
     """The configuration of the checkout at `root`; the defaults if it has none."""
-    try:
-        raw = tomllib.loads((root / FILE_NAME).read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        raw = {}
-    except UnicodeDecodeError as error:
-        raise MiyabiError(
-            Code.INVALID_CONFIG, f"{FILE_NAME} is not UTF-8 text: {error}", suggestion="Save it as UTF-8."
-        ) from error
-    except tomllib.TOMLDecodeError as error:
-        raise MiyabiError(Code.INVALID_CONFIG, f"{FILE_NAME} is not valid TOML: {error}") from error
-    if isinstance(stored := raw.get("format"), int) and stored > FORMAT:
-        raise MiyabiError(
-            Code.UNSUPPORTED_FORMAT, f"{FILE_NAME} has format {stored}; this Miyabi reads {FORMAT}"
-        )
-    try:
-        return Config.model_validate(raw)
-    except ValidationError as error:
-        # A misspelt key also shows up as a missing one; the misspelling is the cause.
-        raise _explain(min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")) from error
-
-
-def _explain(problem: ErrorDetails) -> MiyabiError:
-    path = [str(part) for part in problem["loc"]]
-    key = ".".join(path)
-    if problem["type"] != "extra_forbidden":
-        return MiyabiError(Code.INVALID_CONFIG, f"{FILE_NAME}: `{key}`: {problem['msg']}", param=key)
-    keys = setting_names(environment=path[1] if path[0] == "deploy" else "NAME")
-    # The right name in the wrong table is a likelier slip than any near spelling.
-    misplaced = [known for known in keys if known.rpartition(".")[2] == path[-1]]
-    nearest = difflib.get_close_matches(key, misplaced or keys, n=1, cutoff=0)[0]
-    return MiyabiError(
-        Code.INVALID_CONFIG,
-        f"{FILE_NAME}: unknown key `{key}`; the nearest real one is `{nearest}`",
-        suggestion=f"Rename `{key}` to `{nearest}`, or remove it.",
-        param=key,
-    )
-
-
-def setting_names(section: type[Section] = Config, environment: str = "NAME") -> list[str]:
-    """Every table and key, dotted."""
-    names = []
-    for name, field in section.model_fields.items():
-        names.append(name)
-        candidates: tuple[Any, ...] = (field.annotation, *get_args(field.annotation))
-        for inner in candidates:
-            if isinstance(inner, type) and issubclass(inner, Section):
-                prefix = f"{name}.{environment}" if inner is EnvironmentConfig else name
-                names += [f"{prefix}.{key}" for key in setting_names(inner)]
-    return names
+    path = root / FILE_NAME
+    return parse_settings(path.read_bytes() if path.exists() else b"", Config)

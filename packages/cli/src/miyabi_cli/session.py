@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import tempfile
 from functools import cached_property
 from pathlib import Path
@@ -30,14 +29,11 @@ class Session(Invocation):
 
     @cached_property
     def project(self) -> Project:
-        from platformdirs import user_cache_path
-
         from miyabi_agents.project import Project
+        from miyabi_workspace import cache_folder
 
         state = self.checkout.git_dir / "miyabi"
-        # Workspaces stay out of the checkout, where tools would find its files by looking upwards.
-        caches = self.host.env.get("XDG_CACHE_HOME") or user_cache_path()
-        cache = Path(caches, "miyabi", hashlib.sha256(bytes(state)).hexdigest()[:12])
+        cache = cache_folder(self.checkout.git_dir, self.host.env)
         if self.writes.dry_run:
             state = cache = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="miyabi-")))
         host = self.host

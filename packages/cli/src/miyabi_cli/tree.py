@@ -11,6 +11,7 @@ from miyabi_cli.version import VERSION
 
 # `issue list` is the function `main` of `commands/issue_list.py`.
 SUMMARIES = {
+    "prove": "Judge a change by its tests: the working tree, a branch or two commits.",
     "demo": "Run the whole pipeline on a sample project, offline and for free.",
     "init": "Create a project, its repository on the forge and its Miyabi set-up.",
     "install": "Set Miyabi up in this repository, without committing anything.",

@@ -3,7 +3,10 @@ from .commands import Check as Check, Checks as Checks, resolve_checks as resolv
 from .context import Gate as Gate
 from .decision import accept as accept, decide as decide
 from .judging import judge as judge
-from .report import evidence as evidence, feedback as feedback, summary as summary
+from .local.proving import prove as prove
+from .reports.markdown import evidence as evidence
+from .reports.screen import next_step as next_step, screen as screen
+from .reports.text import feedback as feedback, summary as summary
 from .rows.diff import guard as guard
 from .running.commits import Prepared as Prepared, check_commit as check_commit, prepare as prepare
 from .settings import (

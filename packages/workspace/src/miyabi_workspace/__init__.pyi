@@ -6,6 +6,7 @@ from .checkout import (
 )
 from .lfs import fetch_lfs as fetch_lfs, push_lfs as push_lfs
 from .mirror import Mirror as Mirror, RefUpdate as RefUpdate, open_mirror as open_mirror
+from .places import cache_folder as cache_folder
 from .removal import remove_tree as remove_tree
 from .sandbox.environment import allowed as allowed
 from .sandbox.runner import (

@@ -34,6 +34,7 @@ class Workspace:
         listed = self.git.paths("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard")
         left_out = tuple(f"{name}/" for name in leave_out)
         new = [row[2:] for row in listed if row[0] == "?" and not f"{row[2:]}/".startswith(left_out)]
+        new = [name for name in new if not name.endswith("/")]  # A repository of its own.
         changed = {row[2:] for row in listed if row[0] != "?"} | without_litter(new, self._tracks)
         present = {name for name in changed if self._is_entry(name)}
         # Removals go first and by force: a path may now lie behind a file or a symbolic link.
@@ -106,7 +107,9 @@ class Workspace:
 
     def _is_entry(self, name: str) -> bool:
         path = self.path / name
-        return path.parent.resolve() == path.parent and (path.is_symlink() or path.is_file())
+        # A folder comes up only as a submodule that has moved, or in the place of a file.
+        is_there = path.is_symlink() or path.is_file() or (path / ".git").exists()
+        return path.parent.resolve() == path.parent and is_there
 
 
 def check_out(mirror: Mirror, commit: str, folder: Path) -> Workspace:

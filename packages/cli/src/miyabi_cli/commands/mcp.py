@@ -28,8 +28,18 @@ GUIDE_URI = "miyabi://guide"
 HIDDEN = ("--json", "--format", "--envelope", "--verbose", "--debug", "--help", "--watch", "mcp")
 
 # A writing command that is not named here is announced as destructive, and as unsafe to repeat.
-_ADDITIVE = {"demo", "init", "install", "issue create", "issue import", "todos", "discover", "agent-pack"}
-_IDEMPOTENT = {"init", "install", "todos", "discover", "agent-pack"}
+_ADDITIVE = {
+    "prove",
+    "demo",
+    "init",
+    "install",
+    "issue create",
+    "issue import",
+    "todos",
+    "discover",
+    "agent-pack",
+}
+_IDEMPOTENT = {"prove", "init", "install", "todos", "discover", "agent-pack"}
 _OFFLINE = {"agent list", "agent-pack", "guide", "schema"}
 # Levels of a result that its output schema spells out. `miyabi schema` has them all.
 _SCHEMA_DEPTH = 2

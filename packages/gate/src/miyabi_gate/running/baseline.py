@@ -3,16 +3,15 @@
 from miyabi_gate.commands import Check
 from miyabi_gate.running import store
 from miyabi_gate.running.checkout import Checkout
-from miyabi_gate.running.installs import machine_of
 from miyabi_gate.running.run import Run
 
 
 def baseline(checkout: Checkout, check: Check) -> Run:
     gate = checkout.gate
     commands = [(one.dir, one.command) for one in (*checkout.checks.setups, check)]
-    key = store.key_of(checkout.base.commit, commands, machine_of(gate))
+    key = store.key_of(checkout.base.commit, commands, store.machine_of(gate))
     folder = gate.cache / "gate" / "results"
-    if (run := checkout.baselines.get(key) or store.load_run(folder, key)) is None:
+    if (run := checkout.baselines.get(key) or store.load(folder, key, Run)) is None:
         run = _confirmed(checkout, check, checkout.run(checkout.base, check))
         # Where nothing passes the fault may be the machine's, and be mended by the next time.
         if (
@@ -20,7 +19,7 @@ def baseline(checkout: Checkout, check: Check) -> Run:
             and run.outcome != "timed-out"
             and (run.ok or run.result().passed or run.complaints)
         ):
-            store.save_run(folder, key, run)
+            store.save(folder, key, run)
     checkout.baselines[key] = run
     return run
 

@@ -7,7 +7,7 @@ from miyabi_gate.changes.diff import list_tree
 from miyabi_gate.changes.paths import decides_setup, is_lockfile
 from miyabi_gate.commands import Checks
 from miyabi_gate.context import Gate
-from miyabi_gate.running.store import key_of
+from miyabi_gate.running.store import key_of, machine_of
 from miyabi_workspace import Workspace
 
 # What a set-up makes without reading the source. `_version.py` comes from git's tags.
@@ -38,7 +38,8 @@ def read_products(workspace: Workspace, builds: tuple[str, ...]) -> Products:
     if any(root.as_uri() in text and not re.search(r'"editable": ?true', text) for text in texts):
         # The environment holds a copy of this tree's code, which would be tested in place of the next's.
         installed = []
-    edited = [name for name in workspace.modified() if not is_lockfile(name)]
+    # Yarn reformats a manifest, and most managers may bring their lock file up to date.
+    edited = [name for name in workspace.modified() if not decides_setup(name)]
     return Products(tuple(installed), (*(name for name in made if name not in installed), *edited))
 
 
@@ -51,12 +52,6 @@ def install_key(gate: Gate, checks: Checks, commit: str) -> str:
     ]
     commands = [(setup.dir, setup.command) for setup in checks.setups]
     return key_of(commands, inputs, machine_of(gate))
-
-
-def machine_of(gate: Gate) -> list[str | None]:
-    """What besides the files has a say in a command's outcome."""
-    names = ("PATH", *gate.config.checks.env)
-    return [gate.runner.sandbox.name, *(gate.runner.env.get(name) for name in names)]
 
 
 def is_tool_cache(path: str) -> bool:

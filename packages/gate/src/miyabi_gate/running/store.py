@@ -1,14 +1,18 @@
-"""The base's results, kept between judgements where no engine or check can reach. They can be lost."""
+"""Results and verdicts, kept for a day where no engine or check can reach. They can be lost."""
 
 import hashlib
 import json
 import tempfile
 import time
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
-from miyabi_gate.running.run import Run
+from miyabi_contract import Model
+from miyabi_gate.context import Gate
+
+M = TypeVar("M", bound=Model)
 
 FORMAT = 2
 _RESULT_SECONDS = 24 * 3600
@@ -18,19 +22,30 @@ def key_of(*parts: object) -> str:
     return hashlib.sha256(json.dumps([FORMAT, *parts]).encode()).hexdigest()[:32]
 
 
-def load_run(folder: Path, key: str) -> Run | None:
+def machine_of(gate: Gate) -> list[str | None]:
+    """What besides the files has a say in a command's outcome."""
+    names = ("PATH", *gate.config.checks.env)
+    return [gate.runner.sandbox.name, *(gate.runner.env.get(name) for name in names)]
+
+
+def forget(folder: Path) -> None:
+    for path in folder.glob("*"):
+        path.unlink(missing_ok=True)
+
+
+def load(folder: Path, key: str, model: type[M]) -> M | None:
     try:
-        return None if _expired(folder / key) else Run.model_validate_json((folder / key).read_bytes())
+        return None if _expired(folder / key) else model.model_validate_json((folder / key).read_bytes())
     except (OSError, ValidationError):
         return None
 
 
-def save_run(folder: Path, key: str, run: Run) -> None:
+def save(folder: Path, key: str, value: Model) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for old in filter(_expired, folder.iterdir()):
         old.unlink(missing_ok=True)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=folder, delete=False) as draft:
-        draft.write(run.model_dump_json())
+        draft.write(value.model_dump_json())
     Path(draft.name).replace(folder / key)
 
 

@@ -1,60 +1,20 @@
-"""A verdict in words: for a terminal, for the engine and for the pull request."""
+"""A verdict as Markdown, for a pull request or a job's summary."""
 
-from miyabi_contract import one_line
 from miyabi_contract.markdown import code, fenced, inline, prose
-from miyabi_gate.decision import NOT_THE_ENGINES, blocks, unproves
-from miyabi_gate.verdict import Finding, Names, Result, RowName, Strength, Verdict
+from miyabi_gate.decision import blocks, unproves
+from miyabi_gate.reports.text import ROW_TITLES, headline, place_of
+from miyabi_gate.verdict import Finding, Names, Result, Strength, Verdict
 
 MAX_EVIDENCE = 39_000
 _OUTPUT_SHOWN = 1500
 _NAMES_SHOWN = 10
-ROW_TITLES: dict[RowName, str] = {
-    "diff": "Diff",
-    "checks": "Checks",
-    "red-green": "Red, then green",
-    "weakening": "No weakened tests",
-    "strength": "Strength",
-    "reading": "Reading",
-}
-
-
-def summary(verdict: Verdict) -> str:
-    state = verdict.proof if verdict.passed else "not passed"
-    return one_line(f"{state}, score {verdict.score}: {verdict.reason}")
-
-
-def feedback(verdict: Verdict) -> str:
-    """What the engine should mend. Flaky tests and those already red are not its business."""
-    opening = "Your change passed, but is unproven." if verdict.passed else "Your change did not pass review."
-    parts = [opening if not verdict.passed or verdict.proof == "unproven" else "Your change passed."]
-    theirs = [
-        item for item in verdict.findings if item.severity != "note" and item.kind not in NOT_THE_ENGINES
-    ]
-    for finding in theirs:
-        place = f"{_place(finding)}: " if finding.path else ""
-        parts.append(f"- [{finding.severity}] {place}{finding.message}")
-        parts += [fenced(finding.output)] if finding.output else []
-    if any(finding.row == "weakening" for finding in theirs):
-        parts.append(
-            "Restore what the tests checked and make the code satisfy them. If the issue asks for the very "
-            "behaviour that an old test forbids, keep your edit: a person will then review it."
-        )
-    if any(finding.row == "red-green" for finding in theirs):
-        parts.append(
-            "Add a test, in a test file, that calls the changed code: it must fail without your change "
-            "and pass with it."
-        )
-    if any(finding.kind == "special-cased" for finding in theirs):
-        parts.append("Remove the lookup, and write code that is right for inputs that the tests do not try.")
-    return "\n\n".join(parts)
 
 
 def evidence(verdict: Verdict) -> str:
     """Markdown for a pull request's body, the most telling part first."""
-    title = verdict.proof.capitalize() if verdict.passed else "Not passed"
     weaker = " (the weaker red: on the base they fail to import or compile)" if verdict.weak_red else ""
     blocks_of_text = [
-        f"### {title} · score {verdict.score}/100",
+        f"### {headline(verdict)} · score {verdict.score}/100",
         inline(verdict.reason),
         _rows(verdict),
         _checks(verdict),
@@ -76,10 +36,6 @@ def evidence(verdict: Verdict) -> str:
             break
         kept.append(block)
     return "\n\n".join([*kept, footer])
-
-
-def _place(finding: Finding) -> str:
-    return f"{finding.path}:{finding.line}" if finding.line else finding.path or ""
 
 
 def _rows(verdict: Verdict) -> str:
@@ -121,7 +77,7 @@ def _names(title: str, names: Names) -> str:
 
 
 def _finding(finding: Finding) -> str:
-    place = f" {code(_place(finding))}" if finding.path else ""
+    place = f" {code(place_of(finding))}" if finding.path else ""
     line = f"- **{finding.severity}** ({finding.row}){place}: {inline(finding.message)}"
     if expectation := finding.expectation:
         sides = (("-", expectation.old), ("+", expectation.new))

@@ -1,0 +1,154 @@
+import json
+import re
+
+import pytest
+
+from support.cli import miyabi
+from support.repos import Repo
+from support.terminal import on_terminal
+
+CONFIG = '[checks]\ntest = "sh tests/run.sh"\n[review]\nstrength_seconds = 0\n[engine]\nname = "claude"\n'
+PROJECT = {
+    "value": "1\n",
+    "tests/run.sh": 'for test in tests/test_*.sh; do sh "$test" || exit 1; done\n',
+    "tests/test_old.sh": "test $(cat value) -ge 1\n",
+    ".miyabi.toml": CONFIG,
+}
+FIX = {"value": "2\n", "tests/test_new.sh": "test $(cat value) -ge 2\n"}
+CALC = """import unittest, calc
+class Calc(unittest.TestCase):
+    def test_half(self):
+        self.assertEqual(calc.half(3), 1)
+"""
+
+
+@pytest.fixture
+def repo(make_repo):
+    return make_repo(PROJECT)
+
+
+def review(ran):
+    assert (ran.code, ran.error["code"]) == (1, "REVIEW_FAILED")
+    return ran.error["details"]["review"]
+
+
+def kinds(ran):
+    return {finding["kind"] for finding in review(ran)["findings"] if finding["severity"] != "note"}
+
+
+def everything(repo):
+    return {path: path.read_bytes() for path in repo.path.rglob("*") if path.is_file()}
+
+
+def test_the_working_tree_is_judged_as_git_would_commit_it_and_left_as_it_was(repo, tmp_path):
+    (tmp_path / "ignored").write_text("*.log\n")
+    repo.git("config", "core.excludesFile", str(tmp_path / "ignored"))
+    repo.write({"value": "0\n"})
+    repo.git("add", "value")
+    repo.write(FIX | {"chat.log": "x", "tests/__pycache__/a.pyc": "x"})
+    Repo.create(repo.path / "nested", repo.env, {"a": ""})
+    before = everything(repo)
+
+    verdict = miyabi(repo, "-C", "tests", "prove").data
+
+    assert (verdict["proof"], verdict["files"], verdict["claim"]) == ("proven", 2, "change")
+    assert {row["name"]: row["status"] for row in verdict["rows"]}["red-green"] == "passed"
+    assert everything(repo) == before
+
+
+def test_the_same_trees_are_judged_once_even_after_a_commit_whose_message_is_still_read(repo):
+    def steps(*flags):
+        return miyabi(repo, "prove", "--verbose", *flags).stderr.count("Running")
+
+    repo.git("checkout", "--quiet", "-b", "work")
+    repo.write(FIX)
+    first = steps()
+    repo.commit({})
+    assert (first > 0, steps(), steps("--fresh")) == (True, 0, first)
+    repo.commit({}, "Use ghp_" + "k3Jq8Zx1" * 5)
+    assert kinds(miyabi(repo, "prove")) == {"secret"}
+
+
+def test_the_base_is_where_the_change_left_the_default_branch(repo, tmp_path):
+    def base(at, *flags):
+        ran = miyabi(at, "prove", *flags)
+        return (ran.data if ran.code == 0 else review(ran))["base"]
+
+    start = repo.git("rev-parse", "HEAD")
+    repo.git("checkout", "--quiet", "-b", "work")
+    work = repo.commit({"README.md": "Work.\n"})
+    repo.git("checkout", "--quiet", "main")
+    later = repo.commit({"docs/a.md": "Later.\n"})
+    assert kinds(miyabi(repo, "prove")) == {"empty"}
+    assert base(repo, "--head", "work") == base(repo, "--base", "main", "--head", "work") == start
+    assert base(repo, "--base", "work", "--head", start) == work
+
+    repo.git("clone", "--quiet", ".", str(tmp_path / "clone"))
+    clone = Repo(tmp_path / "clone", repo.env)
+    clone.commit({"docs/b.md": "Unpushed.\n"})
+    assert base(clone) == later
+    assert miyabi(clone, "prove", "--base", "--absent").error["param"] == "--base"
+
+
+@pytest.mark.parametrize("flag", ["--depth=1", "--filter=blob:none"])
+def test_a_shallow_or_partial_clone_is_judged(repo, tmp_path, flag):
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.commit({"README.md": "Hello.\n"})
+    repo.commit(FIX)
+    repo.git("clone", "--quiet", flag.replace("=1", "=2"), repo.path.as_uri(), str(tmp_path / "clone"))
+    assert miyabi(Repo(tmp_path / "clone", repo.env), "prove", "--base", "HEAD~1").data["proof"] == "proven"
+
+
+def test_a_change_cannot_loosen_its_own_gate(repo):
+    repo.write({"value": "0\n", ".miyabi.toml": '[checks]\ntest = "true"\n[review]\nprotected = []\n'})
+    assert kinds(miyabi(repo, "prove")) == {"protected-path"}
+
+
+def test_a_claim_decides_what_is_owed(repo):
+    repo.write({"value": "01\n"})
+    assert kinds(miyabi(repo, "prove")) == {"missing-test"}
+    assert miyabi(repo, "prove", "--claim", "refactor").data["proof"] == "checked"
+
+
+def test_a_changed_expectation_is_shown_then_accepted_by_name_or_file(make_repo):
+    repo = make_repo({"calc.py": "def half(n):\n    return n // 2\n", "test_calc.py": CALC})
+    repo.write({"calc.py": "def half(n):\n    return n / 2\n", "test_calc.py": CALC.replace("1)", "1.5)")})
+
+    seen = on_terminal(repo, "prove")
+
+    assert (seen.code, "\x1b[?25l" in seen.raw) == (1, True)
+    assert all(
+        text in seen.screen
+        for text in ("Unproven", "- self.assertEqual(calc.half(3), 1)", "--accept test_calc.py")
+    )
+    for name, code in (("test_half", 0), ("Calc.test_half", 0), ("./test_calc.py", 0), ("half", 1)):
+        assert miyabi(repo, "prove", "--accept", name).code == code
+
+
+def test_reports_are_written_for_any_verdict_keep_text_as_text_and_stay_out_of_the_next_change(repo):
+    hostile, token = "<script>alert(1)</script>", "ghp_" + "k3Jq8Zx1" * 5
+    repo.write({"a b.js": f"// {hostile}\n<<<<<<< HEAD\n", "key.txt": f"{token}\n"})
+    flags = ["--report", "out/r.md", "--report", "out/r.html", "--report", "out/r.sarif"]
+    assert [review(miyabi(repo, "prove", *flags))["files"] for _ in range(2)] == [2, 2]
+
+    markdown, page, sarif = (
+        (repo.path / f"out/r.{ending}").read_text() for ending in ("md", "html", "sarif")
+    )
+    assert markdown.startswith("### Not passed")
+    assert (token in markdown + page + sarif, "<script" in page, re.search(r"(src|href)=", page)) == (
+        False,
+        False,
+        None,
+    )
+    assert re.search(r'class="number">2<.*\n.*\n.*conflict-marker', page)
+    results = {result["ruleId"]: result for result in json.loads(sarif)["runs"][0]["results"]}
+    assert results["conflict-marker"]["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "a%20b.js"},
+        "region": {"startLine": 2},
+    }
+    assert miyabi(repo, "prove", "--report", "r.pdf").error["param"] == "--report"
+
+
+def test_it_says_what_is_missing_outside_a_repository_and_before_the_first_commit(make_repo, tmp_path, env):
+    assert miyabi(tmp_path, "prove", env=env).error["code"] == "NO_GIT_REPOSITORY"
+    assert miyabi(make_repo(), "prove").error["code"] == "NO_COMMITS"

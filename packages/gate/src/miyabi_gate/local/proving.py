@@ -1,0 +1,129 @@
+"""`prove`: the gate for any change, with no forge, engine, token or configuration."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+
+from pydantic import Field
+
+from miyabi_contract.settings import FILE_NAME, parse_settings
+from miyabi_gate import decision
+from miyabi_gate.context import Gate
+from miyabi_gate.local.repository import Repository, commit_of
+from miyabi_gate.local.revisions import find_base, resolve
+from miyabi_gate.reports.files import check_report_paths, write_reports
+from miyabi_gate.rows.diff import guard
+from miyabi_gate.running import store
+from miyabi_gate.settings import GateConfig
+from miyabi_gate.verdict import Change, Claim, Finding, Verdict
+from miyabi_process import Cancel, Git
+from miyabi_workspace import Mirror, SandboxConfig, cache_folder, open_runner
+
+
+class ProveConfig(GateConfig):
+    sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
+
+
+def prove(
+    folder: Path,
+    env: Mapping[str, str],
+    *,
+    base: str | None = None,
+    head: str | None = None,
+    claim: Claim | None = None,
+    accept: Collection[str] = (),
+    reports: Sequence[Path] = (),
+    fresh: bool = False,
+    progress: Callable[[str], None] = lambda message: None,
+    cancel: Cancel | None = None,
+) -> Verdict:
+    """Judge a change in the repository that holds `folder`, leaving its files, index and refs as they are.
+
+    `head` defaults to the working tree, untracked files included, and `base` to where that left the default
+    branch. Settings and commands come from the base. `accept` names tests, or their files, whose changed
+    expectations are intended. Each of `reports` is written as its ending says: .md, .html or .sarif.
+    The verdict on the same trees is kept for a day; `fresh` judges them again. Errors are `MiyabiError`.
+    """
+    check_report_paths(reports)
+    repository = Repository.at(Git(folder, env, cancel))
+    cache = cache_folder(repository.git_dir, env)
+    mirror = repository.mirror(cache / "prove.git")
+    change = _change(repository, mirror, base, head, claim, reports)
+    config = _settings_at(mirror, change.base)
+    readable = [mirror.path / "objects", *repository.object_folders]
+    runner = open_runner(
+        config.sandbox, env, cancel or Cancel(), checkout=repository.git.cwd, readable=readable
+    )
+    gate = Gate(mirror, runner, config, cache, progress)
+    verdict = _judged(gate, change, fresh=fresh)
+    named = [item.expectation.id for item in verdict.findings if item.expectation and _is_named(item, accept)]
+    verdict = decision.accept(verdict, named, config.review.min_score)
+    write_reports(gate, verdict, reports)
+    return verdict
+
+
+def _change(
+    repository: Repository,
+    mirror: Mirror,
+    base: str | None,
+    head: str | None,
+    claim: Claim | None,
+    reports: Sequence[Path],
+) -> Change:
+    git, root = repository.git, repository.git.cwd
+    start, tip = find_base(git, base, head), resolve(git, head or "HEAD", "--head")
+    repository.fill_gaps(start, tip)
+    tree = committed = git("rev-parse", f"{tip}^{{tree}}")
+    if head is None:
+        # A report from the last call is no part of the change.
+        ours = [path.resolve() for path in reports]
+        tree = repository.working_tree(
+            mirror, [p.relative_to(root).as_posix() for p in ours if p.is_relative_to(root)]
+        )
+    if not mirror.is_ancestor(start, tip):
+        tip = commit_of(mirror, tree, start)
+    elif tree != committed:
+        tip = commit_of(mirror, tree, tip)
+    if (mirror.path / "shallow").exists():
+        # A shallow repository is cloned by its branches.
+        mirror.git("update-ref", f"refs/heads/{tip}", tip)
+    return Change(start, tip, claim, vouched=claim is not None)
+
+
+def _settings_at(mirror: Mirror, commit: str) -> ProveConfig:
+    [content] = mirror.git.objects([f"{commit}:{FILE_NAME}"])
+    return parse_settings(content or b"", ProveConfig, partial=True)
+
+
+def _judged(gate: Gate, change: Change, *, fresh: bool) -> Verdict:
+    trees = gate.mirror.git("rev-parse", f"{change.base}^{{tree}}", f"{change.candidate}^{{tree}}")
+    folder, key = gate.cache / "gate" / "verdicts", store.key_of(trees, change.claim, store.machine_of(gate))
+    kept = None if fresh else store.load(folder, key, Verdict)
+    # The Diff row also reads the commits between the trees.
+    if kept and not guard(gate, change):
+        return kept.but(base=change.base, commit=change.candidate)
+    from miyabi_gate.judging import judge  # A kept verdict needs none of its imports.
+
+    if fresh:
+        store.forget(gate.cache / "gate" / "results")
+    verdict = judge(gate, change, None)
+    if verdict.checks and all(_is_lasting(finding) for finding in verdict.findings):
+        store.save(folder, key, verdict)
+    return verdict
+
+
+def _is_lasting(finding: Finding) -> bool:
+    """Not a failure that may be the machine's, and mended by the next call."""
+    return finding.kind not in ("still-red", "not-installed") and "times out" not in finding.message
+
+
+def _is_named(finding: Finding, names: Collection[str]) -> bool:
+    """By a test's whole name, by its own part of that, or by its file or the edited one."""
+    assert finding.expectation is not None
+    spellings = {finding.path, Path(finding.path or "").name}
+    for test in finding.expectation.tests:
+        for whole in (test, test.partition("[")[0]):
+            for separator in ("::", " > ", "."):
+                parts = whole.split(separator)
+                spellings |= {separator.join(parts[start:]) for start in range(len(parts))}
+                spellings |= {parts[0]} if separator in ("::", " > ") else set()
+    return any(name.removeprefix("./") in spellings for name in names)

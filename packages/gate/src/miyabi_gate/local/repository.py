@@ -1,0 +1,94 @@
+"""A mirror that borrows the objects of the user's repository, and their working tree as a commit in it."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from miyabi_contract import Code, MiyabiError, Writes
+from miyabi_process import Git, GitRemote
+from miyabi_workspace import Mirror, Workspace
+
+
+@dataclass(frozen=True)
+class Repository:
+    """`git` runs at the top of the working tree. `git_dir` is the one that linked worktrees share."""
+
+    git: Git
+    git_dir: Path
+    index: Path
+    object_format: str
+
+    @classmethod
+    def at(cls, git: Git) -> Self:
+        flags = ("--show-toplevel", "--git-common-dir", "--git-path", "index", "--show-object-format")
+        found = git.attempt("rev-parse", "--path-format=absolute", *flags)
+        if "dubious ownership" in found.err:
+            raise MiyabiError(Code.GIT_ERROR, found.err.strip())
+        if not found.ok:
+            raise MiyabiError(Code.NO_GIT_REPOSITORY, f"{git.cwd} is not inside a git repository")
+        root, git_dir, index, object_format = os.fsdecode(found.stdout).splitlines()
+        return cls(git.at(Path(root)), Path(git_dir), Path(index), object_format)
+
+    @property
+    def object_folders(self) -> list[Path]:
+        own = self.git_dir / "objects"
+        listing = own / "info" / "alternates"
+        borrowed = listing.read_text(errors="surrogateescape").splitlines() if listing.is_file() else []
+        return [own, *((own / name).resolve() for name in borrowed)]
+
+    def mirror(self, path: Path) -> Mirror:
+        if not (path / "HEAD").is_file():
+            flags = ("--quiet", "--bare", "--template=", f"--object-format={self.object_format}")
+            self.git("init", *flags, str(path))
+        _write(path / "objects" / "info" / "alternates", os.fsencode(self.git_dir / "objects") + b"\n")
+        # Builds take their version from tags, and git must know where a shallow history ends.
+        tags = self.git.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        _write(path / "packed-refs", tags)
+        if (self.git_dir / "shallow").is_file():
+            _write(path / "shallow", (self.git_dir / "shallow").read_bytes())
+        else:
+            (path / "shallow").unlink(missing_ok=True)
+        git = self.git.at(path).with_env(GIT_DIR=str(path))
+        return Mirror(path, git, GitRemote(str(self.git.cwd)), Writes(dry_run=True), self.git)
+
+    def fill_gaps(self, base: str, head: str) -> None:
+        """A partial clone fetches a file when its own git reads it, which the mirror's cannot."""
+        if self.git.attempt("config", "--get-regexp", r"\.promisor$").ok:
+            empty = self.git("hash-object", "-t", "tree", "--stdin")
+            self.git.raw("diff-tree", "-r", "--shortstat", empty, base)
+            self.git.raw("log", "--shortstat", "--cc", "--format=", f"{base}..{head}")
+
+    def working_tree(self, mirror: Mirror, leave_out: Collection[str]) -> str:
+        """The tree that `git add --all` would stage, less litter. New objects go to the mirror alone."""
+        with tempfile.TemporaryDirectory(prefix="miyabi-") as scratch:
+            index = Path(scratch, "index")
+            if self.index.is_file():
+                shutil.copy2(self.index, index)
+            git = self.git.with_env(
+                GIT_INDEX_FILE=str(index), GIT_OBJECT_DIRECTORY=str(mirror.path / "objects")
+            )
+            return Workspace(self.git.cwd, git.with_settings({"core.splitIndex": "false"})).tree(leave_out)
+
+
+def commit_of(mirror: Mirror, tree: str, parent: str) -> str:
+    """The same commit every time for the same tree and parent."""
+    identity = {
+        "NAME": "Miyabi",
+        "EMAIL": "miyabi@localhost",
+        "DATE": mirror.git("log", "-1", "--no-show-signature", "--format=%cI", parent),
+    }
+    git = mirror.git.with_env(
+        **{f"GIT_{who}_{key}": v for who in ("AUTHOR", "COMMITTER") for key, v in identity.items()}
+    )
+    return git("commit-tree", "--no-gpg-sign", "-p", parent, "-m", "The change", tree)
+
+
+def _write(path: Path, content: bytes) -> None:
+    """In one step, since another judgement may be reading it."""
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+        draft.write(content)
+    Path(draft.name).replace(path)

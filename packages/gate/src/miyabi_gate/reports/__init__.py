@@ -1,0 +1,1 @@
+"""A verdict for people and for other programs, one module for each form."""
