@@ -58,6 +58,7 @@ def test_a_failing_check_goes_back_to_the_engine_with_its_output(make_shop):
     assert shop.repo.git("rev-list", "--count", f"main..{result['pullRequest']['branch']}") == "1"
 
 
+@pytest.mark.proof
 def test_attempts_persist_across_runs_and_only_a_person_renews_them(make_shop):
     shop = make_shop(review={"attempts": 2})
     shop.script(code=[{"files": BREAKS_A_TEST}] * 2 + [{"files": {"app/unknown.py": None, **feature("f")}}])
@@ -186,6 +187,7 @@ def test_work_already_on_the_branch_and_its_pull_request_are_adopted(make_shop):
     assert pull.body.startswith("My words.\n\n<!-- miyabi:begin evidence -->")
 
 
+@pytest.mark.proof
 def test_a_commit_pushed_while_the_engine_works_is_never_overwritten(make_shop):
     shop = make_shop()
     number = shop.issue()
@@ -197,6 +199,7 @@ def test_a_commit_pushed_while_the_engine_works_is_never_overwritten(make_shop):
     assert shop.repo.git("rev-parse", f"miyabi/issue-{number}~1") == theirs
 
 
+@pytest.mark.proof
 def test_a_new_start_after_a_closed_pull_request_keeps_a_persons_commit_under_ours(make_shop):
     shop = make_shop()
     number = shop.issue()
@@ -249,6 +252,7 @@ def test_an_interrupt_ends_the_engine_frees_the_lease_and_uses_no_attempt(make_s
     assert (shop.record(number)["lease"], shop.record(number)["round"]) == (None, None)
 
 
+@pytest.mark.proof
 def test_a_killed_workers_lease_is_taken_over_at_once_and_its_checkout_removed(make_shop):
     shop = make_shop()
     shop.script(code=[{"hold": True}, {}])
@@ -288,6 +292,7 @@ def test_a_writers_blocked_label_stops_the_issue(make_shop):
     assert shop("run", number, "--retry").data["steps"] == ["review", "publish"]
 
 
+@pytest.mark.proof
 def test_a_reopened_issue_gets_a_new_pull_request_on_retry(make_shop):
     shop = make_shop()
     number = shop.issue()

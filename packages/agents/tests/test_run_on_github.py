@@ -28,6 +28,7 @@ def test_an_issue_takes_at_most_30_requests_and_12_writes_at_its_dearest(make_sh
     assert sum(request.write for request in requests) <= 12
 
 
+@pytest.mark.proof
 def test_an_idle_tick_costs_no_rate_limit_and_pushes_nothing(make_shop):
     shop = make_shop(hub={"clock": FakeClock()}, review={"attempts": 1})
     reviewing, blocked = shop.issue(approved=True), shop.issue(approved=True)
@@ -48,6 +49,7 @@ def test_an_idle_tick_costs_no_rate_limit_and_pushes_nothing(make_shop):
     assert not any(request.write for request in idle)
 
 
+@pytest.mark.proof
 def test_an_outage_delays_the_work_and_does_not_end_the_run(make_shop):
     shop = make_shop(hub={"clock": FakeClock()})
     number, clock = shop.issue(approved=True), shop.hub.clock
@@ -87,6 +89,7 @@ def test_an_outcome_that_stays_unknown_names_the_command_that_reconciles(make_sh
     assert shop("run", number).data["steps"] == ["publish"]
 
 
+@pytest.mark.proof
 def test_auto_merge_takes_only_the_judged_commit_with_green_ci(make_shop):
     shop = make_shop(merge="auto")
     green, pushed_to, unproven = shop.issue(), shop.issue(), shop.issue()
@@ -168,6 +171,7 @@ def test_a_reader_cannot_approve(make_shop):
     assert (ran.code, ran.error["code"], shop.hub.fake.writes) == (5, "AUTH_INSUFFICIENT_PERMISSIONS", [])
 
 
+@pytest.mark.proof
 def test_a_shallow_clone_gets_its_merge_base_and_stays_as_it_was(make_shop, tmp_path):
     shop = make_shop()
     shop.hub.push("theirs", feature("theirs"))
@@ -227,6 +231,7 @@ def test_a_command_whose_event_is_not_listed_yet_is_not_lost(make_shop):
     assert shop("run", number, "--approved-only").data["state"] == "reviewing"
 
 
+@pytest.mark.proof
 def test_a_sub_issue_that_another_worker_met_first_still_joins_its_parent(make_shop):
     shop = make_shop(asks=True, triage={"use_engine": False}, hub={"clock": FakeClock()})
     shop.script(plan=[plan_of(("a",), ("b", "a"))])
