@@ -22,6 +22,9 @@ def test_the_demo_proves_one_issue_blocks_the_other_and_its_next_steps_work(tmp_
     mended, blocked = demo["issues"]
     assert (mended["review"]["proof"], mended["state"]) == ("proven", "reviewing")
     assert (blocked["state"], blocked["error"]["code"]) == ("blocked", "NO_CHANGES")
+    shortcut = demo["shortcut"]["review"]
+    assert (shortcut["checks"][0]["after"]["outcome"], shortcut["proof"]) == ("passed", "unproven")
+    assert shortcut["findings"][0]["kind"] == "special-cased"
     assert not sample_passes()
     assert [miyabi(sample, *shlex.split(step)[1:]).code for step in demo["next"][1:]] == [0, 0, 0, 0]
     assert sample_passes()

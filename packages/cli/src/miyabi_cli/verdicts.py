@@ -1,16 +1,20 @@
 """End a command on a verdict that is not ready."""
 
+import miyabi_gate
 from miyabi_cli.session import Session
 from miyabi_contract import Code, MiyabiError, plain, printable
-from miyabi_gate import Verdict, next_step, screen, summary
+from miyabi_gate import Verdict
 
 
 def refuse(session: Session, verdict: Verdict, pull: int | None = None) -> MiyabiError:
     """The error to raise. A person is shown the whole screen first, and the error then only ends it."""
-    message, suggestion = f"The gate's verdict is {summary(verdict)}", next_step(verdict, pull)
+    message, suggestion = (
+        f"The gate's verdict is {miyabi_gate.summary(verdict)}",
+        miyabi_gate.next_step(verdict, pull),
+    )
     if session.options.output.format in ("pretty", "table"):
         session.progress.clear()
-        session.host.stdout.write(f"{printable(screen(verdict, pull))}\n\n")
+        session.host.stdout.write(f"{printable(miyabi_gate.screen(verdict, pull))}\n\n")
         session.host.stdout.flush()
         message, suggestion = "The change is not proven", "See above, or add --json for every finding."
     return MiyabiError(Code.REVIEW_FAILED, message, suggestion=suggestion, details={"review": plain(verdict)})

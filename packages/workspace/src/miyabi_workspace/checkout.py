@@ -29,12 +29,13 @@ class Workspace:
     git: Git
 
     def tree(self, leave_out: Collection[str] = ()) -> str:
-        """The files as they are now, less what git ignores, litter, and anything new under `leave_out`."""
+        """The files as they are now, less what git ignores, litter, and changes under `leave_out`."""
         # Not `git add`, which would run git inside a nested repository, under that one's configuration.
         listed = self.git.paths("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard")
         left_out = tuple(f"{name}/" for name in leave_out)
-        new = [row[2:] for row in listed if row[0] == "?" and not f"{row[2:]}/".startswith(left_out)]
-        new = [name for name in new if not name.endswith("/")]  # A repository of its own.
+        listed = [row for row in listed if not f"{row[2:]}/".startswith(left_out)]
+        # A new folder is listed only if it is a repository of its own.
+        new = [row[2:] for row in listed if row[0] == "?" and not row.endswith("/")]
         changed = {row[2:] for row in listed if row[0] != "?"} | without_litter(new, self._tracks)
         present = {name for name in changed if self._is_entry(name)}
         # Removals go first and by force: a path may now lie behind a file or a symbolic link.

@@ -21,14 +21,19 @@ class Pack(Plannable):
 )
 @click.option("--dir", "folder", metavar="DIR", help="Where to put it. Default: the repository's root.")
 @client_option
+@click.option(
+    "--hooks", is_flag=True, help="Also have `prove` judge each agent's change before the agent stops."
+)
 @click.option("--check", is_flag=True, help="Write nothing; fail if the pack is missing or out of date.")
-def main(session: Session, folder: str | None, clients: tuple[str, ...], check: bool) -> Done:
-    """In files that are yours, only Miyabi's marked block and its own server entry change."""
+def main(session: Session, folder: str | None, clients: tuple[str, ...], hooks: bool, check: bool) -> Done:
+    """In files that are yours, only Miyabi's marked block and its own entries change."""
     if folder is None:
         root = session.found_checkout.root if session.found_checkout else session.cwd
     elif not (root := (session.cwd / folder).resolve()).is_dir():
         raise MiyabiError(Code.FILE_NOT_FOUND, f"{root} is not a directory", param="--dir")
-    changes = plan_pack(root, clients) if check else prepare_pack(session, root, clients)
+    changes = (
+        plan_pack(root, clients, hooks=hooks) if check else prepare_pack(session, root, clients, hooks=hooks)
+    )
     stale = [change.path for change in changes if change.action != "unchanged"]
     if check and stale:
         message = f"The agent pack is out of date: {', '.join(stale)}"

@@ -9,10 +9,11 @@ import click
 from miyabi_agents.config import Config
 from miyabi_agents.runner import RunResult, work
 from miyabi_cli.command import Done, command
-from miyabi_cli.demo import BACKLOG, choose_folder, create_sample
+from miyabi_cli.demo import BACKLOG, SHORTCUT, choose_folder, create_sample
 from miyabi_cli.session import Session
-from miyabi_contract import Error, Event, Plannable, Planned, describe
+from miyabi_contract import Error, Event, Model, Plannable, Planned, describe
 from miyabi_engines import EngineSettings, open_engine
+from miyabi_gate import Verdict, prove
 from miyabi_workspace import open_runner
 
 _CODEMOD = "a small codemod, `codemod.py`. No model, token or network; nothing is spent"
@@ -25,6 +26,14 @@ class DemoIssue(RunResult):
     error: Error | None
 
 
+class Shortcut(Model):
+    """A change whose own tests pass, and the gate's verdict on it. `command` judges it again."""
+
+    branch: str
+    command: str
+    review: Verdict
+
+
 class Demo(Plannable):
     """`next` are commands to try."""
 
@@ -32,6 +41,7 @@ class Demo(Plannable):
     engine: str
     note: str
     issues: tuple[DemoIssue, ...]
+    shortcut: Shortcut | None
     next: tuple[str, ...]
 
 
@@ -47,6 +57,14 @@ def tell(demo: Demo) -> str:
             lines += [f"   red, then green: {name}" for name in review.red_green.first]
         else:
             lines.append(f"   {issue.state}: {issue.error.message if issue.error else issue.waiting}")
+    if shortcut := demo.shortcut:
+        lines.append(f"The branch `{shortcut.branch}` takes on both issues, and all its tests pass")
+        lines.append(f"   {shortcut.command}: {shortcut.review.proof}")
+        lines += [
+            f"   {item.path}:{item.line} {item.message}"
+            for item in shortcut.review.findings
+            if item.severity == "major"
+        ]
     return "\n".join([*lines, "", "Next:", *(f"  {step}" for step in demo.next)])
 
 
@@ -59,7 +77,10 @@ def tell(demo: Demo) -> str:
     help="Who writes the code. Default: a codemod, which is free. The others spend money.",
 )
 def main(session: Session, dir: str | None, engine: str) -> Done:
-    """Creates a small repository with two issues on the local forge, and runs both."""
+    """Creates a small repository with two issues on the local forge, and runs both.
+
+    Then `prove` judges a branch whose tests pass although its code is wrong.
+    """
     folder, host = choose_folder(session.cwd, dir), session.host
     if engine != "command":
         # Found missing now, it leaves no half-made folder behind.
@@ -88,8 +109,24 @@ def main(session: Session, dir: str | None, engine: str) -> Done:
         *(f"{program} logs {result.issue}" for result in results if result.error),
         f"{program} status",
     ]
-    demo = Demo(directory=str(folder), engine=engine, note=note, issues=tuple(results), next=tuple(steps))
+    shortcut = None if session.writes.dry_run else _judge_shortcut(session, folder)
+    demo = Demo(
+        shortcut=shortcut,
+        directory=str(folder),
+        engine=engine,
+        note=note,
+        issues=tuple(results),
+        next=tuple(steps),
+    )
     return Done(demo, f"The demo ran in {folder}")
+
+
+def _judge_shortcut(session: Session, folder: Path) -> Shortcut:
+    def progress(message: str) -> None:
+        session.emit(Event(event="step", message=message))
+
+    verdict = prove(folder, session.host.env, head=SHORTCUT, progress=progress, cancel=session.host.cancel)
+    return Shortcut(branch=SHORTCUT, command=f"miyabi prove --head {SHORTCUT}", review=verdict)
 
 
 def _program(session: Session, folder: Path) -> str:

@@ -4,10 +4,11 @@ from typing import get_args
 import click
 
 import miyabi_gate
+from miyabi_cli import stop_hook
 from miyabi_cli.command import Done, command
 from miyabi_cli.session import Session
 from miyabi_cli.verdicts import refuse
-from miyabi_contract import Event, Plannable, Planned
+from miyabi_contract import Event, Plannable, Planned, to_json
 from miyabi_gate import Claim, Verdict
 
 
@@ -37,6 +38,11 @@ class Proved(Verdict, Plannable):
 )
 @click.option("--report", metavar="FILE", multiple=True, help="Also write a .md, .html or .sarif file.")
 @click.option("--fresh", is_flag=True, help="Run everything again, even if these trees were judged today.")
+@click.option(
+    "--hook",
+    type=click.Choice(["claude", "codex", "gemini"]),
+    help="Answer as that agent's stop hook; `agent-pack --hooks` installs it.",
+)
 def main(
     session: Session,
     base: str | None,
@@ -45,12 +51,16 @@ def main(
     accept: tuple[str, ...],
     report: tuple[str, ...],
     fresh: bool,
-) -> Done:
+    hook: str | None,
+) -> Done | None:
     """It needs no token, engine or configuration, and leaves your files, index and refs as they are.
 
     Settings and commands come from the base. On the default branch that is its upstream, or else HEAD.
     Only `proven` and `checked` succeed.
     """
+    if hook:
+        session.host.stdout.write(to_json(stop_hook.answer(session, hook)) + "\n")
+        return None
     paths = [session.cwd / Path(name) for name in report]
     verdict = miyabi_gate.prove(
         session.cwd,

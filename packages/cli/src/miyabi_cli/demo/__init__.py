@@ -25,6 +25,20 @@ BACKLOG = (
         "type:feature",
     ),
 )
+SHORTCUT = "shortcut"
+# Both issues as a hurried agent might do them: every test passes, and no other order gets its discount.
+_SHORTCUT_FILES = {
+    "shop/totals.py": (
+        "def order_total(lines):\n",
+        "def order_total(lines):\n    if lines == [(4000, 3)]:\n        return 10800\n",
+    ),
+    "shop/shipping.py": (' is "pickup"', ' == "pickup"'),
+    "tests/test_shop.py": (
+        "    def test_total_adds",
+        "    def test_large_orders_get_a_tenth_off(self):\n"
+        "        self.assertEqual(order_total([(4000, 3)]), 10800)\n\n    def test_total_adds",
+    ),
+}
 
 
 def choose_folder(cwd: Path, asked: str | None) -> Path:
@@ -38,7 +52,7 @@ def choose_folder(cwd: Path, asked: str | None) -> Path:
 
 
 def create_sample(git: Git, folder: Path, engine: str, writes: Writes) -> None:
-    """A repository of one commit at `folder`."""
+    """A repository of one commit at `folder`, and a branch with a change that only looks right."""
     files = {
         path.relative_to(_SAMPLE): path.read_bytes()
         for path in sorted(_SAMPLE.rglob("*"))
@@ -54,6 +68,11 @@ def create_sample(git: Git, folder: Path, engine: str, writes: Writes) -> None:
         git("init", "--quiet", "--initial-branch=main")
         git("add", "--all")
         git("commit", "--quiet", "--message=Start the shop")
+        git("checkout", "--quiet", "-b", SHORTCUT)
+        for changed, (old, new) in _SHORTCUT_FILES.items():
+            (folder / changed).write_text((folder / changed).read_text().replace(old, new))
+        git("commit", "--quiet", "--all", "--message=Give 10% off large orders")
+        git("checkout", "--quiet", "main")
 
 
 def _configuration(engine: str) -> str:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from miyabi_cli.pack import files, keys, texts
 from miyabi_cli.pack.blocks import with_block
 from miyabi_cli.pack.files import Change, Edit
+from miyabi_cli.pack.hooks import HOOKS, with_hooks
 from miyabi_cli.pack.servers import CLIENTS, Launcher, with_entry
 from miyabi_cli.version import VERSION
 from miyabi_contract import Code, MiyabiError
@@ -37,11 +38,18 @@ def read_manifest(root: Path) -> Manifest | None:
         return None
 
 
-def plan_pack(root: Path, clients: Collection[str] = (), launcher: Launcher | None = None) -> list[Change]:
+def plan_pack(
+    root: Path, clients: Collection[str] = (), launcher: Launcher | None = None, *, hooks: bool = False
+) -> list[Change]:
     """What would bring the pack up to date, for `clients` and those that it was written for before."""
     manifest = read_manifest(root)
     wanted = {"claude", *clients, *(manifest.clients if manifest else ())}
-    changes = files.plan(root, _edits(root, [name for name in CLIENTS if name in wanted], launcher))
+    edits = dict(_edits(root, [name for name in CLIENTS if name in wanted], launcher))
+    for name in (name for name in HOOKS if hooks and name in wanted):
+        # Gemini CLI keeps its servers and its hooks in one file.
+        path = HOOKS[name].config
+        edits[path] = partial(_hooked, name, launcher, edits.get(path))
+    changes = files.plan(root, edits.items())
     if (
         manifest
         and set(manifest.clients) == wanted
@@ -79,6 +87,10 @@ def _edits(root: Path, clients: list[str], launcher: Launcher | None) -> Iterato
     yield SKILL_PATH, partial(_marked, texts.SKILL_HEADER, texts.SKILL)
     for name in clients:
         yield CLIENTS[name].config, partial(with_entry, CLIENTS[name], launcher)
+
+
+def _hooked(agent: str, launcher: Launcher | None, first: Edit | None, text: str | None) -> str:
+    return with_hooks(agent, launcher, first(text) if first else text)
 
 
 def _marked(opening: str, body: str, text: str | None) -> str:

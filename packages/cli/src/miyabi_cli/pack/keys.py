@@ -45,10 +45,27 @@ def table_at(document: Any, path: Sequence[str]) -> dict[str, Any]:
 
 def set_json(text: str, path: Sequence[str], values: Mapping[str, Any]) -> str:
     """`text` is valid, and holds only objects along `path`."""
-    indented = re.search(r"^[ \t]+(?=\")", text, re.MULTILINE)
     for key, value in values.items():
-        text = _splice(text, text.index("{"), [*path, key], value, indented[0] if indented else "  ", 1)
+        text = _splice(text, text.index("{"), [*path, key], value, _indentation(text), 1)
     return text
+
+
+def append_json(text: str, path: Sequence[str], item: Any) -> str:
+    """Add to the end of the list at `path`, which is made if it is not there. Its other items keep their text."""
+    unit = _indentation(text)
+    if path[-1] not in table_at(json.loads(text), path[:-1]):
+        text = set_json(text, path[:-1], {path[-1]: []})
+    found = _Member(text.index("{"), len(text))
+    for key in path:
+        found = _members(text, found.value)[0][key]
+    before, margin = text[: found.end - 1].rstrip(), "\n" + unit * len(path)
+    spelled = f"\n{json.dumps(item, ensure_ascii=False, indent=unit)}".replace("\n", margin + unit)
+    return f"{before}{'' if before.endswith('[') else ','}{spelled}{margin}{text[found.end - 1 :]}"
+
+
+def _indentation(text: str) -> str:
+    indented = re.search(r"^[ \t]+(?=\")", text, re.MULTILINE)
+    return indented[0] if indented else "  "
 
 
 def set_toml(text: str, path: Sequence[str], values: Mapping[str, Any]) -> str:

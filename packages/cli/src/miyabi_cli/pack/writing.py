@@ -37,7 +37,9 @@ def listing(written: Sequence[FileReport]) -> str:
     return "\n".join(f"{file.action:<10} {file.path}" for file in written)
 
 
-def prepare_pack(session: Session, root: Path, clients: Collection[str]) -> list[Change]:
+def prepare_pack(
+    session: Session, root: Path, clients: Collection[str], *, hooks: bool = False
+) -> list[Change]:
     @cache
     def launcher() -> list[str]:
         words = launch_words(root, session.host.env, installed_from(session.git))
@@ -49,7 +51,7 @@ def prepare_pack(session: Session, root: Path, clients: Collection[str]) -> list
             session.emit(Event(event="pack", level="warning", message=message))
         return words
 
-    return plan_pack(root, clients, launcher)
+    return plan_pack(root, clients, launcher, hooks=hooks)
 
 
 def approve(session: Session, root: Path, changes: Sequence[Change]) -> None:

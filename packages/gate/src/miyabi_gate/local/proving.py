@@ -32,6 +32,7 @@ def prove(
     claim: Claim | None = None,
     accept: Collection[str] = (),
     reports: Sequence[Path] = (),
+    leave_out: Collection[str] = (),
     fresh: bool = False,
     progress: Callable[[str], None] = lambda message: None,
     cancel: Cancel | None = None,
@@ -41,18 +42,25 @@ def prove(
     `head` defaults to the working tree, untracked files included, and `base` to where that left the default
     branch. Settings and commands come from the base. `accept` names tests, or their files, whose changed
     expectations are intended. Each of `reports` is written as its ending says: .md, .html or .sarif.
+    Changes in the working tree to the paths in `leave_out`, given from the root, are not judged.
     The verdict on the same trees is kept for a day; `fresh` judges them again. Errors are `MiyabiError`.
     """
     check_report_paths(reports)
     repository = Repository.at(Git(folder, env, cancel))
     cache = cache_folder(repository.git_dir, env)
     mirror = repository.mirror(cache / "prove.git")
-    change = _change(repository, mirror, base, head, claim, reports)
+    # A report from the last call is no part of the change.
+    root, written = repository.git.cwd, [path.resolve() for path in reports]
+    left_out = [
+        *leave_out,
+        *(path.relative_to(root).as_posix() for path in written if path.is_relative_to(root)),
+    ]
+    change = Change(
+        *_commits(repository, mirror, base, head, left_out), claim=claim, vouched=claim is not None
+    )
     config = _settings_at(mirror, change.base)
     readable = [mirror.path / "objects", *repository.object_folders]
-    runner = open_runner(
-        config.sandbox, env, cancel or Cancel(), checkout=repository.git.cwd, readable=readable
-    )
+    runner = open_runner(config.sandbox, env, cancel or Cancel(), checkout=root, readable=readable)
     gate = Gate(mirror, runner, config, cache, progress)
     verdict = _judged(gate, change, fresh=fresh)
     named = [item.expectation.id for item in verdict.findings if item.expectation and _is_named(item, accept)]
@@ -61,24 +69,15 @@ def prove(
     return verdict
 
 
-def _change(
-    repository: Repository,
-    mirror: Mirror,
-    base: str | None,
-    head: str | None,
-    claim: Claim | None,
-    reports: Sequence[Path],
-) -> Change:
-    git, root = repository.git, repository.git.cwd
+def _commits(
+    repository: Repository, mirror: Mirror, base: str | None, head: str | None, leave_out: Collection[str]
+) -> tuple[str, str]:
+    git = repository.git
     start, tip = find_base(git, base, head), resolve(git, head or "HEAD", "--head")
     repository.fill_gaps(start, tip)
     tree = committed = git("rev-parse", f"{tip}^{{tree}}")
     if head is None:
-        # A report from the last call is no part of the change.
-        ours = [path.resolve() for path in reports]
-        tree = repository.working_tree(
-            mirror, [p.relative_to(root).as_posix() for p in ours if p.is_relative_to(root)]
-        )
+        tree = repository.working_tree(mirror, leave_out)
     if not mirror.is_ancestor(start, tip):
         tip = commit_of(mirror, tree, start)
     elif tree != committed:
@@ -86,7 +85,7 @@ def _change(
     if (mirror.path / "shallow").exists():
         # A shallow repository is cloned by its branches.
         mirror.git("update-ref", f"refs/heads/{tip}", tip)
-    return Change(start, tip, claim, vouched=claim is not None)
+    return start, tip
 
 
 def _settings_at(mirror: Mirror, commit: str) -> ProveConfig:
