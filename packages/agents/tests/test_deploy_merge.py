@@ -82,7 +82,7 @@ def test_a_failure_is_not_retried_and_keeps_the_next_environment_safe(site):
 def test_a_cut_off_merge_holds_later_ones_and_is_not_repeated_once_settled(site):
     killed, later = site.commit("killed"), site.commit("later")
     assert [merge(site, killed), merge(site, killed), merge(site, later)] == ["OUTCOME_UNKNOWN"] * 3
-    assert site("resolve_options", "--outcome", "unchanged").code == 0
+    assert site("settle", "--outcome", "unchanged").code == 0
     assert [merge(site, killed), merge(site, later)] == ["DEPLOY_FAILED", ["succeeded"]]
     assert site.ran == ["killed", "later"]
 
