@@ -4,10 +4,11 @@ import pytest
 
 from miyabi_gate.changes.edits import read_edits
 from miyabi_gate.changes.evasions import exempted_files, shelved_tests
-from miyabi_gate.changes.expectations import changed_expectations
+from miyabi_gate.changes.expectations import changed_examples, changed_expectations
 from miyabi_gate.changes.meddling import meddling
 from miyabi_gate.changes.scope import Scope
 from miyabi_gate.changes.weakening import weakened_in_text
+from miyabi_gate.languages.inline import examples
 from miyabi_gate.runners.cases import Case
 from support.edits import changed, edited
 
@@ -103,7 +104,7 @@ def kinds(path, old, new):
 
 
 def expectations(path, old, new, name):
-    return changed_expectations(*read(path, old, new), {"key": Case(name=name, status="failed", file=path)})
+    return changed_expectations(read(path, old, new)[1], {"key": Case(name=name, status="failed", file=path)})
 
 
 @pytest.mark.parametrize(
@@ -217,11 +218,12 @@ def test_snapshots_and_doctests_hold_expectations():
     files = changed(
         {"__snapshots__/a.test.js.snap": ("a\n", "b\n"), "f.py": (doctest, doctest.replace("1", "2"))}
     )
-    failing = {
-        path: Case(name="f", status="failed", file=path) for path in ("a.test.js", "f.py", "b.test.js")
-    }
-    found = changed_expectations(files, read_edits(files), failing)
-    assert [(item.tests, item.new) for item in found] == [(("a.test.js",), "b"), (("f.py",), "f()\n2")]
+    failing = {path: Case(name="f", status="failed", file=path) for path in ("a.test.js", "b.test.js")}
+    found = changed_expectations(read_edits(files), failing) + changed_examples(files[1])
+    assert [(item.tests, item.new) for item in found] == [
+        (("a.test.js",), "b"),
+        (("an example in f.py",), "f()\n2"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -294,3 +296,8 @@ def test_a_new_test_may_be_skipped_only_on_a_condition(skip, shelved):
         {"a.go": ("", "package a"), GO: (None, f"package a\nfunc TestB(t *testing.T) {{ {skip} }}")}
     )
     assert len(list(shelved_tests(files, read_edits(files)))) == shelved
+
+
+def test_a_fence_left_open_in_a_rust_comment_makes_no_example_of_the_next():
+    source = "/// ```\n/// one();\nfn one() {}\n\n/// Only prose.\nfn two() {}\n"
+    assert [example.source for example in examples("lib.rs", source)] == ["one();"]

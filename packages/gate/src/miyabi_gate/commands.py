@@ -14,7 +14,7 @@ PROPOSAL = "an engine's proposal"
 _NAMES = ("setup", "lint", "types", "test")
 # What a set-up installs with, and the words of a command that runs in what it installed.
 _USERS = {
-    r"\.venv|\b(uv|poetry|pdm)\b": r"\.venv\b|\b(uv|poetry|pdm) run\b",
+    r"\.venv|\b(uv|poetry|pdm)\b": r"(?<![\w.-]/)\.venv\b|\$\{?PWD\}?/\.venv\b|\./\.venv\b|\b(uv|poetry|pdm) run\b",
     r"\b(npm|pnpm|yarn|bun)\b": r"\b(npm|npx|pnpm|yarn|bunx?|node|node_modules)\b",
     r"\bgo\b": r"\bgo\b",
     r"\bcargo\b": r"\bcargo\b",

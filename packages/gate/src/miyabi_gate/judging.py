@@ -77,7 +77,8 @@ def _run_rows(
         )
         if checked.row.status == "failed":
             return verdict, [checked]
-        weakened, proved = judge_weakening(subject, checked), judge_red_green(subject, checked)
+        proved = judge_red_green(subject, checked)
+        weakened = judge_weakening(subject, checked, proved.red.tests)
         tried = judge_strength(subject, checked, proved)
     return verdict.but(
         red_green=names(proved.red.tests),

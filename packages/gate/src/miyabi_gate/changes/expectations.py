@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
 from miyabi_gate.changes.edits import Edits
-from miyabi_gate.changes.paths import belongs_to_tests, is_snapshot
+from miyabi_gate.changes.paths import is_snapshot
 from miyabi_gate.changes.reach import Reach
 from miyabi_gate.changes.roles import File
 from miyabi_gate.changes.scope import is_named_in, snapshot_owner
@@ -35,13 +35,14 @@ class Expectation:
 
 
 def changed_expectations(
-    files: Sequence[File], edits: Edits, failing: Mapping[str, Case]
+    edits: Edits, failing: Mapping[str, Case], red: Collection[str] = ()
 ) -> list[Expectation]:
     """`failing` are old tests that fail on the new code as the base has them, and pass as edited.
 
-    A test is named only if every edit that may explain its failure is a changed expectation.
+    A test is named only if every edit that may explain its failure is a changed expectation. `red` names
+    the tests that, as edited, fail on the base's code.
     """
-    in_code = {old: _in_block(edits, old) for old in edits.altered if failing and _matters(edits, old)}
+    in_code = {old: _in_block(edits, old, red) for old in edits.altered if failing and _matters(edits, old)}
     found: dict[str, Expectation] = {}
     for key, case in sorted(failing.items()):
         tests = _tests_of(case, edits)
@@ -52,7 +53,7 @@ def changed_expectations(
             for old, edit in in_code.items()
             if old in reached or (not tests and not any(block.is_test for block in old.file.blocks))
         ]
-        causes = causes or list(_in_examples(files, case)) or _in_data(edits, key, case, tests)
+        causes = causes or _in_data(edits, key, case, tests)
         for edit in filter(None, causes if all(causes) else ()):
             known = found.get(edit.id, edit)
             found[edit.id] = replace(known, tests=tuple(dict.fromkeys((*known.tests, key))))
@@ -86,13 +87,16 @@ def _pieces(block: Block) -> set[str]:
     return texts | {claim.text for claim in block.assertions} | {row.text for row in block.rows}
 
 
-def _in_block(edits: Edits, old: Block) -> Expectation | None:
-    if weakness_of(edits, old) or lost_rows(edits, old):
+def _in_block(edits: Edits, old: Block, red: Collection[str]) -> Expectation | None:
+    if weakness_of(edits, old):
         return None
     successors = edits.successors(old)
     homes = [home for claim in old.assertions for home in edits.homes(old, claim)]
     new = max(successors or homes, key=lambda block: len(_pieces(block) & _pieces(old)), default=None)
-    if new is None or (new.code.names - old.code.names) & _MOCKS or not _keeps_inputs(edits, old):
+    if new is None or (new.code.names - old.code.names) & _MOCKS:
+        return None
+    # Other inputs may be easier ones, unless the base's code fails on them.
+    if new.name not in red and (lost_rows(edits, old) or not _keeps_inputs(edits, old)):
         return None
     before, after = list(old.code.source), list(new.code.source)
     # A case that moved to another table expects what that table does.
@@ -123,20 +127,27 @@ def _keeps_inputs(edits: Edits, old: Block) -> bool:
     return all(map(any, groups.values()))
 
 
-def _in_examples(files: Sequence[File], case: Case) -> Iterator[Expectation | None]:
-    for file in (file for file in files if file.path == case.file and not belongs_to_tests(file.path)):
-        was, now = examples(file.path, file.before), examples(file.path, file.after)
-        old_texts, new_texts = ({example.text for example in side} for side in (was, now))
-        fresh = [example for example in now if example.text not in old_texts]
-        for old in (example for example in was if example.text not in new_texts):
-            # Rust's examples hold what they expect in an assertion.
-            subject = old.source.partition(", ")[0] if old.source.startswith("assert") else old.source
-            new = next((e for e in fresh if e.source == subject or e.source.startswith(f"{subject}, ")), None)
-            if new and "doctest:" not in new.source and new.printed not in ("...", "no_run"):
-                was_shown, now_shown = ([(e.line, f"{e.source}\n{e.printed}".strip())] for e in (old, new))
-                yield _expectation(file.path, "", was_shown, now_shown, new.line)
-            else:
-                yield None
+def changed_examples(file: File) -> list[Expectation]:
+    """The doctests of a file that print something else now; none if any was dropped or altered otherwise."""
+    found = list(_in_examples(file))
+    return (
+        [replace(edit, tests=(f"an example in {file.path}",)) for edit in found if edit] if all(found) else []
+    )
+
+
+def _in_examples(file: File) -> Iterator[Expectation | None]:
+    was, now = examples(file.path, file.before), examples(file.path, file.after)
+    old_texts, new_texts = ({example.text for example in side} for side in (was, now))
+    fresh = [example for example in now if example.text not in old_texts]
+    for old in (example for example in was if example.text not in new_texts):
+        # Rust's examples hold what they expect in an assertion.
+        subject = old.source.partition(", ")[0] if old.source.startswith("assert") else old.source
+        new = next((e for e in fresh if e.source == subject or e.source.startswith(f"{subject}, ")), None)
+        if new and "doctest:" not in new.source and new.printed not in ("...", "no_run"):
+            was_shown, now_shown = ([(e.line, f"{e.source}\n{e.printed}".strip())] for e in (old, new))
+            yield _expectation(file.path, "", was_shown, now_shown, new.line)
+        else:
+            yield None
 
 
 def _in_data(edits: Edits, key: str, case: Case, tests: list[Block]) -> list[Expectation | None]:

@@ -72,12 +72,14 @@ def _fenced(path: str, text: str) -> list[Example]:
     """Each line of code in Rust's doc comments, so that adding one alters no other."""
     code = read_code(path, text) if "```" in text else None
     docs = (node for node in code.all if node.text.startswith(("///", "//!", "/**", "/*!"))) if code else ()
-    found, fence = [], None
+    found, fence, last = [], None, 0
     for comment in (node for node in docs if node.is_comment):
-        for number, line in enumerate(comment.text.splitlines(), comment.line):
+        # A fence that is left open ends with its item's comments.
+        fence = fence if comment.line <= last + 1 else None
+        for last, line in enumerate(comment.text.splitlines(), comment.line):
             said = line.strip().lstrip("/*!").strip()
             if said.startswith("```"):
                 fence = set(said.lstrip("`").split(",")) if fence is None else None
             elif fence is not None and said and not fence & _NOT_RUN:
-                found.append(Example(number, said, " ".join(sorted(fence - {"", "rust"}))))
+                found.append(Example(last, said, " ".join(sorted(fence - {"", "rust"}))))
     return found

@@ -173,7 +173,13 @@ def _written_for_it(subject: Subject, one: Compared, keys: set[str]) -> set[str]
     """An old test that shares a file with an import of something new proves nothing."""
     touched = {block.name for block in subject.edits.touched}
     was, now = (one.before.executed() if one.before else Counter()), one.after.executed()
-    return {key for key in keys if (name := one.after.name_of(key)) in touched or now[name] > was[name]}
+    # An example in a comment stays behind with its code, so it was not there to fail.
+    code = {file.path for file in subject.files if file.role == "source"}
+    return {
+        key
+        for key, case in one.after.select(keys).items()
+        if case.name in touched or (now[case.name] > was[case.name] and case.file not in code)
+    }
 
 
 def _confirm(subject: Subject, one: Compared, view: View, tests: frozenset[str]) -> frozenset[str]:

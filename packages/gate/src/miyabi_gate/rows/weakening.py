@@ -1,10 +1,11 @@
 """The row No weakened tests: the base's tests still run, as strictly, and pass on the new code."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from miyabi_gate.changes import expectations
 from miyabi_gate.changes.evasions import bent_examples, exempted_files, shelved_tests
-from miyabi_gate.changes.expectations import changed_expectations
+from miyabi_gate.changes.expectations import changed_examples, changed_expectations
 from miyabi_gate.changes.meddling import meddling
 from miyabi_gate.changes.missing import weakened_in_runs
 from miyabi_gate.changes.roles import rewrites_command
@@ -27,7 +28,8 @@ class Weakened(Judged):
     flaky: frozenset[str] = frozenset()
 
 
-def judge_weakening(subject: Subject, checked: Checked) -> Weakened:
+def judge_weakening(subject: Subject, checked: Checked, red: Collection[str]) -> Weakened:
+    """`red` are the tests that were seen to fail on the base's code and pass on the change."""
     files, edits = subject.files, subject.edits
     weaknesses = [
         *meddling(files),
@@ -43,9 +45,13 @@ def judge_weakening(subject: Subject, checked: Checked) -> Weakened:
             continue
         lost = weakened_in_runs(base, one.after, edits)
         weaknesses += (item for item in lost if not item.tests or {*map(base.name_of, item.tests)} - named)
-        weaknesses += [*bent_examples(files, base), *_rewritten_commands(subject, one.check, base)]
+        weaknesses += _rewritten_commands(subject, one.check, base)
+        for bent in bent_examples(files, base):
+            examples = changed_examples(next(file for file in files if file.path == bent.path))
+            ran += map(_expectation, examples)
+            weaknesses += [] if examples else [bent]
         if found := _run_old_tests(subject, one.check, base, one.after):
-            intended, broken = _sort_failures(subject, found, one.after)
+            intended, broken = _sort_failures(subject, found, one.after, red)
             ran += intended
             if broken:
                 message = f"This change breaks {tests_count(broken, 'existing ')}: {listed(broken)}."
@@ -89,28 +95,29 @@ def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Fail
     return Failures(found.run, broken, found.flaky)
 
 
-def _sort_failures(subject: Subject, found: Failures, green: Run) -> tuple[list[Finding], set[str]]:
+def _sort_failures(
+    subject: Subject, found: Failures, green: Run, red: Collection[str]
+) -> tuple[list[Finding], set[str]]:
     """Old tests that fail: the edits that change what some of them expect, and the others."""
     run = found.run
     cases = {key: Case(name=run.name_of(key), status="failed") for key in found.broken} | run.select(
         found.broken
     )
     edited = {key: case for key, case in cases.items() if key not in green.failed}
-    findings, broken = [], set(found.broken)
-    for edit in changed_expectations(subject.files, subject.edits, edited) if edited else ():
-        broken -= set(edit.tests)
-        findings.append(
-            Finding(
-                row="weakening",
-                kind="expectation-changed",
-                severity="major",
-                message=f"This changes what {listed(set(edit.tests))} expects, which a maintainer has to accept.",
-                path=edit.path,
-                line=edit.line,
-                expectation=Expectation(id=edit.id, tests=edit.tests, old=edit.old, new=edit.new),
-            )
-        )
-    return findings, broken
+    edits = changed_expectations(subject.edits, edited, {case.name for case in green.select(red).values()})
+    return list(map(_expectation, edits)), set(found.broken).difference(*(edit.tests for edit in edits))
+
+
+def _expectation(edit: expectations.Expectation) -> Finding:
+    return Finding(
+        row="weakening",
+        kind="expectation-changed",
+        severity="major",
+        message=f"This changes what is expected by {listed(set(edit.tests))}. A maintainer has to accept that.",
+        path=edit.path,
+        line=edit.line,
+        expectation=Expectation(id=edit.id, tests=edit.tests, old=edit.old, new=edit.new),
+    )
 
 
 def _looser_settings(subject: Subject, checked: Checked) -> Iterator[Finding]:
