@@ -173,6 +173,18 @@ def test_node_uses_the_projects_own_package_manager(find, files, setup, test):
     assert commands(find({"package.json": package(), **files}))[:2] == [setup, test]
 
 
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"runtests.py": "import django"}, "runtests.py"),
+        ({"tests/run_tests.py": "import unittest"}, "tests/run_tests.py"),
+        ({"tests/settings.py": "INSTALLED_APPS = []"}, "-m django test --settings=tests.settings"),
+    ],
+)
+def test_a_projects_own_way_to_start_unittest_is_taken(find, files, words):
+    assert find({"tests/test_calc.py": UNIT_TEST} | files).test.command == f"python3 {words}"
+
+
 def test_workspace_members_decide_set_up_too(find):
     chain = find({"package.json": package(workspaces=["apps/*", "../x"]), "apps/web/package.json": "{}"})
     assert chain.lockfiles == ("apps/web/package.json", "package.json")

@@ -117,3 +117,13 @@ def test_trouble_with_the_base_is_found_by_itself(make_repo, checks, code, words
     court = Court(make_repo({"a": ""}), checks=checks)
     trouble = find_trouble(court.gate, court.base)
     assert (trouble.error and trouble.error.code, words in trouble.message) == (code, True)
+
+
+def test_a_new_test_is_not_blamed_where_every_test_fails_for_the_same_outside_reason(make_repo):
+    failing = "".join(f"    def test_{n}(self):\n        raise OSError\n" for n in range(6))
+    tests = "import unittest\nclass All(unittest.TestCase):\n"
+    repo = make_repo({"calc.py": WRONG, "test_all.py": tests + failing.replace("test_5", "later")})
+    court = Court(repo, checks={"test": "python -m unittest"})
+    assert "no test was seen to pass" in find_trouble(court.gate, court.base).message
+    verdict = court.judge({"calc.py": RIGHT, "test_all.py": tests + failing})
+    assert (verdict.passed, verdict.proof, verdict.mendable) == (True, "unproven", False)

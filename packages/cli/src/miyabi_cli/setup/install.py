@@ -57,8 +57,8 @@ def install(session: Session, location: Location, forge: Forge, clients: Collect
 
 def plan_files(session: Session, root: Path, location: Location, clients: Collection[str]) -> list[Change]:
     checks = resolve_checks(load_config(root).checks, root).commands if root.is_dir() else ()
-    # [checks] holds one suite. Several are left to be found anew, so that a new one is not missed.
-    single = not any(check.suite for check in checks)
+    # Several suites and pinned tools are left to be found anew, since a copy of them would go stale.
+    single = not any(check.suite or check.bin for check in checks)
     discovered = {check.name: check.command for check in checks if single and check.source != FILE_NAME}
     found = {name: discovered[name] for name in _CHECKS if name in discovered}
     changes = files.plan(root, [(FILE_NAME, lambda text: _configure(text, location, found))])
@@ -97,7 +97,11 @@ def describe(
         repository=repository,
         labels=Labels(created=tuple(labels), reused=len(LABELS) - len(labels)),
         checks={name: command for name in _CHECKS if (command := getattr(config.checks, name))}
-        | {f"{check.name} ({check.suite})": check.command for check in checks if check.suite},
+        | {
+            check.name + f" ({check.suite})" * bool(check.suite): check.command
+            for check in checks
+            if check.suite or check.bin
+        },
         files=reports(changes),
         next=(*steps, "Run `miyabi doctor`."),
     )

@@ -151,6 +151,14 @@ def _test(folder: Folder, needs: Needs) -> _Check | None:
         return _Check("pytest", pytest, files[0])
     if "django" in folder.text("manage.py"):
         return _Check(None, "manage.py test", "manage.py")
+    # Such a script does what plain discovery would not, as in configuring Django.
+    if script := folder.first(
+        *(f"{place}{name}.py" for place in ("", "tests/") for name in ("runtests", "run_tests"))
+    ):
+        return _Check("pytest" if "pytest" in folder.text(script) else None, script, script)
+    settings = folder.first("tests/settings.py", "tests/test_settings.py", "test_settings.py")
+    if settings and "INSTALLED_APPS" in folder.text(settings):
+        return _Check(None, f"-m django test --settings={settings[:-3].replace('/', '.')}", settings)
     texts = [folder.text(name) for name in files[:_SAMPLE]]
     if any(_NEEDS_PYTEST.search(text) for text in texts) or not any("unittest" in text for text in texts):
         return _Check("pytest", pytest, files[0])

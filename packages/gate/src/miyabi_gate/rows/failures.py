@@ -67,6 +67,8 @@ def _newly_failing(before: Run | None, after: Run) -> set[str]:
         return {WHOLE_COMMAND} if crashed or before.whole else set()
     if not before.failed:
         return after.failed if before.having("passed") else set()
+    if before.is_hopeless and after.is_hopeless:
+        return set()  # A new test fails for whatever fails all the others.
     # A red test that was moved is as red as it was.
     moved = {before.name_of(key) for key in before.failed - (after.cases or {}).keys() - after.failed}
     passed = before.having("passed")

@@ -8,6 +8,8 @@ from miyabi_contract import Model
 from miyabi_gate.runners.cases import Case, Status
 from miyabi_gate.verdict import Outcome, Result
 
+_HOPELESS = 5
+
 
 class Run(Model):
     """`cases` is None without a report; `ran` and `named` then hold what the output tells, if anything.
@@ -35,6 +37,11 @@ class Run(Model):
     def whole(self) -> bool:
         """Whether the command ran to its end. A runner that reported its failures exits with 0 under our hooks."""
         return self.outcome == "passed" and not self.stopped_early
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Too many tests fail, and none passes, for it to be one bug's doing."""
+        return len(self.having("failed")) >= _HOPELESS and not self.having("passed")
 
     @property
     def tests_run(self) -> int | None:
