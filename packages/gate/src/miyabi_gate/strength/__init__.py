@@ -1,0 +1,1 @@
+"""What the tests notice: hunks undone, mutants, and source that looks up its answers."""

@@ -1,0 +1,237 @@
+"""A change as the smallest pieces of behaviour that can be undone one at a time."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from miyabi_gate.languages.behaviour import ARMS, BLOCKS, CONDITIONALS, behaving, is_inert, meaning
+from miyabi_gate.languages.code import Code
+from miyabi_gate.languages.mutations import without
+from miyabi_gate.languages.syntax import Node
+from miyabi_gate.strength.sources import Probe, Source, shown
+
+# Beyond this many pairs, statements are matched by position and not by likeness.
+_PAIRS_COMPARED = 900
+_ALIKE = 0.5
+
+
+@dataclass
+class Hunks:
+    """`probes` undo the pieces. `changed` is the new code that behaves otherwise than the old.
+
+    `branches` take out one branch of code that is all new, where removing the whole would tell little.
+    """
+
+    source: Source
+    probes: list[Probe] = field(default_factory=list)
+    branches: list[Probe] = field(default_factory=list)
+    changed: list[Node] = field(default_factory=list)
+    # Whether the probes leave out a piece that only serves the others, such as a new variable.
+    partial: bool = False
+    _meanings: dict[Node, tuple[str, ...]] = field(default_factory=dict)
+
+    def compare(self, old: Node, new: Node) -> None:
+        if self._meaning(old) == self._meaning(new):
+            return
+        was, now = self._parts(old), self._parts(new)
+        if old.kind != new.kind:
+            self._replace(old, new)
+        elif new.kind in BLOCKS or (_signs(old) == _signs(new) and _has_block(old) and _has_block(new)):
+            self._align(was, now, new)
+        elif _signs(old) == _signs(new) and len(was) == len(now) and _is_long(new):
+            for pair in zip(was, now, strict=True):
+                self.compare(*pair)
+        else:
+            self._replace(old, new)
+
+    def _align(self, was: list[Node], now: list[Node], holder: Node) -> None:
+        if holder.kind not in BLOCKS and [part.field for part in was] == [part.field for part in now]:
+            for pair in zip(was, now, strict=True):
+                self.compare(*pair)
+            return
+        old, new = ([*map(self._meaning, side)] for side in (was, now))
+        for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+            if tag == "equal":
+                continue
+            at = k
+            for gone, came in self._paired(was[i:j], now[k:m]):
+                if len(gone) == len(came) == 1:
+                    self.compare(gone[0], came[0])
+                else:
+                    self._swap(gone, came, now[at:], now[:at], holder)
+                at += len(came)
+
+    def _paired(self, was: list[Node], now: list[Node]) -> Iterator[tuple[list[Node], list[Node]]]:
+        """The two most alike, and so on to either side of them."""
+        if not (was and now) or len(was) * len(now) > _PAIRS_COMPARED:
+            yield from [(was, now)] if was or now else []
+            return
+        best, i, k = max((self._likeness(a, b), i, k) for i, a in enumerate(was) for k, b in enumerate(now))
+        if best < _ALIKE:
+            yield was, now
+            return
+        yield from self._paired(was[:i], now[:k])
+        yield [was[i]], [now[k]]
+        yield from self._paired(was[i + 1 :], now[k + 1 :])
+
+    def _likeness(self, old: Node, new: Node) -> float:
+        if old.kind != new.kind:
+            return 0
+        if _name(old) and _name(old) == _name(new):
+            return 2
+        return SequenceMatcher(None, self._meaning(old), self._meaning(new)).quick_ratio()
+
+    def _swap(
+        self, gone: list[Node], came: list[Node], later: list[Node], earlier: list[Node], holder: Node
+    ) -> None:
+        """Statements with no counterpart. The last of those that came is taken for the heir of those that went."""
+        kept = [node for node in gone if not self._is_dead(node, holder)]
+        if gone and came and not _name(came[-1]):
+            *came, heir = came
+            self._replace_all(gone, heir)
+        elif kept and (later or earlier):
+            self._put_back(gone, later[0] if later else earlier[-1], before=bool(later))
+        else:
+            self.partial |= bool(gone)
+        for node in came:
+            self._take_out(node, holder)
+
+    def _replace(self, old: Node, new: Node) -> None:
+        self._replace_all([old], new)
+
+    def _replace_all(self, gone: Sequence[Node], new: Node) -> None:
+        text = _moved(gone, new)
+        self._note(new)
+        self._add(new.start, new.end, text, new.line, f"{shown(new.text)} was put back to {shown(text)}")
+
+    def _put_back(self, gone: Sequence[Node], beside: Node, *, before: bool) -> None:
+        text, gap = _moved(gone, beside), "\n" + _indent(beside)
+        at, said = beside.start if before else beside.end, f"the removed {shown(text)} was put back"
+        self._add(at, at, text + gap if before else gap + text, beside.line, said)
+
+    def _take_out(self, node: Node, holder: Node) -> None:
+        if _name(node) and self._meaning(node) in self._old_definitions:
+            return  # It only moved.
+        self._note(node)
+        if self._is_needed(node, holder):
+            self.partial = True
+        else:
+            self.probes.append(self._removal(node))
+
+    def _note(self, node: Node) -> None:
+        self.changed.append(node)
+        for inner in behaving(node, self.source.new.holes):
+            alone = (
+                inner.kind in CONDITIONALS and not inner.get("alternative") and inner.field != "consequence"
+            )
+            chained = inner.field == "alternative" or (inner.parent and inner.parent.kind == "else_clause")
+            if inner.start > node.start and (inner.kind in ARMS or (alone and not chained)):
+                self.branches.append(self._removal(inner))
+
+    def _removal(self, node: Node) -> Probe:
+        text = without(self.source.new.language, node)
+        return Probe(self.source, node.start, node.end, text, node.line, f"{shown(node.text)} was taken out")
+
+    def _add(self, start: int, end: int, text: str, line: int, said: str) -> None:
+        self.probes.append(Probe(self.source, start, end, text, line, said))
+
+    def _is_needed(self, node: Node, holder: Node) -> bool:
+        """Whether it brings a name that other code uses, so that nothing loads without it."""
+        new, old = self.source.new, self.source.old
+        scope = _scope(new, holder)
+        before = self._old_scopes.get(_name(scope), old.names) if scope.parent else old.names
+        outside = Code(new.language, (scope,), new.holes | {node}).names
+        return any(name in outside and name not in before for name in _declared(new, node))
+
+    def _is_dead(self, gone: Node, holder: Node) -> bool:
+        """Whether it only named something that moved, or that went with the code that used it."""
+        new, old = self.source.new, self.source.old
+        names = _declared(old, gone)
+        if _name(gone) and self._meaning(gone) in self._new_definitions:
+            return True
+        used = Code(new.language, (_scope(new, holder),)).names
+        return bool(names) and all(name not in used and self._old_uses[name] > 1 for name in names)
+
+    @cached_property
+    def _old_uses(self) -> Counter[str]:
+        return Counter(node.text for node in self.source.old.all if node.is_name)
+
+    @cached_property
+    def _old_scopes(self) -> dict[str, frozenset[str]]:
+        old, found = self.source.old, dict[str, frozenset[str]]()
+        for node in old.all:
+            if node.kind in old.language.WORDS.functions and (name := _name(node)):
+                found[name] = found.get(name, frozenset()) | old.of(node).names
+        return found
+
+    @cached_property
+    def _old_definitions(self) -> set[tuple[str, ...]]:
+        return {self._meaning(node) for node in self._parts(self.source.old.nodes[0])}
+
+    @cached_property
+    def _new_definitions(self) -> set[tuple[str, ...]]:
+        return {self._meaning(node) for node in self._parts(self.source.new.nodes[0])}
+
+    @cached_property
+    def _tests(self) -> frozenset[Node]:
+        return self.source.old.holes | self.source.new.holes
+
+    def _parts(self, node: Node) -> list[Node]:
+        return [part for part in node.parts if part not in self._tests and not is_inert(part)]
+
+    def _meaning(self, node: Node) -> tuple[str, ...]:
+        if node not in self._meanings:
+            self._meanings[node] = meaning(node, self._tests)
+        return self._meanings[node]
+
+
+def find_hunks(source: Source) -> Hunks:
+    hunks = Hunks(source)
+    hunks.compare(source.old.nodes[0], source.new.nodes[0])
+    return hunks
+
+
+def _name(node: Node) -> str:
+    """Of a function or a class."""
+    inner = node.get("definition", "declaration") or node
+    return (inner.text_of("name") or inner.text_of("type")) if inner.get("body") else ""
+
+
+def _declared(code: Code, node: Node) -> set[str]:
+    if name := _name(node):
+        return {name}
+    inner = node.get("declaration") or node.bare
+    if _has_block(inner) and not inner.kind.endswith(("declaration", "_item")):
+        return set()
+    bound = (item for part in (inner, *inner.parts) for item in code.language.bindings(part))
+    return {item.target[0] for item in bound if item.declares} | {inner.text_of("name")} - {""}
+
+
+def _scope(code: Code, holder: Node) -> Node:
+    around = (holder, *holder.ancestors())
+    return next((up for up in around if up.kind in code.language.WORDS.functions), code.nodes[0])
+
+
+def _signs(node: Node) -> set[str]:
+    return {child.kind for child in node.children if not child.named} - {",", ";", "->"}
+
+
+def _has_block(node: Node) -> bool:
+    return node.kind in ARMS or any(inner.kind in BLOCKS for inner in node.walk())
+
+
+def _is_long(node: Node) -> bool:
+    return not node.is_string and bool(node.parts) and "\n" in node.text
+
+
+def _indent(node: Node) -> str:
+    line = node.source[node.source.rfind(b"\n", 0, node.start) + 1 : node.start].decode(errors="replace")
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _moved(nodes: Sequence[Node], place: Node) -> str:
+    """Their text, indented for `place`."""
+    text = nodes[0].source[nodes[0].start : nodes[-1].end].decode(errors="replace")
+    return text.replace("\n" + _indent(nodes[0]), "\n" + _indent(place))

@@ -1,0 +1,37 @@
+"""A few wrong versions of each changed line."""
+
+from collections import defaultdict
+from itertools import zip_longest
+
+from miyabi_gate.languages.mutations import mutations
+from miyabi_gate.languages.syntax import Node
+from miyabi_gate.strength.hunks import Hunks
+from miyabi_gate.strength.sources import Probe, Source, shown
+
+_FOR_A_LINE = 3
+
+
+def find_mutants(changes: list[Hunks]) -> list[Probe]:
+    """Every line's most telling mutant comes before any line's second, since time may run out."""
+    lines: defaultdict[tuple[Source, int], list[tuple[int, Probe]]] = defaultdict(list)
+    for hunks in changes:
+        source = hunks.source
+        changed = {inner for node in hunks.changed for inner in node.walk()}
+        undone = {(probe.start, probe.end, probe.text) for probe in hunks.probes}
+        for node in (node for node in source.added if node in changed):
+            for rank, text in mutations(source.new.language, node):
+                if (node.start, node.end, text) not in undone:
+                    probe = Probe(source, node.start, node.end, text, node.line, _said(node, text))
+                    lines[source, node.line].append((rank, probe))
+    best = (sorted(found, key=_rank)[:_FOR_A_LINE] for found in lines.values())
+    return [probe for turn in zip_longest(*best) for _, probe in sorted(filter(None, turn), key=_rank)]
+
+
+def _rank(ranked: tuple[int, Probe]) -> int:
+    return ranked[0]
+
+
+def _said(node: Node, text: str) -> str:
+    if node.kind == "expression_statement":
+        return f"the call {shown(node.text)} was dropped"
+    return f"{shown(node.text)} was changed to {shown(text)}"

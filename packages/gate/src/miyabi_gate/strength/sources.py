@@ -1,0 +1,76 @@
+"""The changed source that can be read, and the edits that are tried on it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from miyabi_gate.changes.paths import matches
+from miyabi_gate.changes.roles import File
+from miyabi_gate.languages.behaviour import behaving
+from miyabi_gate.languages.code import Code
+from miyabi_gate.languages.inline import parted
+from miyabi_gate.languages.mutations import SPELLINGS
+from miyabi_gate.languages.syntax import Node
+
+_NOT_FOR_TESTS = "/{example,examples,bench,benches,benchmark,benchmarks}/ *.{pyi,d.ts,d.mts,d.cts,min.js}"
+_SHOWN = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A file's code on both sides, less its inline tests."""
+
+    file: File
+    old: Code
+    new: Code
+
+    @cached_property
+    def added(self) -> list[Node]:
+        """The behaviour that starts on an added line."""
+        lines = {number for number, _ in self.file.change.added}
+        return [node for node in behaving(self.new.nodes[0], self.new.holes) if node.line in lines]
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """The bytes from `start` to `end` of the new code become `text`. `said` tells a person so."""
+
+    source: Source
+    start: int
+    end: int
+    text: str
+    line: int
+    said: str
+
+    def meets(self, other: "Probe") -> bool:
+        return self.source is other.source and self.start <= other.end and other.start <= self.end
+
+    def is_inside(self, other: "Probe") -> bool:
+        return self.source is other.source and other.start <= self.start and self.end <= other.end
+
+
+def read_sources(files: Sequence[File]) -> list[Source]:
+    before = {file.path: file.before for file in files}
+    found = []
+    for file in files:
+        if file.role != "source" or file.is_removed or matches(_NOT_FOR_TESTS, file.path):
+            continue
+        moved = re.search(r"^rename from (.*)$", file.change.patch, re.M)
+        old = parted(file.path, before.get(moved[1], "") if moved else file.before)
+        new = parted(file.path, file.after)
+        if old and new and new[0].language in SPELLINGS:
+            found.append(Source(file, old[0], new[0]))
+    return found
+
+
+def edited(source: Source, probes: Iterable[Probe]) -> bytes:
+    text = bytearray(source.new.nodes[0].source)
+    for probe in sorted(probes, key=lambda probe: -probe.start):
+        text[probe.start : probe.end] = probe.text.encode()
+    return bytes(text.replace(b"\n", b"\r\n") if "\r\n" in source.file.after else text)
+
+
+def shown(text: str) -> str:
+    short = " ".join(text.split())
+    return f"`{short if len(short) <= _SHOWN else short[: _SHOWN - 1] + '…'}`"
