@@ -301,3 +301,11 @@ def test_a_new_test_may_be_skipped_only_on_a_condition(skip, shelved):
 def test_a_fence_left_open_in_a_rust_comment_makes_no_example_of_the_next():
     source = "/// ```\n/// one();\nfn one() {}\n\n/// Only prose.\nfn two() {}\n"
     assert [example.source for example in examples("lib.rs", source)] == ["one();"]
+
+
+@pytest.mark.parametrize(("given", "found"), [("'-1'", []), ("'1'", ["test-loosened"])])
+def test_an_input_that_raised_may_go_to_another_files_helper_but_not_be_dropped(given, found):
+    old = "class T(Base):\n    def test_it(self):\n        self.assertRaises(ValueError, self.check, '-1')\n"
+    new = f"class T(Base):\n    def test_it(self):\n        self.check({given}, problem=2)\n"
+    edits = read_edits(changed({"tests/test_it.py": (old, new)}))
+    assert [weakness.kind for weakness in weakened_in_text(edits)] == found

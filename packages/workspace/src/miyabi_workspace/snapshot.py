@@ -57,7 +57,7 @@ class Snapshot:
             _copy_changes(self.root, self.store / "files", source=adopted, target={})
             was |= adopted
             for name in _copy_changes(self.store / "files", self.root, source=was, target=now):
-                was[name] = (self.root / name).lstat().st_ctime_ns
+                was[name] = _stamp((self.root / name).lstat())
         except OSError:
             return False
         self._finish(names, was)
@@ -98,12 +98,17 @@ def _scan(root: Path, names: Iterable[str]) -> _Stamps:
                 stamps[name] = _FOLDER
             else:
                 readable = stat.S_ISREG(status.st_mode) and status.st_mode & stat.S_IRUSR
-                stamps[name] = status.st_ctime_ns if readable or stat.S_ISLNK(status.st_mode) else _UNUSABLE
+                stamps[name] = _stamp(status) if readable or stat.S_ISLNK(status.st_mode) else _UNUSABLE
         except FileNotFoundError:
             continue
         except OSError:
             stamps[name] = _UNUSABLE
     return stamps
+
+
+def _stamp(status: os.stat_result) -> int:
+    """The clock's tick is coarse, so a write straight after our copy shows only in the other time."""
+    return status.st_ctime_ns + abs(status.st_mtime_ns)
 
 
 def _copy_changes(origin: Path, destination: Path, *, source: _Stamps, target: _Stamps) -> list[str]:

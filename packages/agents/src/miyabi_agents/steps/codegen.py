@@ -15,6 +15,7 @@ from miyabi_contract import Code, MiyabiError
 from miyabi_engines import EngineError
 from miyabi_gate import Change, Checks, Claim, Prepared, feedback, guard, judge, prepare
 from miyabi_process import CancelledError
+from miyabi_workspace import push_lfs
 
 # The engine turned the call down before it could work, which is no attempt.
 _REFUSALS = (Code.ENGINE_NOT_LOGGED_IN, Code.ENGINE_RATE_LIMITED, Code.ENGINE_OUT_OF_BUDGET)
@@ -135,6 +136,7 @@ def _offer(context: IssueContext, candidate: Candidate) -> None:
     """Store a candidate for the gate. Storing is pushing, so the static guards come first."""
     gate, change = context.gate, Change(candidate.base, candidate.commit)
     if not guard(gate, change):
+        push_lfs(gate.mirror, candidate.base, candidate.commit)
         stored = context.record.candidate_stored(candidate)
         context.held.save(stored, f"Store candidate {candidate.commit[:10]}", keep=candidate.commit)
         return

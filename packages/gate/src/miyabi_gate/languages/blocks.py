@@ -39,6 +39,8 @@ class Assertion:
             return False
         if self.raises:
             return not old.raises or self.strength >= old.strength
+        if old.raises and old.code.literals and old.code.literals <= self.code.literals:
+            return True  # The same input, which is no longer an error.
         # `x == true` says hardly more than `x`.
         of_truth = not {"True", "False", "true", "false"}.isdisjoint(old.text.split()[-1:])
         return self.strength >= min(old.strength, LOOSE if of_truth else EXACT)

@@ -148,7 +148,7 @@ def _went_green(subject: Subject, one: Compared, red: Run) -> Red:
     if red.ok:
         return Red()
     if not (passed := green.having("passed")):
-        if not green.ok or green.ran == 0 or red.ran == 0:
+        if not green.ok or green.ran == 0 or red.ran == 0 or (red.short_of_coverage and not red.failed):
             return Red()
         named = frozenset(key for key in red.failed if "_FailedTest" not in key)
         return Red(named or frozenset({WHOLE_COMMAND}), red.not_loaded and "AssertionError" not in red.output)
@@ -162,10 +162,13 @@ def _went_green(subject: Subject, one: Compared, red: Run) -> Red:
     files = [cases[key] for key in red.having("failed") - green.having("failed") if cases[key].whole_file]
     if any(case.not_loaded for case in files) or (red.not_loaded and not red.whole):
         failed |= unreached
-    elif not red.having("failed") and red.cases and not red.stopped_early and green.whole:
-        # A later part of the command that writes no report, such as a script. Only a named test counts there,
-        # since a coverage threshold fails in the same way.
-        return Red(frozenset(red.named - cases.keys()))
+    elif red.cases and not (red.having("failed") or red.stopped_early or red.short_of_coverage):
+        # The red lies in a part of the command that writes no report, which counts if the change has tests there.
+        reported = {case.file for case in (green.cases or {}).values()}
+        if None not in reported and any(
+            block.assertions and block.path not in reported for block in subject.edits.touched
+        ):
+            return Red(frozenset({WHOLE_COMMAND}))
     return Red(frozenset(failed), weak=True)
 
 

@@ -82,7 +82,10 @@ def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Fail
         only = frozenset(base.matching(scope.names, scope.files))
         if not only:
             return None
-    run = subject.checkout.run(view, test, base.select(only) if only else None)
+    run = _without_threshold(subject.checkout.run(view, test, base.select(only) if only else None))
+    if only and not run.failed and not (run.whole and only <= (run.cases or {}).keys()):
+        # The selection did not take, so it shows nothing.
+        only, run = None, _without_threshold(subject.checkout.run(view, test))
     found = find_failures(subject.checkout, view, test, base, run, only)
     # A red test that passes only as edited was not mended: what it expects was changed.
     still_red = set(map(green.name_of, green.failed))
@@ -93,6 +96,15 @@ def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Fail
     if base.tests_run is None and green.ok and edited and not (base.ok or found.run.ok or found.run.failed):
         broken |= {WHOLE_COMMAND}
     return Failures(found.run, broken, found.flaky)
+
+
+def _without_threshold(run: Run) -> Run:
+    """The base's tests are not expected to cover the new code."""
+    return (
+        run.but(outcome="passed")
+        if run.short_of_coverage and run.tests_run and not run.stopped_early
+        else run
+    )
 
 
 def _sort_failures(

@@ -26,6 +26,7 @@ class Run(Model):
     named: frozenset[str] = frozenset()
     not_loaded: bool = False
     stopped_early: bool = False
+    short_of_coverage: bool = False
     flaky: frozenset[str] = frozenset()
     complaints: dict[int, int] | None = None
 

@@ -19,6 +19,7 @@ from miyabi_gate.running.run import Run
 from miyabi_workspace import Access, Runner, remove_tree, without_colour
 
 OUTPUT_KEPT = 4000
+_COVERAGE_THRESHOLD = re.compile(r"(?i)coverage.{0,120}(threshold|fail-under|not met|not reached)")
 _IMPORT_ROOTS = ("src", "lib", "python", "*/src", "packages/*/src", "libs/*/src")
 # With these, installers take the user's own environment for the place to install into.
 _USERS_ENVIRONMENT = (
@@ -75,6 +76,7 @@ def run_check(
         ran=count_run(output),
         named=frozenset() if done.ok else named_failures(output),
         not_loaded=bool(NOT_LOADED.search(output) or re.search(r"error TS\d+", output)),
+        short_of_coverage=not done.ok and bool(_COVERAGE_THRESHOLD.search(output)),
         stopped_early=bool(report and report.unfinished),
         complaints=dict(count_complaints(output)) if static else None,
     )

@@ -1,0 +1,102 @@
+"""What a proof costs beside one plain run of the same checks, and what `prove` costs when there is nothing to do."""
+
+import json
+import statistics
+import subprocess
+import time
+
+from support.bench import MIYABI, Row, side_by_side
+from support.repos import Repo
+from support.tools import tool
+
+_RUNS = 3
+_CALC = "def add(a, b):\n    return a - b\n\n\ndef work(n):\n    return sum(i * i for i in range(n))\n"
+_SLOW = "import calc\nimport pytest\n\n\n@pytest.mark.parametrize('n', range(50))\ndef test_work(n):\n"
+_SLOW += "    assert calc.work(1_000_000) > n\n"
+_PYTHON = {
+    "calc.py": _CALC,
+    **{f"tests/test_{n}.py": _SLOW.replace("test_work", f"test_{n}") for n in range(5)},
+}
+_NEW_TEST = "\n\ndef test_sum():\n    assert calc.add(1, 2) == 3\n"
+_GO_TEST = 'package calc\n\nimport (\n\t"net/http"\n\t"testing"\n)\n\nfunc TestZero(t *testing.T) {\n'
+_GO_TEST += "\tif Add(http.StatusOK, 0) != 200 {\n\t\tt.Fail()\n\t}\n}\n"
+_GO = {
+    "go.mod": "module example.invalid/calc\n\ngo 1.20\n",
+    "calc.go": "package calc\n\nfunc Add(a, b int) int { return a - b }\n",
+    "calc_test.go": _GO_TEST,
+}
+
+
+def measure(scratch, env):
+    env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    return [*_python(scratch, env), _go(scratch, env)]
+
+
+def _python(scratch, env):
+    plain, cold, warm = [], [], []
+    for index in range(_RUNS):
+        repo = _project(
+            scratch / f"python-{index}", env, _PYTHON, 'test = "python -m pytest"\nenv = ["PYTEST_*"]'
+        )
+        plain.append(_timed(repo, "python", "-B", "-m", "pytest", "-p", "no:cacheprovider"))
+        for times, fix in ((cold, "a + b"), (warm, "b + a")):
+            repo.write(
+                {
+                    "calc.py": _CALC.replace("a - b", fix),
+                    "tests/test_0.py": _PYTHON["tests/test_0.py"] + _NEW_TEST,
+                }
+            )
+            times.append(_timed(repo, MIYABI, "prove"))
+    one, cold, warm = map(statistics.median, (plain, cold, warm))
+    [again] = side_by_side([[MIYABI, "prove"]], cwd=repo.path, env=env)
+    idle = _idle_hook(repo)
+    return [
+        Row(
+            "A proof, base not cached",
+            f"{cold / one:.2f} plain runs of {one:.1f} s",
+            "2.5",
+            cold <= 2.5 * one,
+        ),
+        Row("A proof, base cached", f"{warm / one:.2f} plain runs", "1.5", warm <= 1.5 * one),
+        Row("`prove` on the same trees again", f"{again:.2f} s", "Under 1 s", again < 1),
+        Row("The stop hook after a turn that changed nothing", f"{idle:.2f} s", "Under 0.3 s", idle < 0.3),
+    ]
+
+
+def _idle_hook(repo):
+    def hook(event):
+        given = json.dumps({"session_id": "one", "hook_event_name": event}).encode()
+        return _timed(repo, MIYABI, "prove", "--hook", "claude", given=given)
+
+    hook("SessionStart")
+    return statistics.median(hook("Stop") for _ in range(11))
+
+
+def _go(scratch, env):
+    """Both sides have built the standard library once before they are timed."""
+    env = env | {"PATH": f"{env['PATH']}:{tool('go').parent}:/usr/bin"}
+    repo = _project(scratch / "go", env, _GO, 'lint = ""\n[sandbox]\nmode = "required"')
+    inside, outside = [], []
+    for index in range(2 * _RUNS + 2):
+        test = f"\nfunc TestSum(t *testing.T) {{\n\tif Add({index}, 2) != {index + 2} {{\n\t\tt.Fail()\n\t}}\n}}\n"
+        repo.write({"calc.go": _GO["calc.go"].replace("a - b", "a + b"), "calc_test.go": _GO_TEST + test})
+        outside.append(_timed(repo, "go", "test", "-count=1", "./..."))
+        verdict = json.loads(subprocess.check_output([MIYABI, "prove"], cwd=repo.path, env=env))["data"]
+        inside.append(verdict["checks"][0]["after"]["seconds"])
+    inside, outside = statistics.median(inside[1:]), statistics.median(outside[1:])
+    figure = f"{inside:.2f} s against {outside:.2f} s: {inside / outside:.2f} times"
+    return Row(
+        "`go test` on a change, in the sandbox and outside it", figure, "1.5 times", inside <= 1.5 * outside
+    )
+
+
+def _project(path, env, files, checks):
+    return Repo.create(
+        path, env, files | {".miyabi.toml": f"[review]\nstrength_seconds = 0\n[checks]\n{checks}\n"}
+    )
+
+
+def _timed(repo, *argv, given=b""):
+    started = time.perf_counter()
+    subprocess.run(argv, cwd=repo.path, env=repo.env, input=given, capture_output=True, check=True)
+    return time.perf_counter() - started
