@@ -87,8 +87,14 @@ def _finding(finding: Finding, with_output: bool) -> Iterator[str]:
 def _names(title: str, names: Names) -> list[str]:
     more = [f"  and {names.count - _SHOWN} more"] if names.count > _SHOWN else []
     return (
-        ["", title, *(f"  {one_line(name)}" for name in names.first[:_SHOWN]), *more] if names.count else []
+        ["", title, *(f"  {_shortened(name)}" for name in names.first[:_SHOWN]), *more] if names.count else []
     )
+
+
+def _shortened(name: str) -> str:
+    """A test's name begins with its file and ends with what is particular to it."""
+    name, room = one_line(name), _WIDTH - 2
+    return name if len(name) <= room else f"{name[: room // 3]}…{name[-2 * room // 3 + 2 :]}"
 
 
 def _wrapped(opening: str, text: str, indent: str | None = None) -> list[str]:

@@ -170,12 +170,17 @@ class Checkout:
             if not self._is_trusted(view):
                 raise SetupFailedError(run)
             how = "timed out" if run.outcome == "timed-out" else "fails"
+            fix = (
+                "list the suites that can run here under [[checks.suites]]"
+                if setup.suite
+                else 'set checks.setup ("" for none)'
+            )
             last = next(reversed(run.output.splitlines()), "").strip()
             raise MiyabiError(
                 Code.INVALID_CONFIG,
                 f"The set-up (from {setup.source}) {how} on {view.commit[:12]}, before any change"
                 + (f": {last[:300].removesuffix('.')}" if last else ""),
-                suggestion='Make it work in a fresh clone, or set checks.setup in .miyabi.toml ("" for none). '
+                suggestion=f"Make it work in a fresh clone, or {fix} in {FILE_NAME}. "
                 "`miyabi doctor --checks` tries it.",
                 param="checks.setup",
                 details={"command": setup.command, "output": run.output},
