@@ -288,7 +288,8 @@ def merge_pull(repo, request, number):
 @route("GET", _PULL + "/reviews")
 def list_reviews(repo, request, number):
     item = repo.item(number, pull=True)
-    return _page(repo, request, item.reviews, lambda repo, found: shapes.review(repo, item, found))
+    listed = [found for found in item.reviews if repo.listed(found["submitted_at"])]
+    return _page(repo, request, listed, lambda repo, found: shapes.review(repo, item, found))
 
 
 @route("POST", _PULL + "/reviews")
@@ -296,15 +297,61 @@ def create_review(repo, request, number):
     item, body = repo.item(number, pull=True), request.body
     if request.user == item.author and body["event"] != "COMMENT":
         raise invalid("Can not approve or request changes on your own pull request")
-    made = {
-        "id": next(repo.fake.ids),
-        "author": request.user,
-        "state": _REVIEWS[body["event"]],
-        "body": body["body"],
-    }
-    notes = [note | {"id": next(repo.fake.ids)} for note in body.get("comments", ())]
-    item.reviews.append(made | {"commit_id": item.head, "submitted_at": repo.now, "comments": notes})
-    return Reply(200, shapes.review(repo, item, item.reviews[-1]))
+    made = _add_review(repo, item, request, _REVIEWS[body["event"]], body["body"], body.get("comments", ()))
+    return Reply(200, shapes.review(repo, item, made))
+
+
+def _add_review(repo, item, request, state, body, notes):
+    commit = request.body.get("commit_id", item.head)
+    # A client that names its commit is held to that commit's diff.
+    for note in notes if "commit_id" in request.body else ():
+        if note["line"] not in repo.diff_lines(item, commit, note["path"]):
+            raise invalid("Line could not be resolved")
+    made = {"id": next(repo.fake.ids), "author": request.user, "state": state, "body": body}
+    notes = [note | {"id": next(repo.fake.ids)} for note in notes]
+    item.reviews.append(made | {"commit_id": commit, "submitted_at": repo.now, "comments": notes})
+    return item.reviews[-1]
+
+
+@route("PUT", _PULL + "/reviews/{review_id}")
+def update_review(repo, request, number, review):
+    item = repo.item(number, pull=True)
+    found = next((found for found in item.reviews if found["id"] == int(review)), None)
+    if found is None or found["author"] != request.user:
+        raise not_found()
+    found["body"] = request.body["body"]
+    return Reply(200, shapes.review(repo, item, found))
+
+
+@route("POST", _PULL + "/comments")
+def create_review_comment(repo, request, number):
+    """It gets a review of its own, with no body."""
+    item = repo.item(number, pull=True)
+    made = _add_review(repo, item, request, "COMMENTED", "", [request.body])
+    return Reply(201, shapes.review_comment(repo, item, made, made["comments"][0]))
+
+
+def _review_comment(repo, number):
+    for item in repo.items.values():
+        for found in item.reviews:
+            for note in found["comments"]:
+                if note["id"] == int(number):
+                    return item, found, note
+    raise not_found()
+
+
+@route("PATCH", "/pulls/comments/{comment_id}", writers=True)
+def update_review_comment(repo, request, number):
+    item, found, note = _review_comment(repo, number)
+    note["body"] = request.body["body"]
+    return Reply(200, shapes.review_comment(repo, item, found, note))
+
+
+@route("DELETE", "/pulls/comments/{comment_id}", writers=True)
+def delete_review_comment(repo, request, number):
+    _, found, note = _review_comment(repo, number)
+    found["comments"].remove(note)
+    return Reply(204)
 
 
 @route("GET", _PULL + "/comments")

@@ -150,6 +150,12 @@ class Repository:
     def contains(self, base, head):
         return self.git("merge-base", "--is-ancestor", head, base, check=False) is not None
 
+    def diff_lines(self, item, commit, path):
+        """The lines of `path` at `commit` that the pull request's diff shows."""
+        patch = self.git("diff", f"{self.tips[item.base]}...{commit}", "--", path)
+        hunks = re.findall(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", patch, re.MULTILINE)
+        return {int(start) + offset for start, size in hunks for offset in range(int(size or 1))}
+
     def merged_tree(self, item):
         """None for a conflict."""
         pair = (self.tips[item.base], item.head)

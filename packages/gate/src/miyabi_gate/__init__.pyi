@@ -4,6 +4,12 @@ from .context import Gate as Gate
 from .decision import accept as accept, decide as decide
 from .judging import judge as judge
 from .local.proving import prove as prove
+from .reports.annotations import (
+    findings_in_diff as findings_in_diff,
+    line_comment as line_comment,
+    workflow_annotations as workflow_annotations,
+    workflow_command as workflow_command,
+)
 from .reports.markdown import evidence as evidence
 from .reports.screen import next_step as next_step, screen as screen
 from .reports.text import feedback as feedback, summary as summary

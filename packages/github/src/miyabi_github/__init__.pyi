@@ -29,3 +29,8 @@ from .once import (
     read_back as read_back,
     write_once as write_once,
 )
+from .reviews import (
+    ReviewingForge as ReviewingForge,
+    post_review as post_review,
+    without_ours as without_ours,
+)

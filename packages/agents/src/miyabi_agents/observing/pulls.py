@@ -3,7 +3,7 @@
 from miyabi_agents.project import Project
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.round import Cause
-from miyabi_github import Check, PullRequest, Review
+from miyabi_github import Check, PullRequest, Review, without_ours
 
 OUR_STATUS = "miyabi/review"
 # Our own status, and the jobs of our workflow, which a review starts on the pull request's commit.
@@ -12,7 +12,8 @@ _OURS = "miyabi/"
 
 def inspect(project: Project, record: Record, pull: PullRequest) -> tuple[Cause | None, str | None]:
     """The first unanswered cause for a new commit, and the reason against merging automatically."""
-    reviews = [review for review in project.forge.reviews(pull.number) if project.is_writer(review.author)]
+    peoples = without_ours(project.forge.reviews(pull.number))
+    reviews = [review for review in peoples if project.is_writer(review.author)]
     checks = [check for check in project.forge.checks(pull.head) if not check.name.startswith(_OURS)]
     return _cause(record, pull, reviews, checks), _hold(project, record, pull, reviews, checks)
 

@@ -105,8 +105,12 @@ class Record(Leased):
         record = self._with(accepted=(*self.accepted, *new))
         if not (self.published and self.pull):
             return record.reviewed_alone(verdict)
+        published, commit = self.published, verdict.commit
+        if commit != published.commit:
+            # A person's commit on our branch, which a review of the pull request has judged.
+            published = Candidate(commit=commit, parents=(commit,), base=verdict.base, replaces=commit)
         # The pull request no longer shows the evidence, which has the lifecycle publish it again.
-        return record._with(published=self.published.judged(verdict), pull=self.pull.but(described=None))
+        return record._with(published=published.judged(verdict), pull=self.pull.but(described=None))
 
     # Triage and planning.
 

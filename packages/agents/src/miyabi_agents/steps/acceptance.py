@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from miyabi_agents import authority
-from miyabi_agents.context import lease_issue, lease_review
+from miyabi_agents.context import IssueContext, lease_issue, lease_review
 from miyabi_agents.project import Project
 from miyabi_agents.records.names import issue_of, record_name, review_name
 from miyabi_agents.records.parts import Acceptance
 from miyabi_agents.records.record import Record, ReviewRecord
+from miyabi_agents.steps.pull_review import show_review
 from miyabi_agents.steps.review import report_status
 from miyabi_contract import Code, MiyabiError
 from miyabi_gate import Verdict, accept
@@ -36,21 +37,34 @@ def accept_expectations(project: Project, pull: PullRequest) -> Verdict:
     ids = [expectation.id for expectation in verdict.unaccepted]
     accepted = accept(verdict, ids, project.config.review.min_score)
     new = tuple(Acceptance(id=one, by=login, at=project.clock.now()) for one in ids)
-    ours = name != review_name(pull.number)
-    leasing = (
-        lease_issue(project, project.forge.issue(issue_of(pull) or 0))
-        if ours
-        else lease_review(project, pull)
-    )
-    with leasing as context:
-        if _verdict_of(context.record) != verdict:
+    message = f"{login} accepts {len(new)} changed expectation{'s' * (len(new) != 1)}"
+
+    def save(context: IssueContext, its_name: str) -> None:
+        shown = _verdict_of(context.record)
+        if its_name == name and shown != verdict:
             raise MiyabiError(Code.CONFLICT, f"Pull request #{pull.number} was judged again meanwhile")
-        if new:
-            message = f"{login} accepts {len(new)} changed expectation{'s' * (len(new) != 1)}"
+        if shown != accepted:
             context.held.save(context.record.expectations_accepted(new, accepted), message)
-        if not ours:
+
+    # Only a commit that passed may become the one that an issue has published.
+    if accepted.passed and (issue := _issue_published_in(project, pull)):
+        with lease_issue(project, project.forge.issue(issue)) as context:
+            save(context, record_name(issue))
+    if project.store.read(review_name(pull.number), ReviewRecord):
+        project.mirror.head(project.forge.head_ref(pull))  # It may have been judged on another machine.
+        with lease_review(project, pull) as context:
+            save(context, review_name(pull.number))
             report_status(context, accepted, pull.url)
+            show_review(context, accepted, tried_before=True)
     return accepted
+
+
+def _issue_published_in(project: Project, pull: PullRequest) -> int | None:
+    issue = issue_of(pull)
+    stored = project.store.read(record_name(issue), Record) if issue else None
+    if stored is None or stored.doc.published is None:
+        return None
+    return issue if stored.doc.pull is None or stored.doc.pull.number == pull.number else None
 
 
 def _verdicts_on_head(project: Project, pull: PullRequest) -> Iterator[tuple[str, Verdict]]:

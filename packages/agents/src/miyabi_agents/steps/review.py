@@ -13,6 +13,7 @@ from miyabi_agents.records.names import issue_of, record_name
 from miyabi_agents.records.parts import Setback
 from miyabi_agents.records.record import Record
 from miyabi_agents.steps.briefing import brief
+from miyabi_agents.steps.pull_review import show_review
 from miyabi_contract import Code, MiyabiError, Planned
 from miyabi_gate import Change, Reading, Verdict, feedback, judge, summary
 from miyabi_github import Check, PullRequest
@@ -38,7 +39,7 @@ def review(context: IssueContext, seen: Seen) -> None:
 
 
 def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Verdict | None]:
-    """Judge a pull request and set its commit status. A dry run gives no verdict."""
+    """Judge a pull request, set its commit status and post our review. A dry run gives no verdict."""
     forge, mirror = project.forge, project.mirror
     pull = forge.pull_request(number)
     if pull.from_fork and (reach := project.runner.sandbox.unconfined):
@@ -57,8 +58,10 @@ def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Ver
             verdict = _judge(context, _change_of(context, pull, base, head), lambda: text)
         except calls.DryRunEndedError:
             return pull, None
-        context.held.note(context.record.reviewed_alone(verdict))
+        tried_before = context.record.reviewed is not None
+        context.held.save(context.record.reviewed_alone(verdict), f"Judge {head[:10]}")
         report_status(context, verdict, pull.url)
+        show_review(context, verdict, tried_before=tried_before)
     return pull, verdict
 
 

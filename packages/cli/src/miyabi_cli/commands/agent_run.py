@@ -8,7 +8,9 @@ from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.commands.agent_list import AGENTS
 from miyabi_cli.commands.auto import auto_options, headline, run_auto
 from miyabi_cli.session import Session
-from miyabi_contract import Code, Kind, MiyabiError, Plannable
+from miyabi_cli.verdicts import refuse
+from miyabi_contract import Code, Kind, MiyabiError, Plannable, outline, plain
+from miyabi_gate import Verdict, screen
 
 
 class AgentRun(Plannable):
@@ -21,7 +23,23 @@ class AgentRun(Plannable):
     details: Details
 
 
-@command("agent run", result=AgentRun, writes=True)
+def _pretty(run: AgentRun) -> str:
+    details = run.details
+    if details.review and details.pull_request and details.issue_number is None:
+        return screen(details.review, details.pull_request.number)
+    return outline(plain(run))
+
+
+def _review(session: Session, number: int) -> Report:
+    try:
+        return review_pull(session.project, number)
+    except MiyabiError as error:
+        if error.code is Code.REVIEW_FAILED and session.options.output.format in ("pretty", "table"):
+            raise refuse(session, Verdict.model_validate(error.details["review"]), number) from None
+        raise
+
+
+@command("agent run", result=AgentRun, writes=True, pretty=_pretty)
 @click.argument("name", type=click.Choice(list(AGENTS)), metavar="NAME")
 @click.option("--issue", type=NUMBER, metavar="N", help="The issue to work on.")
 @click.option("--pr", type=NUMBER, metavar="N", help="review: judge this pull request, whoever wrote it.")
@@ -62,7 +80,7 @@ def main(
         )
         report = Report("success", headline(summary), Details(summary=summary))
     elif pr:
-        report = review_pull(session.project, pr)
+        report = _review(session, pr)
     elif all:
         issues = tuple(classify_backlog(session.project, session.confirm))
         labelled = sum(bool(found.labels_applied) for found in issues)

@@ -1,4 +1,5 @@
 import re
+from textwrap import indent
 
 import click
 
@@ -8,7 +9,7 @@ from miyabi_cli.session import Session
 from miyabi_contract import one_line
 from miyabi_github import Check, PullRequest, Review
 
-_MARKER = re.compile(r"^<!-- miyabi:(?:begin|end) \w+ -->\r?\n?", re.MULTILINE)
+_MARKER = re.compile(r"^<!-- miyabi:(?:begin|end|review|finding) \w+ -->\r?\n?", re.MULTILINE)
 
 
 class PullView(PullRequest):
@@ -19,12 +20,25 @@ class PullView(PullRequest):
     reviews: tuple[Review, ...]
 
 
+def _unmarked(text: str) -> str:
+    return _MARKER.sub("", text).strip()
+
+
+def _review(review: Review) -> str:
+    notes = [
+        f"{one_line(note.path)}{f':{note.line}' if note.line else ''}\n{indent(_unmarked(note.body), '  ')}"
+        for note in review.comments
+    ]
+    text = indent("\n\n".join(filter(None, [_unmarked(review.body), *notes])), "    ")
+    return f"  {review.author.login}: {review.state.replace('_', ' ')}\n{text}".rstrip()
+
+
 def _pretty(pull: PullView) -> str:
     state = "draft" if pull.draft and pull.state == "open" else pull.state
     conflicts = ", with conflicts" if pull.mergeable is False else ""
     checks = [f"  {check.state:8} {one_line(f'{check.name} {check.description}')}" for check in pull.checks]
-    reviews = [f"  {review.author.login}: {review.state.replace('_', ' ')}" for review in pull.reviews]
-    body = _MARKER.sub("", pull.body).strip()
+    reviews = [_review(review) for review in pull.reviews]
+    body = _unmarked(pull.body)
     return "\n".join(
         [
             f"#{pull.number} {one_line(pull.title)}",

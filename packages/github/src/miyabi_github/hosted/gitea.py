@@ -10,7 +10,7 @@ from urllib.parse import quote
 from miyabi_contract import Code, MiyabiError
 from miyabi_github import stand_ins
 from miyabi_github.forge import Selection
-from miyabi_github.hosted import gitea_counts, gitea_edits, wire
+from miyabi_github.hosted import gitea_counts, gitea_edits, gitea_reviews, wire
 from miyabi_github.hosted.rest import Params, Rest, newest_for
 from miyabi_github.hosted.wire import Json
 from miyabi_github.http.replies import Reply
@@ -29,7 +29,6 @@ from miyabi_github.models import (
     PullRequest,
     Review,
     ReviewComment,
-    ReviewState,
     User,
 )
 
@@ -38,11 +37,6 @@ _WRITERS = ("owner", "admin", "write")
 _TITLE_LIMIT = 255
 _DRAFT = "WIP: "
 _DRAFT_MARK = re.compile(r"(?:WIP:|\[WIP])\s*", re.IGNORECASE)
-_REVIEWS: dict[str, ReviewState] = {
-    "APPROVED": "approved",
-    "REQUEST_CHANGES": "changes_requested",
-    "COMMENT": "commented",
-}
 # After a push, Gitea takes a few seconds to test the merge, and meanwhile answers as for a conflict.
 _RETRY_PAUSES = (0.25, 0.5, 0.75, 1, 1, 1.5)
 
@@ -223,17 +217,10 @@ class Gitea:
             ) from error
 
     def reviews(self, number: int) -> list[Review]:
-        return [
-            Review(
-                id=raw["id"],
-                author=wire.user(raw["user"]),
-                state=_REVIEWS[raw["state"]],
-                body=raw["body"],
-                comments=self._inline(number, raw["id"]) if raw["comments_count"] else (),
-            )
-            for raw in self._rest.items(f"/pulls/{number}/reviews")
-            if raw["state"] in _REVIEWS and not raw["dismissed"]
-        ]
+        return gitea_reviews.reviews(self._rest, number)
+
+    def put_review(self, number: int, commit: str, body: str, comments: Sequence[ReviewComment]) -> None:
+        gitea_reviews.put_review(self._rest, self.viewer(), number, commit, body, comments)
 
     def checks(self, commit: str) -> list[Check]:
         return [wire.status(raw) for raw in self._rest.items(f"/commits/{commit}/status", key="statuses")]
@@ -269,17 +256,6 @@ class Gitea:
             self._http.get(f"{self._rest.path}/issues/{number}/{part}"), no_issue(number)
         )
         return sorted(reply.json or (), key=lambda raw: raw["id"])
-
-    def _inline(self, number: int, review: int) -> tuple[ReviewComment, ...]:
-        reply = self._rest.check(
-            self._http.get(f"{self._rest.path}/pulls/{number}/reviews/{review}/comments")
-        )
-        return tuple(
-            ReviewComment(
-                path=raw["path"], line=raw["position"] or raw["original_position"] or None, body=raw["body"]
-            )
-            for raw in reply.json
-        )
 
     def _post_when_ready(self, path: str, request: Json, too_early: Callable[[Reply], bool]) -> Reply | None:
         """Repeat a write that was plainly refused because Gitea has not caught up with a push."""

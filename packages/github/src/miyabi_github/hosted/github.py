@@ -8,7 +8,7 @@ from urllib.parse import quote
 from miyabi_contract import Code, MiyabiError
 from miyabi_github import stand_ins
 from miyabi_github.forge import Selection
-from miyabi_github.hosted import graphql, wire
+from miyabi_github.hosted import github_reviews, graphql, wire
 from miyabi_github.hosted.rest import Params, Rest, newest_for
 from miyabi_github.hosted.wire import Json
 from miyabi_github.http.replies import Reply
@@ -232,6 +232,9 @@ class GitHub:
             )
             for raw in reviews
         ]
+
+    def put_review(self, number: int, commit: str, body: str, comments: Sequence[ReviewComment]) -> None:
+        github_reviews.put_review(self._rest, self.viewer(), number, commit, body, comments)
 
     def checks(self, commit: str) -> list[Check]:
         statuses = [wire.status(raw) for raw in self._rest.items(f"/commits/{commit}/status", key="statuses")]

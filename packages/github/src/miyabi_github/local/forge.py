@@ -1,6 +1,5 @@
 """`Forge` with no server and no account."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -15,7 +14,7 @@ from miyabi_github import stand_ins
 from miyabi_github.forge import Selection
 from miyabi_github.labels import canonical
 from miyabi_github.limits import LOG_TAIL, TITLE_LIMIT, check_text, clip
-from miyabi_github.local import branches, database, issues, pulls
+from miyabi_github.local import branches, database, issues, pulls, reviews
 from miyabi_github.local.by_hand import ByHand
 from miyabi_github.local.issues import NewIssue, user
 from miyabi_github.local.store import Store
@@ -32,6 +31,7 @@ from miyabi_github.models import (
     PullSummary,
     Repository,
     Review,
+    ReviewComment,
     User,
 )
 from miyabi_process import Clock, Git, GitRemote
@@ -283,12 +283,10 @@ class LocalForge:
         return commit
 
     def reviews(self, number: int) -> list[Review]:
-        return [
-            Review.model_validate(
-                {**row, "author": user(row["author"]), "comments": json.loads(row["comments"])}
-            )
-            for row in self._store.rows("SELECT * FROM reviews WHERE number = ? ORDER BY id", number)
-        ]
+        return reviews.read(self._store, number)
+
+    def put_review(self, number: int, commit: str, body: str, comments: Sequence[ReviewComment]) -> None:
+        reviews.put(self._store, self.login, number, body, comments)
 
     def checks(self, commit: str) -> list[Check]:
         rows = self._store.rows("SELECT * FROM checks WHERE sha = ? ORDER BY name", commit)

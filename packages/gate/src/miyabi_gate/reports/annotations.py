@@ -1,0 +1,60 @@
+"""Findings on their lines: as a review's comments, and as GitHub Actions' workflow commands."""
+
+from miyabi_contract import printable
+from miyabi_contract.markdown import fenced, inline
+from miyabi_gate.changes.diff import patch_lines, read_diff
+from miyabi_gate.reports.text import ROW_TITLES
+from miyabi_gate.verdict import Finding, Verdict
+from miyabi_process import Git
+
+_LEVELS = {"blocker": "error", "major": "error", "minor": "warning", "note": "notice"}
+_IN_MESSAGE = {ord(mark): f"%{ord(mark):02X}" for mark in "%\r\n"}
+_IN_PROPERTY = {ord(mark): f"%{ord(mark):02X}" for mark in "%\r\n:,"}
+_TEXT_SHOWN = 1500
+
+
+def workflow_annotations(verdict: Verdict) -> list[str]:
+    """A workflow command for each finding, but for notes that have no place."""
+    return [
+        workflow_command(
+            _LEVELS[finding.severity],
+            finding.message,
+            file=finding.path,
+            line=finding.line if finding.path else None,
+            title=f"Miyabi: {ROW_TITLES[finding.row]}",
+        )
+        for finding in verdict.findings
+        if finding.path or finding.severity != "note"
+    ]
+
+
+def workflow_command(name: str, message: str, **properties: str | int | None) -> str:
+    """One line, whatever the text holds."""
+    given = (f"{key}={str(value).translate(_IN_PROPERTY)}" for key, value in properties.items() if value)
+    return printable(f"::{name} {','.join(given)}::{message.translate(_IN_MESSAGE)}")
+
+
+def findings_in_diff(git: Git, verdict: Verdict) -> list[Finding]:
+    """Those on a line that the diff shows on its new side, which is where a forge takes a comment."""
+    placed = [finding for finding in verdict.findings if finding.path and finding.line]
+    if not placed or any(finding.kind == "too-large" for finding in verdict.findings):
+        return []
+    shown = {
+        (file.path, number)
+        for file in read_diff(git.sealed(), verdict.base, verdict.commit)
+        for sign, number, _ in patch_lines(file.patch)
+        if sign != "-"
+    }
+    return [finding for finding in placed if (finding.path, finding.line) in shown]
+
+
+def line_comment(finding: Finding) -> str:
+    """Markdown for a comment on the finding's own line."""
+    text = f"**{finding.severity}** ({ROW_TITLES[finding.row]}): {inline(finding.message[:_TEXT_SHOWN])}"
+    if edit := finding.expectation:
+        sides = (("-", edit.old), ("+", edit.new))
+        lines = [f"{sign} {line}" for sign, side in sides for line in side[:_TEXT_SHOWN].splitlines()]
+        return "\n\n".join(
+            [text + " Accepted by a maintainer." * edit.accepted, fenced("\n".join(lines), "diff")]
+        )
+    return f"{text}\n\n{fenced(finding.output[-_TEXT_SHOWN:])}" if finding.output else text
