@@ -47,6 +47,7 @@ def lint(session: nox.Session) -> None:
 def types(session: nox.Session) -> None:
     """Run strict mypy over the source."""
     session.run("mypy")
+    session.run("mypy", "action.py")
 
 
 @nox.session

@@ -1,0 +1,169 @@
+"""The steps of action.yml: `fetch` gets a pull request's history, and `prove` judges it."""
+
+import base64
+import json
+import re
+import secrets
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import miyabi_gate
+from miyabi_cli.host import Host, process_host
+from miyabi_contract import Code, MiyabiError, printable
+from miyabi_contract.settings import FILE_NAME, parse_settings
+from miyabi_gate import Claim, Verdict, workflow_command
+from miyabi_gate.local.proving import ProveConfig
+from miyabi_github.labels import canonical, values
+from miyabi_process import CancelledError, Git, GitError
+from miyabi_workspace import open_runner
+
+# Of several labels, the first of these counts.
+_CLAIMS: tuple[Claim, ...] = ("refactor", "dependencies", "bug", "feature", "docs", "test")
+_CREDENTIAL = re.compile(rb"(?im)^[ \t]*extraheader[ \t]*=.*\n?")
+
+
+def fetch(host: Host, git: Git, pull: Mapping[str, Any]) -> int:
+    env, branch = host.env, pull["base"]["ref"]
+    server = env["GITHUB_SERVER_URL"].rstrip("/")
+    login = base64.b64encode(f"x-access-token:{env['MIYABI_TOKEN']}".encode()).decode()
+    shallow = git("rev-parse", "--is-shallow-repository") == "true"
+    # GitHub refuses a request that has the checkout's header as well as ours.
+    with _without_credentials(git, env):
+        git.with_settings({f"http.{server}/.extraHeader": f"Authorization: Basic {login}"})(
+            *("fetch", "--quiet", "--force", "--tags", "--no-recurse-submodules", *["--unshallow"] * shallow),
+            f"{server}/{env['GITHUB_REPOSITORY']}.git",
+            f"refs/heads/{branch}:refs/remotes/origin/{branch}",
+            pull["head"]["sha"],
+        )
+    return 0
+
+
+def prove(host: Host, git: Git, pull: Mapping[str, Any]) -> int:
+    env, head = host.env, pull["head"]["sha"]
+    claim, strict = _claim(env["CLAIM"].strip(), pull), _boolean(env["FAIL_ON_UNPROVEN"])
+    base = git.attempt("merge-base", f"refs/remotes/origin/{pull['base']['ref']}", head).out.strip()
+    if not base:
+        raise MiyabiError(Code.CONFLICT, "The pull request has no commit in common with its base")
+    if env["GITHUB_EVENT_NAME"] != "pull_request":
+        _require_sandbox(host, git, base)
+    folder = Path(tempfile.mkdtemp(prefix="miyabi-", dir=env["RUNNER_TEMP"]))
+    reports = {kind: folder / f"miyabi.{kind}" for kind in ("html", "sarif")}
+    with _commands_stopped(host), _without_credentials(git, env):
+        verdict = miyabi_gate.prove(
+            git.cwd,
+            env,
+            base=base,
+            head=head,
+            claim=claim,
+            accept=[line.strip() for line in env["ACCEPT"].splitlines() if line.strip()],
+            reports=list(reports.values()),
+            progress=lambda message: _say(host, message),
+            cancel=host.cancel,
+        )
+        _say(host, f"\n{miyabi_gate.screen(verdict)}")
+    _publish(host, verdict, reports)
+    return 0 if verdict.ready or (verdict.passed and not strict) else 1
+
+
+def _publish(host: Host, verdict: Verdict, reports: Mapping[str, Path]) -> None:
+    for command in miyabi_gate.workflow_annotations(verdict):
+        _say(host, command)
+    outputs = {"proof": verdict.proof, "score": verdict.score, **reports}
+    for variable, text in (
+        ("GITHUB_STEP_SUMMARY", miyabi_gate.evidence(verdict)),
+        ("GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items())),
+    ):
+        with Path(host.env[variable]).open("a", encoding="utf-8", errors="replace") as file:
+            file.write(f"{text}\n")
+
+
+def _claim(given: str, pull: Mapping[str, Any]) -> Claim | None:
+    """Only people with triage rights can label a pull request, so its author cannot excuse it from a test."""
+    named = [given] if given else values((canonical(label["name"]) for label in pull["labels"]), "type")
+    claim = next((claim for claim in _CLAIMS if claim in named), None)
+    if given and claim is None:
+        raise _bad_input(f"claim must be one of {', '.join(_CLAIMS)}")
+    return claim
+
+
+def _boolean(given: str) -> bool:
+    if given.lower() not in ("true", "false"):
+        raise _bad_input("fail-on-unproven must be true or false")
+    return given.lower() == "true"
+
+
+def _bad_input(message: str) -> MiyabiError:
+    return MiyabiError(Code.INVALID_FLAG_VALUE, message, suggestion="Correct it in the workflow.")
+
+
+def _require_sandbox(host: Host, git: Git, base: str) -> None:
+    """Other events give a fork's code a job with secrets. `base` is the commit whose settings the gate obeys."""
+    [content] = git.objects([f"{base}:{FILE_NAME}"])
+    config = parse_settings(content or b"", ProveConfig, partial=True)
+    if reach := open_runner(config.sandbox, host.env, host.cancel, checkout=git.cwd).sandbox.unconfined:
+        raise MiyabiError(
+            Code.SANDBOX_UNAVAILABLE,
+            f"On {host.env['GITHUB_EVENT_NAME']} the checks run only in the sandbox. {reach}",
+            suggestion="Use `on: pull_request`.",
+        )
+
+
+@contextmanager
+def _without_credentials(git: Git, env: Mapping[str, str]) -> Iterator[None]:
+    """Take what actions/checkout left off the disk, and put it back for later steps.
+
+    Up to v5 it is in the configuration of the repository and of each submodule; since v6, in a file of its own.
+    """
+    git_dir = Path(git("rev-parse", "--path-format=absolute", "--git-common-dir"))
+    own_files = Path(env["RUNNER_TEMP"]).glob("git-credentials-*.config")
+    with ExitStack() as stack:
+        for path in filter(
+            Path.is_file, [git_dir / "config", *git_dir.glob("modules/**/config"), *own_files]
+        ):
+            if _CREDENTIAL.search(content := path.read_bytes()):
+                stack.callback(path.write_bytes, content)
+                path.write_bytes(_CREDENTIAL.sub(b"", content))
+        yield
+
+
+@contextmanager
+def _commands_stopped(host: Host) -> Iterator[None]:
+    """The runner obeys nothing that is printed meanwhile, such as a check's output."""
+    word = secrets.token_hex()
+    _say(host, f"::stop-commands::{word}")
+    try:
+        yield
+    finally:
+        _say(host, f"::{word}::")
+
+
+def _say(host: Host, text: str) -> None:
+    host.stdout.write(f"{printable(text)}\n")
+    host.stdout.flush()
+
+
+def main(step: str, host: Host) -> int:
+    try:
+        pull = json.loads(Path(host.env["GITHUB_EVENT_PATH"]).read_bytes()).get("pull_request")
+        if not pull:
+            raise _bad_input("This event has no pull request to judge")
+        git = Git(Path(host.env["GITHUB_WORKSPACE"]), host.env, host.cancel)
+        if not (git.cwd / ".git").exists():
+            raise _bad_input("actions/checkout must come before this step")
+        return {"fetch": fetch, "prove": prove}[step](host, git, pull)
+    except MiyabiError as error:
+        _say(host, workflow_command("error", f"{error.message}\n{error.suggestion}", title=error.code.name))
+    except GitError as error:
+        _say(host, workflow_command("error", str(error), title=Code.GIT_ERROR.name))
+    except CancelledError:
+        _say(host, "Cancelled")
+    return 1
+
+
+if __name__ == "__main__":
+    with process_host() as this_process:
+        raise SystemExit(main(sys.argv[1], this_process))
