@@ -82,6 +82,11 @@ def test_the_base_is_where_the_change_left_the_default_branch(repo, tmp_path):
     assert kinds(miyabi(repo, "prove")) == {"empty"}
     assert base(repo, "--head", "work") == base(repo, "--base", "main", "--head", "work") == start
     assert base(repo, "--base", "work", "--head", start) == work
+    repo.git("checkout", "--quiet", "work")
+    assert base(repo, "--head", "main") == later
+    repo.git("merge", "--no-commit", "main")
+    assert base(repo) == later
+    repo.git("checkout", "--quiet", "--force", "main")
 
     repo.git("clone", "--quiet", ".", str(tmp_path / "clone"))
     clone = Repo(tmp_path / "clone", repo.env)
@@ -129,7 +134,7 @@ def test_reports_are_written_for_any_verdict_keep_text_as_text_and_stay_out_of_t
     hostile, token = "<script>alert(1)</script>", "ghp_" + "k3Jq8Zx1" * 5
     repo.write({"a b.js": f"// {hostile}\n<<<<<<< HEAD\n", "key.txt": f"{token}\n"})
     flags = ["--report", "out/r.md", "--report", "out/r.html", "--report", "out/r.sarif"]
-    assert [review(miyabi(repo, "prove", *flags))["files"] for _ in range(2)] == [2, 2]
+    assert [review(miyabi(repo, "prove", *given))["files"] for given in (flags, [])] == [2, 2]
 
     markdown, page, sarif = (
         (repo.path / f"out/r.{ending}").read_text() for ending in ("md", "html", "sarif")

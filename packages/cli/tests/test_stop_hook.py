@@ -27,10 +27,15 @@ def hook(repo, event="Stop", agent="claude"):
 
 
 def test_an_agent_is_sent_back_until_its_change_is_proven_and_committing_does_not_escape(repo):
+    repo.git("checkout", "--quiet", "-b", "theirs")
+    repo.commit({".github/workflows/theirs.yml": "on: push\n"})
+    repo.git("checkout", "--quiet", "main")
     repo.write({".github/workflows/new.yml": "on: push\n", "notes.md": "The user's own.\n"})
+    repo.git("add", ".github")
     assert (hook(repo, "SessionStart"), hook(repo)) == ({}, {})
+    repo.git("merge", "--quiet", "--ff-only", "theirs")
     repo.write({"value": "2\n"})
-    repo.git("commit", "--quiet", "--all", "--message", "Done")
+    repo.git("commit", "--quiet", "--message", "Done", "value")
     hook(repo, "SessionStart")
 
     refusal = hook(repo)

@@ -127,3 +127,14 @@ def test_a_new_test_is_not_blamed_where_every_test_fails_for_the_same_outside_re
     assert "no test was seen to pass" in find_trouble(court.gate, court.base).message
     verdict = court.judge({"calc.py": RIGHT, "test_all.py": tests + failing})
     assert (verdict.passed, verdict.proof, verdict.mendable) == (True, "unproven", False)
+
+
+def test_a_red_that_was_the_machines_excuses_nothing_once_the_machine_is_mended(make_repo, tmp_path):
+    needs = f"    def test_big(self):\n        open({str(tmp_path / 'service')!r}).close()\n"
+    repo = make_repo(
+        {"calc.py": WRONG, "test_calc.py": f"{TESTS}{needs}        self.assertEqual(calc.add(5, 0), 5)\n"}
+    )
+    court = Court(repo, checks={"test": "python -m unittest"}, sandbox={"mode": "off"})
+    find_trouble(court.gate, court.base)
+    (tmp_path / "service").touch()
+    assert not court.judge({"calc.py": "def add(a, b):\n    return 1\n"}, claim="refactor").passed

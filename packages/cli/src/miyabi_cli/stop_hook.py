@@ -30,11 +30,12 @@ class Files(Model):
 
 
 class Watch(Model):
-    """One session of an agent. `seen` is how things stood at its last stop."""
+    """One session of an agent. `seen` is how things stood at its last stop; `branches` are where they began."""
 
     start: Files
     seen: Files | None
     refusals: int = 0
+    branches: tuple[str, ...] = ()
 
 
 def answer(session: Session, agent: str) -> dict[str, Any]:
@@ -57,7 +58,9 @@ def _answer(session: Session, agent: str) -> dict[str, Any]:
     now, watch = _look(session), _load(path)
     if event.get("hook_event_name") == "SessionStart":
         # It also comes when a session is resumed or compacted, which is no new start.
-        _save(path, watch or Watch(start=now, seen=now))
+        _save(
+            path, watch or Watch(start=now, seen=now, branches=_tips(session, "refs/heads", "refs/remotes"))
+        )
         return {}
     clean = Files(head=now.head, dirty={})
     watch = watch or Watch(start=clean, seen=clean)
@@ -71,7 +74,7 @@ def _answer(session: Session, agent: str) -> dict[str, Any]:
     ]
     root, cancel = session.checkout.root, session.host.cancel
     verdict = miyabi_gate.prove(
-        root, session.host.env, base=watch.start.head, leave_out=theirs, cancel=cancel
+        root, session.host.env, base=_base(session, watch), leave_out=theirs, cancel=cancel
     )
     if verdict.files == 0 and verdict.findings[0].kind == "empty":
         return {}
@@ -83,6 +86,17 @@ def _answer(session: Session, agent: str) -> dict[str, Any]:
         "If the user asked for exactly this, as for a refactor that needs no new test, say so and stop."
     )
     return {"decision": "deny" if agent == "gemini" else "block", "reason": printable(reason)}
+
+
+def _base(session: Session, watch: Watch) -> str:
+    """`HEAD` as it was, unless the agent has since pulled, or moved to, commits that are other people's."""
+    theirs = [watch.start.head, *watch.branches, *_tips(session, "refs/remotes/*/HEAD")]
+    return session.git.attempt("merge-base", "HEAD", *theirs).out.strip() or watch.start.head
+
+
+def _tips(session: Session, *patterns: str) -> tuple[str, ...]:
+    latest = ("--sort=-committerdate", "--count=200", "--format=%(objectname)")
+    return tuple(session.git("for-each-ref", *latest, *patterns).split())
 
 
 def _read_event(session: Session) -> dict[str, Any]:

@@ -14,7 +14,7 @@ def claim_of(change: Change, files: Sequence[File]) -> Claim:
     """A claim that asks more always holds. One that asks less needs the diff, or a maintainer, to bear it out."""
     if change.claim in ("bug", "feature"):
         return change.claim
-    code = [file for file in files if file.role in ("source", "settings")]
+    code = [file for file in files if file.is_code]
     if not code:
         return "docs" if all(file.role == "docs" for file in files) else "test"
     if change.vouched and change.claim == "refactor":

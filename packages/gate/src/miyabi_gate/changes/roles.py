@@ -65,6 +65,11 @@ class File:
         return self.change.new.mode == ABSENT
 
     @property
+    def is_code(self) -> bool:
+        """Whether changing it is more than a change to tests or docs."""
+        return self.role in ("source", "settings")
+
+    @property
     def judges(self) -> bool:
         """Whether it has a say in the checks' outcome other than as the code under test."""
         return self.role in ("test", "runner", "settings")

@@ -9,8 +9,8 @@ from miyabi_contract.settings import FILE_NAME, parse_settings
 from miyabi_gate import decision
 from miyabi_gate.context import Gate
 from miyabi_gate.local.repository import Repository, commit_of
-from miyabi_gate.local.revisions import find_base, resolve
-from miyabi_gate.reports.files import check_report_paths, write_reports
+from miyabi_gate.local.revisions import commit_named, find_base, resolve
+from miyabi_gate.reports.files import check_report_paths, own_reports, write_reports
 from miyabi_gate.rows.diff import guard
 from miyabi_gate.running import store
 from miyabi_gate.settings import GateConfig
@@ -49,12 +49,8 @@ def prove(
     repository = Repository.at(Git(folder, env, cancel))
     cache = cache_folder(repository.git_dir, env)
     mirror = repository.mirror(cache / "prove.git")
-    # A report from the last call is no part of the change.
-    root, written = repository.git.cwd, [path.resolve() for path in reports]
-    left_out = [
-        *leave_out,
-        *(path.relative_to(root).as_posix() for path in written if path.is_relative_to(root)),
-    ]
+    root = repository.git.cwd
+    left_out = [*leave_out, *own_reports(cache, root, reports)]
     change = Change(
         *_commits(repository, mirror, base, head, left_out), claim=claim, vouched=claim is not None
     )
@@ -73,15 +69,15 @@ def _commits(
     repository: Repository, mirror: Mirror, base: str | None, head: str | None, leave_out: Collection[str]
 ) -> tuple[str, str]:
     git = repository.git
-    start, tip = find_base(git, base, head), resolve(git, head or "HEAD", "--head")
-    repository.fill_gaps(start, tip)
-    tree = committed = git("rev-parse", f"{tip}^{{tree}}")
+    tip = committed = resolve(git, head or "HEAD", "--head")
     if head is None:
-        tree = repository.working_tree(mirror, leave_out)
+        tree, merging = repository.working_tree(mirror, leave_out), commit_named(git, "MERGE_HEAD")
+        if merging or tree != git("rev-parse", f"{tip}^{{tree}}"):
+            tip = commit_of(mirror, tree, tip, *filter(None, [merging]))
+    start = find_base(git, mirror.git, base, head, tip)
+    repository.fill_gaps(start, committed)
     if not mirror.is_ancestor(start, tip):
-        tip = commit_of(mirror, tree, start)
-    elif tree != committed:
-        tip = commit_of(mirror, tree, tip)
+        tip = commit_of(mirror, f"{tip}^{{tree}}", start)
     if (mirror.path / "shallow").exists():
         # A shallow repository is cloned by its branches.
         mirror.git("update-ref", f"refs/heads/{tip}", tip)
@@ -105,14 +101,11 @@ def _judged(gate: Gate, change: Change, *, fresh: bool) -> Verdict:
     if fresh:
         store.forget(gate.cache / "gate" / "results")
     verdict = judge(gate, change, None)
-    if verdict.checks and all(_is_lasting(finding) for finding in verdict.findings):
+    # A check that hangs, or is red on both sides, may be the machine's fault and mended by the next call.
+    hung = any(check.after.outcome == "timed-out" for check in verdict.checks)
+    if verdict.checks and not hung and all(finding.kind != "still-red" for finding in verdict.findings):
         store.save(folder, key, verdict)
     return verdict
-
-
-def _is_lasting(finding: Finding) -> bool:
-    """Not a failure that may be the machine's, and mended by the next call."""
-    return finding.kind not in ("still-red", "not-installed") and "times out" not in finding.message
 
 
 def _is_named(finding: Finding, names: Collection[str]) -> bool:

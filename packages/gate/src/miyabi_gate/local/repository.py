@@ -71,11 +71,14 @@ class Repository:
             git = self.git.with_env(
                 GIT_INDEX_FILE=str(index), GIT_OBJECT_DIRECTORY=str(mirror.path / "objects")
             )
-            return Workspace(self.git.cwd, git.with_settings({"core.splitIndex": "false"})).tree(leave_out)
+            git = git.with_settings({"core.splitIndex": "false"})
+            if leave_out:
+                git("reset", "--quiet", "HEAD", "--", *(f":(literal){name}" for name in leave_out))
+            return Workspace(self.git.cwd, git).tree(leave_out)
 
 
-def commit_of(mirror: Mirror, tree: str, parent: str) -> str:
-    """The same commit every time for the same tree and parent."""
+def commit_of(mirror: Mirror, tree: str, parent: str, *others: str) -> str:
+    """The same commit every time for the same tree and parents."""
     identity = {
         "NAME": "Miyabi",
         "EMAIL": "miyabi@localhost",
@@ -84,7 +87,14 @@ def commit_of(mirror: Mirror, tree: str, parent: str) -> str:
     git = mirror.git.with_env(
         **{f"GIT_{who}_{key}": v for who in ("AUTHOR", "COMMITTER") for key, v in identity.items()}
     )
-    return git("commit-tree", "--no-gpg-sign", "-p", parent, "-m", "The change", tree)
+    return git(
+        "commit-tree",
+        "--no-gpg-sign",
+        *(word for one in (parent, *others) for word in ("-p", one)),
+        "-m",
+        "The change",
+        tree,
+    )
 
 
 def _write(path: Path, content: bytes) -> None:

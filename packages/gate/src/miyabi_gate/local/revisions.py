@@ -7,7 +7,7 @@ _USUAL_BRANCHES = ("main", "master", "trunk", "develop")
 
 
 def resolve(git: Git, revision: str, flag: str) -> str:
-    if commit := _commit(git, revision):
+    if commit := commit_named(git, revision):
         return commit
     if revision == "HEAD":
         raise MiyabiError(Code.NO_COMMITS, "The repository has no commit to judge a change against")
@@ -19,12 +19,14 @@ def resolve(git: Git, revision: str, flag: str) -> str:
     )
 
 
-def find_base(git: Git, given: str | None, head: str | None) -> str:
-    """Where the change at `head` (None: the working tree) began. A base that has moved on counts from the fork."""
-    tip = resolve(git, head or "HEAD", "--head")
+def find_base(git: Git, graph: Git, given: str | None, head: str | None, tip: str) -> str:
+    """Where the change at `head` (None: the working tree) began. A base that has moved on counts from the fork.
+
+    `git` knows the user's refs, and `graph` also the commit `tip` that stands for `head`.
+    """
     if given:
         base = resolve(git, given, "--base")
-        fork = _fork(git, base, tip)
+        fork = _fork(graph, base, tip)
         # An older commit as the head asks what going back to it would do.
         return base if fork is None or (head and fork == tip) else fork
     remotes = sorted(git("remote").split(), key=lambda name: name not in ("origin", "upstream"))
@@ -33,13 +35,17 @@ def find_base(git: Git, given: str | None, head: str | None) -> str:
         "rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", head or "HEAD"
     ).out.strip()
     if default is None or branch == f"refs/heads/{default}":
-        upstream = branch.startswith("refs/heads/") and _commit(
+        upstream = branch.startswith("refs/heads/") and commit_named(
             git, f"{branch.removeprefix('refs/heads/')}@{{upstream}}"
         )
-        return (upstream and _fork(git, upstream, tip)) or resolve(git, "HEAD", "--base")
+        return (
+            (upstream and _fork(graph, upstream, tip))
+            or _fork(graph, resolve(git, "HEAD" if default is None else head or "HEAD", "--base"), tip)
+            or tip
+        )
     # Either copy of the default branch may be the stale one. Given both, git finds the later fork.
-    copies = [commit for ref in _copies(remotes, default) if (commit := _commit(git, ref))]
-    if fork := _fork(git, tip, *copies):
+    copies = [commit for ref in _copies(remotes, default) if (commit := commit_named(git, ref))]
+    if fork := _fork(graph, tip, *copies):
         return fork
     raise _no_fork(default)
 
@@ -76,6 +82,6 @@ def _copies(remotes: list[str], branch: str) -> list[str]:
     return [f"refs/heads/{branch}", *(f"refs/remotes/{remote}/{branch}" for remote in remotes)]
 
 
-def _commit(git: Git, revision: str) -> str | None:
+def commit_named(git: Git, revision: str) -> str | None:
     found = git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     return found.out.strip() if found.ok and found.out.strip().isalnum() else None

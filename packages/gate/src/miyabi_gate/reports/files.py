@@ -1,5 +1,7 @@
 """Write a verdict to files, each in the form that its ending names."""
 
+import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,3 +36,19 @@ def write_reports(gate: Gate, verdict: Verdict, paths: Sequence[Path]) -> None:
             text = sarif(verdict) if path.suffix.lower() == ".sarif" else evidence(verdict)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"{text}\n", encoding="utf-8", errors="replace")
+        _receipt(gate.cache, path).parent.mkdir(parents=True, exist_ok=True)
+        _receipt(gate.cache, path).write_bytes(os.fsencode(path.resolve()))
+
+
+def own_reports(cache: Path, root: Path, coming: Sequence[Path]) -> list[str]:
+    """The reports inside `root` that are about to be written, or are as we wrote them: no part of a change."""
+    written = (Path(os.fsdecode(receipt.read_bytes())) for receipt in cache.glob("reports/*"))
+    ours = [path for path in written if path.is_file() and _receipt(cache, path).exists()]
+    paths = {*ours, *(path.resolve() for path in coming)}
+    return [path.relative_to(root).as_posix() for path in paths if path.is_relative_to(root)]
+
+
+def _receipt(cache: Path, path: Path) -> Path:
+    return (
+        cache / "reports" / hashlib.sha256(os.fsencode(path.resolve()) + path.read_bytes()).hexdigest()[:32]
+    )

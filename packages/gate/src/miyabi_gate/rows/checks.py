@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from pathspec import GitIgnoreSpec
 
 from miyabi_contract.settings import FILE_NAME
+from miyabi_gate.changes.paths import belongs_to_tests
 from miyabi_gate.changes.weakening import listed
 from miyabi_gate.commands import Check, Checks, resolve_checks
 from miyabi_gate.rows.failures import WHOLE_COMMAND, find_failures
 from miyabi_gate.rows.row import Judged, judged, tests_count
 from miyabi_gate.rows.subject import Subject
+from miyabi_gate.rows.unseen import unseen_test_files
 from miyabi_gate.running.baseline import baseline
 from miyabi_gate.running.checkout import SetupFailedError
 from miyabi_gate.running.run import Run
@@ -96,6 +98,17 @@ def _about_the_tests(subject: Subject, runs: list[Run]) -> Iterator[Finding]:
     elif subject.claim != "docs" and all(run.ok and run.tests_run == 0 for run in runs):
         cause = "The test command ran no test." if runs else "The `paths` of no suite cover this change."
         yield _finding("no-tests-ran", "major", cause)
+    elif subject.claim in ("refactor", "dependencies") and not _shows_any_test(subject, runs):
+        yield _finding(
+            "no-tests-ran", "major", "The test command reports no test, and there is no test file."
+        )
+    for path in unseen_test_files(subject, runs):
+        message = "No test command runs this new file, so its tests may be failing."
+        yield _finding("test-not-run", "major", message).but(path=path)
+
+
+def _shows_any_test(subject: Subject, runs: list[Run]) -> bool:
+    return any(run.tests_run for run in runs) or any(map(belongs_to_tests, subject.base_files))
 
 
 def _compare(subject: Subject, check: Check, after: Run) -> Compared:
@@ -129,7 +142,7 @@ def _compare_tests(subject: Subject, test: Check, before: Run | None, first: Run
         )
         return Compared(test, before, after, (_finding("check-failed", "blocker", message, after),), flaky)
     findings = []
-    if not after.whole or not (after.ok or after.having("passed")):
+    if not after.whole or not after.shows_a_pass:
         # What would have run after the failure is unknown.
         how = f"{failure_of(test, after)}, as it does on the base"
         cause = f"The {test.title} ends before its tests do" if after.ok else how

@@ -75,5 +75,7 @@ def _newly_failing(before: Run | None, after: Run) -> set[str]:
     failing = {
         key for key in after.failed - before.failed if key in passed or after.name_of(key) not in moved
     }
+    was = before.select(after.failed & before.failed)
+    failing |= {key for key, case in after.select(was).items() if case.failures > was[key].failures > 0}
     # The base's command got past its red tests to its end, and this one does not.
     return failing or ({WHOLE_COMMAND} if before.whole and after.outcome != "passed" else set())

@@ -48,13 +48,15 @@ def judge_red_green(subject: Subject, checked: Checked) -> Proved:
         flaky=frozenset().union(*(red.flaky for red in reds)),
     )
     if red.tests:
-        seen = f"{tests_count(red.tests)} failed on the base and passed with this change."
+        checks = [name for name in red.tests if name == WHOLE_COMMAND or name.startswith("the types check")]
+        what = f"T{checks[0][1:]}" if len(checks) == len(red.tests) else tests_count(red.tests)
+        seen = f"{what} failed on the base and passed with this change."
         return Proved(Row(name="red-green", status="passed", reason=seen), (), red)
     if excuse and not any(red.hollow for red in reds):
         return Proved(
             Row(name="red-green", status="not-owed", reason=f"No new test is owed: {excuse}."), (), red
         )
-    if not any(one.after.ok or one.after.having("passed") for one in checked.tests):
+    if not any(one.after.shows_a_pass for one in checked.tests):
         return Proved(Row(name="red-green", status="unknown", reason="No test was seen to pass."), (), red)
     kind, message = _why_not(subject, hollow=any(red.hollow for red in reds))
     finding = Finding(row="red-green", kind=kind, severity="major", message=message)
@@ -66,7 +68,7 @@ def _why_not(subject: Subject, *, hollow: bool) -> tuple[str, str]:
     if hollow:
         looks = "The new tests only look at a file, a name, source text or a mock"
         return "hollow-test", f"{looks}; they run none of the change."
-    code = [file for file in subject.files if file.role in ("source", "settings")]
+    code = [file for file in subject.files if file.is_code]
     if not code:
         return (
             "missing-test",
@@ -90,7 +92,7 @@ def _why_not(subject: Subject, *, hollow: bool) -> tuple[str, str]:
 def _find_reds(subject: Subject, checked: Checked) -> list[Red]:
     """The quick ways first: the tests most likely to be red, then whole suites, then the type checks."""
     view = subject.new_tests_on_old_code()
-    suites = {one.check: one for one in checked.tests if one.after.ok or one.after.having("passed")}
+    suites = {one.check: one for one in checked.tests if one.after.shows_a_pass}
     likely = {check: _likely(subject, one) for check, one in suites.items()}
     reds = [_find_red(subject, suites[check], view, only) for check, only in likely.items() if only]
     if not any(red.tests for red in reds):
@@ -204,7 +206,7 @@ def _confirm(subject: Subject, one: Compared, view: View, tests: frozenset[str])
 
 
 def _brings_dependencies(subject: Subject) -> bool:
-    code = [file for file in subject.files if file.role in ("source", "settings")]
+    code = [file for file in subject.files if file.is_code]
     return any(map(is_dependency_change, code)) and not all(map(is_dependency_change, code))
 
 

@@ -34,7 +34,7 @@ def judge_strength(subject: Subject, checked: Checked, proved: Proved) -> Tried:
     suites = [
         Suite(one.check, one.after, frozenset(one.after.having("passed") - one.flaky - proved.red.flaky))
         for one in checked.tests
-        if one.after.ok or one.after.having("passed")
+        if one.after.shows_a_pass
     ]
     if not suites or not (sources := read_sources(subject.files)):
         return _not_owed(

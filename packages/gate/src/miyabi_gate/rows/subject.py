@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from miyabi_gate.changes.diff import Entry
 from miyabi_gate.changes.edits import Edits
@@ -24,6 +25,10 @@ class Subject:
     @property
     def candidate(self) -> View:
         return View("the change", self.change.candidate)
+
+    @cached_property
+    def base_files(self) -> list[str]:
+        return self.checkout.gate.mirror.git.paths("ls-tree", "-r", "-z", "--name-only", self.change.base)
 
     def old_tests_on_new_code(self) -> View:
         overlay = [file.change.old for file in self.files if file.judges]

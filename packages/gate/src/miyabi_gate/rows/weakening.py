@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from miyabi_gate.changes import expectations
 from miyabi_gate.changes.evasions import bent_examples, exempted_files, shelved_tests
 from miyabi_gate.changes.expectations import changed_examples, changed_expectations
 from miyabi_gate.changes.meddling import meddling
 from miyabi_gate.changes.missing import weakened_in_runs
+from miyabi_gate.changes.paths import belongs_to_tests
 from miyabi_gate.changes.roles import rewrites_command
 from miyabi_gate.changes.weakening import Weakness, listed, weakened_in_text
 from miyabi_gate.commands import Check
@@ -53,6 +55,8 @@ def judge_weakening(subject: Subject, checked: Checked, red: Collection[str]) ->
         if found := _run_old_tests(subject, one.check, base, one.after):
             intended, broken = _sort_failures(subject, found, one.after, red)
             ran += intended
+            if subject.claim == "test":
+                broken = set()  # Mending a red test, short of what it expects, is what such a change is for.
             if broken:
                 message = f"This change breaks {tests_count(broken, 'existing ')}: {listed(broken)}."
                 ran.append(_finding(Weakness("old-test-fails", message), found.run))
@@ -75,18 +79,19 @@ def _rewritten_commands(subject: Subject, test: Check, base: Run) -> Iterator[We
 def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Failures | None:
     """Those that the change's edits to tests could have helped to pass. The rest have just run as they were."""
     view, scope = subject.old_tests_on_new_code(), subject.edits.affected("before")
-    if not view.overlay or all(file.judges for file in subject.files):
-        return None  # It would repeat a run already made.
-    only = None
-    if base.cases and base.whole and not scope.everything:
-        only = frozenset(base.matching(scope.names, scope.files))
-        if not only:
+    if not view.overlay:
+        return None
+    found = Failures(base)  # With no other change, the base's own run is the one.
+    if not all(file.judges for file in subject.files):
+        narrow = base.cases and base.whole and not scope.everything and not _are_shared(subject, scope.files)
+        only = frozenset(base.matching(scope.names, scope.files)) if narrow else None
+        if only is not None and not only:
             return None
-    run = _without_threshold(subject.checkout.run(view, test, base.select(only) if only else None))
-    if only and not run.failed and not (run.whole and only <= (run.cases or {}).keys()):
-        # The selection did not take, so it shows nothing.
-        only, run = None, _without_threshold(subject.checkout.run(view, test))
-    found = find_failures(subject.checkout, view, test, base, run, only)
+        run = _without_threshold(subject.checkout.run(view, test, base.select(only) if only else None))
+        if only and not run.failed and not (run.whole and only <= (run.cases or {}).keys()):
+            # The selection did not take, so it shows nothing.
+            only, run = None, _without_threshold(subject.checkout.run(view, test))
+        found = find_failures(subject.checkout, view, test, base, run, only)
     # A red test that passes only as edited was not mended: what it expects was changed.
     still_red = set(map(green.name_of, green.failed))
     broken = found.broken | {
@@ -96,6 +101,20 @@ def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Fail
     if base.tests_run is None and green.ok and edited and not (base.ok or found.run.ok or found.run.failed):
         broken |= {WHOLE_COMMAND}
     return Failures(found.run, broken, found.flaky)
+
+
+def _are_shared(subject: Subject, paths: Collection[str]) -> bool:
+    """Whether tests in other files may use the helpers or tables of these."""
+    for path in map(PurePosixPath, paths):
+        search = ("grep", "-l", "-z", "-w", "-F", "-e", path.stem, subject.change.base)
+        found = subject.checkout.gate.mirror.git.attempt(*search).out.split("\0")
+        naming = {name.partition(":")[2] for name in found} - {str(path)}
+        # The files of a Go package need no import.
+        if path.suffix == ".go" or any(
+            belongs_to_tests(name) and name.endswith(path.suffix) for name in naming
+        ):
+            return True
+    return False
 
 
 def _without_threshold(run: Run) -> Run:

@@ -16,6 +16,7 @@ class Case(Model):
     `file` is relative to the repository's root, where the runner tells it. `whole_file` stands for a file or a
     package as one case. `not_loaded` marks a failure to import or compile, or of a name that does not exist.
     `selector` is how `runner` is told to run the test again. `message` is the start of a failure's text.
+    `failures` counts the failed parts of a test whose subtests are not cases of their own.
     """
 
     name: str
@@ -26,6 +27,7 @@ class Case(Model):
     runner: str | None = None
     selector: str | None = None
     message: str | None = None
+    failures: int = 0
 
 
 class Report(Model):

@@ -44,6 +44,7 @@ def read(text: str, root: Path) -> Invocation:
             whole_file=record.whole_file,
             not_loaded=failed and (record.not_loaded or bool(_MISSING_NAME.match(message[:1000]))),
             selector=record.selector,
+            failures=record.failures,
             message=message[:MESSAGE_KEPT] if failed else None,
         )
         cases[record.id] = record.key.replace(f"{root}/", ""), case

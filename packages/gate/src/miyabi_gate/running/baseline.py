@@ -11,25 +11,25 @@ def baseline(checkout: Checkout, check: Check) -> Run:
     commands = [(one.dir, one.command) for one in (*checkout.checks.setups, check)]
     key = store.key_of(checkout.base.commit, commands, store.machine_of(gate))
     folder = gate.cache / "gate" / "results"
-    if (run := checkout.baselines.get(key) or store.load(folder, key, Run)) is None:
-        run = _confirmed(checkout, check, checkout.run(checkout.base, check))
+    if key not in checkout.baselines:
+        kept = store.load(folder, key, Run)
+        run = checkout.baselines[key] = _confirmed(
+            checkout, check, kept or checkout.run(checkout.base, check)
+        )
         # Where nothing passes the fault may be the machine's, and be mended by the next time.
-        if (
-            not checkout.adopted
-            and run.outcome != "timed-out"
-            and (run.ok or run.result().passed or run.complaints)
-        ):
+        lasting = run.outcome != "timed-out" and (run.ok or run.result().passed or run.complaints)
+        if run is not kept and lasting and not checkout.adopted:
             store.save(folder, key, run)
-    checkout.baselines[key] = run
-    return run
+    return checkout.baselines[key]
 
 
 def _confirmed(checkout: Checkout, check: Check, run: Run) -> Run:
-    """A test that failed by chance must not pass for red on the base, which would excuse a change that breaks it."""
+    """A test that failed by chance, or for a fault since mended, must not excuse a change that breaks it."""
     failed = run.select(run.having("failed"))
-    if not failed or not checkout.run(checkout.base, check, failed).having("passed") & failed.keys():
+    if not failed or failed.keys() <= checkout.run(checkout.base, check, failed).having("failed"):
         return run
     # It may also be that the test fails only among the others.
     again = checkout.run(checkout.base, check)
-    moody = again.select(again.having("passed") & failed.keys())
-    return run.but(cases={**(run.cases or {}), **moody}, flaky=frozenset(moody))
+    passed_before = run.select(again.having("failed") & run.having("passed"))
+    flaky = frozenset(passed_before.keys() | (again.having("passed") & failed.keys()))
+    return again.but(cases=again.cases and again.cases | passed_before, flaky=flaky)

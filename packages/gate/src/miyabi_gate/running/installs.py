@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from miyabi_gate.changes.diff import list_tree
-from miyabi_gate.changes.paths import decides_setup, is_lockfile
+from miyabi_gate.changes.paths import belongs_to_tests, decides_setup, is_lockfile
 from miyabi_gate.commands import Checks
 from miyabi_gate.context import Gate
 from miyabi_gate.running.store import key_of, machine_of
@@ -14,6 +14,10 @@ from miyabi_workspace import Workspace
 _DEPENDENCIES = re.compile(
     r"(^|/)(\.?venv|node_modules|\.miyabi-tools|\.yarn|\.pnp\.[\w.]+|\.bundle|\.husky|\.pdm-python|\.pdm-build"
     r"|[^/]+\.egg-info|_version\.py)(/|$)"
+)
+_INSTALL_SCRIPT = re.compile(r'"(?:install|postinstall|prepare)"\s*:\s*"((?:[^"\\]|\\.)*)"')
+_HARMLESS = re.compile(
+    r"husky|git-hooks|lefthook|patch-package|git config|playwright install|manypkg|^\s*echo"
 )
 _TOOL_CACHE = re.compile(r"/(__pycache__|\.cache|\.vite)(/|$)")
 
@@ -40,7 +44,21 @@ def read_products(workspace: Workspace, builds: tuple[str, ...]) -> Products:
         installed = []
     # Yarn reformats a manifest, and most managers may bring their lock file up to date.
     edited = [name for name in workspace.modified() if not decides_setup(name)]
+    if not edited and len(installed) == len(made) and _generates(workspace):
+        installed = []  # Its script made something of the source, and can only have put it among these.
     return Products(tuple(installed), (*(name for name in made if name not in installed), *edited))
+
+
+def _generates(workspace: Workspace) -> bool:
+    manifests = workspace.git.paths("ls-files", "-z", "--", "package.json", "*/package.json")
+    texts = (
+        (workspace.path / name).read_text(errors="replace")
+        for name in manifests
+        if not belongs_to_tests(name) and (workspace.path / name).is_file()
+    )
+    scripts = (script for text in texts for script in _INSTALL_SCRIPT.findall(text))
+    steps = (step for script in scripts for step in script.split("&&"))
+    return (workspace.path / "node_modules/.prisma").exists() or not all(map(_HARMLESS.search, steps))
 
 
 def install_key(gate: Gate, checks: Checks, commit: str) -> str:

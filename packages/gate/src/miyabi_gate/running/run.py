@@ -40,6 +40,10 @@ class Run(Model):
         return self.outcome == "passed" and not self.stopped_early
 
     @property
+    def shows_a_pass(self) -> bool:
+        return self.ok or bool(self.having("passed"))
+
+    @property
     def is_hopeless(self) -> bool:
         """Too many tests fail, and none passes, for it to be one bug's doing."""
         return len(self.having("failed")) >= _HOPELESS and not self.having("passed")

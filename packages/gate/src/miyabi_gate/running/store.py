@@ -25,7 +25,9 @@ def key_of(*parts: object) -> str:
 def machine_of(gate: Gate) -> list[str | None]:
     """What besides the files has a say in a command's outcome."""
     names = ("PATH", *gate.config.checks.env)
-    return [gate.runner.sandbox.name, *(gate.runner.env.get(name) for name in names)]
+    # Installing another release rewrites this file, and its rules may differ.
+    release = str(Path(__file__).stat().st_mtime_ns)
+    return [release, gate.runner.sandbox.name, *(gate.runner.env.get(name) for name in names)]
 
 
 def forget(folder: Path) -> None:

@@ -144,6 +144,7 @@ class Reporter:
         if hasattr(report, "miyabi_file"):
             case.update(identify(report.miyabi_file, report.nodeid))
         is_subtest = hasattr(report, "context")
+        case["failures"] = case.get("failures", 0) + report.failed
         if report.failed and case.get("status") != "failed":
             message = getattr(report, "miyabi_error", None) or str(report.longrepr)[:1000]
             case.update(status="failed", message=message)

@@ -225,6 +225,7 @@ class Observer:
             return
         result = {"status": outcome[0], "message": outcome[1]}
         if test is self.test:
+            self.case["failures"] = self.case.get("failures", 0) + (outcome[0] == "failed")
             if self.case.get("status") != "failed":
                 self.case.update(result, not_loaded=bool(self.case.get("whole_file")))
             return
