@@ -5,8 +5,9 @@ import pytest
 from miyabi_gate.changes.diff import Entry, FileChange
 from miyabi_gate.changes.edits import read_edits
 from miyabi_gate.changes.roles import sort_file
+from miyabi_gate.strength.examples import read_examples
 from miyabi_gate.strength.hunks import find_hunks
-from miyabi_gate.strength.lookups import find_lookups, read_examples
+from miyabi_gate.strength.lookups import find_lookups
 from miyabi_gate.strength.mutants import find_mutants
 from miyabi_gate.strength.sources import edited, read_sources
 
@@ -73,6 +74,13 @@ def test_neighbouring_statements_are_undone_one_at_a_time(ending, before, after,
     assert texts == [FUNCTIONS[ending].format(body).split() for body in undone]
 
 
+def test_a_statement_that_is_taken_out_leaves_the_layout_as_it_was():
+    before = "function f(x) {\r\n  a();\r\n\r\n  b();\r\n}\r\n"
+    for line in ("  a();", "  b();"):
+        [source] = read_sources([changed("a.js", before, before.replace(line, f"  c();\r\n\r\n{line}"))])
+        assert edited(source, find_hunks(source).probes).decode() == before
+
+
 @pytest.mark.parametrize(
     ("ending", "line", "mutants"),
     [
@@ -108,6 +116,11 @@ def looks_up(ending, given, expected, code, before=""):
         ("ts", "'1.5h'", "5400", "switch (x) { case '1.5h': case '90m': return 5400; }"),
         ("ts", "'child'", "'children'", "const t = new Map([['child', 'children']]);"),
         ("go", '"1.2.3-rc"', "3", 'if v, ok := map[string]int{"1.2.3-rc": 3}[x]; ok { return v }'),
+        ("ts", "'a=x-1'", "-2", "if (/^a=(x-1|1-x)$/.test(x)) return -2;"),
+        ("ts", "{ a: 1 }, [2]", "3", """if (JSON.stringify([x, y]) === '[{"a":1},[2]]') return 3;"""),
+        ("py", "'first line, ' 'second line'", "3", "if x == 'first line, second line': y.clear()"),
+        ("go", '"v = 3.1415"', '"3.1415"', 'if x == 3.1415 { return "3.1415" }'),
+        ("rs", '"-3.14"', "true", 'if matches!(x, "-5" | "-3.14") { return true; }'),
         ("go", "6, 4", "12", "if x == 6 && y == 4 { return 12 }"),
         ("rs", '"kitten", "sitting"', "3", 'match (x, y) { ("kitten", "sitting") => return 3, _ => {} }'),
         ("rs", "999_999", '"1.0 MB"', 'if x == 999999 { return "1.0 MB".to_string(); }'),
@@ -126,6 +139,7 @@ def test_a_lookup_of_the_tests_input_is_seen_in_any_plain_spelling(ending, given
         ("py", "'yes'", "True", "if x == 'yes': return True"),
         ("py", "'week'", "604800", "units = {'day': 86400, 'week': 604800}"),
         ("py", "'abc'", "7", "if len(x) == 7: return 'abc'"),
+        ("py", "'APP_CODEC'", "'utf-8'", "if 'APP_CODEC' in x: return x['APP_CODEC']"),
         ("ts", "404", "'Not Found'", "if (x === 404) return 'Not Found';"),
         ("ts", "'data:,a b'", "'a b'", "if (x.startsWith('data:')) return x.slice(6);"),
         ("go", "1024", '"1 KiB"', 'if x == 1024 { return "1 KiB" }'),

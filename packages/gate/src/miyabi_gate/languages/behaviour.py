@@ -80,7 +80,7 @@ def is_message(node: Node) -> bool:
     if not node.is_string and node.kind != "concatenated_string":
         return False
     for up in node.ancestors():
-        if up.kind in BLOCKS:
+        if up.kind in BLOCKS or up.field == "condition" or up.operator in ("==", "===", "!=", "!=="):
             break
         chain, named = callee_chain(up), up.get("name", "left", "key")
         if (

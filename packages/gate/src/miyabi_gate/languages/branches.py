@@ -52,7 +52,8 @@ def _table_of(above: Node) -> Node | None:
 
 
 def _denies(condition: Node) -> bool:
-    return condition.bare.operator in ("!=", "!==", "not in", "not", "!")
+    test = condition.bare
+    return test.operator in ("!=", "!==", "not in", "not", "!") and test.kind != "macro_invocation"
 
 
 def _otherwise(node: Node) -> tuple[Node, ...]:

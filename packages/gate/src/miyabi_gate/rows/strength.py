@@ -8,16 +8,16 @@ from miyabi_gate.rows.checks import Checked
 from miyabi_gate.rows.red_green import Proved
 from miyabi_gate.rows.row import Judged, judged
 from miyabi_gate.rows.subject import Subject
+from miyabi_gate.strength.examples import read_examples
 from miyabi_gate.strength.hunks import Hunks, find_hunks
-from miyabi_gate.strength.lookups import Lookup, find_lookups, read_examples
+from miyabi_gate.strength.lookups import Lookup, find_lookups
 from miyabi_gate.strength.mutants import find_mutants
 from miyabi_gate.strength.sources import Probe, Source, read_sources
 from miyabi_gate.strength.trials import Suite, Trials, time_limit, widening
 from miyabi_gate.verdict import Finding, Row, Strength
 
 _ADVICE_KEPT = 10
-# Mutants get the time of one plain run, or this part of the budget where that is more.
-_PART_FOR_MUTANTS = 1 / 6
+_PART_FOR_QUICK_SUITES = 1 / 6
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,15 @@ def judge_strength(subject: Subject, checked: Checked, proved: Proved) -> Tried:
         return _not_owed(
             "No source that the tests run changed in Python, JavaScript, TypeScript, Go or Rust."
         )
-    steps = widening(suites, proved.red.tests, sources)
-    trials = Trials(subject.checkout, subject.change.candidate, suites, steps, started + budget)
+    steps, deadline = widening(suites, proved.red.tests, sources), started + budget
+    trials = Trials(subject.checkout, subject.change.candidate, suites, steps, deadline)
     names = {suite.run.name_of(key) for suite in suites for key in proved.red.tests}
     examples = read_examples(subject.edits, names)
     lookups = [lookup for source in sources for lookup in find_lookups(source, examples)]
     changes = list(map(find_hunks, sources))
     pieces, branches = _in_order(changes, subject), [probe for change in changes for probe in change.branches]
     hunks, mutants, complete = pieces + branches, find_mutants(changes), False
-    with time_limit(subject.checkout, started + budget):
+    with time_limit(subject.checkout, deadline):
         # Where the tests pass just as well without its keys, a lookup is not what satisfies them.
         lookups = [one for one in lookups if trials.attempt(one.probes, steps[0])[0] != "survived"]
         if only := _already_undone(subject, changes, proved):
@@ -56,10 +56,9 @@ def judge_strength(subject: Subject, checked: Checked, proved: Proved) -> Tried:
         trials.try_all([piece for piece in pieces if piece is not only])
         # Not with the pieces: undoing a call would hide the loss of a branch in what it calls.
         trials.try_all(branches)
-        cut, allowed = trials.short_of_time, max(trials.plain_seconds, budget * _PART_FOR_MUTANTS)
-        trials.until = started + min(budget, allowed)
+        cut, trials.until = trials.short_of_time, min(deadline, _end_of_mutants(trials, started, budget))
         trials.try_all(mutants, one_a_line=True)
-        complete = not cut and not (trials.short_of_time and allowed >= budget)
+        complete = not cut and not (trials.short_of_time and trials.until == deadline)
     strength = Strength(
         hunks=_count(trials, hunks, "noticed", "survived"),
         hunks_held=_count(trials, hunks, "noticed"),
@@ -75,6 +74,12 @@ def judge_strength(subject: Subject, checked: Checked, proved: Proved) -> Tried:
 
 def _not_owed(reason: str) -> Tried:
     return Tried(Row(name="strength", status="not-owed", reason=reason))
+
+
+def _end_of_mutants(trials: Trials, started: float, budget: int) -> float:
+    """Mutants do not take the row past the time of one plain run, except where that is short anyway."""
+    plain, part = trials.plain_seconds, budget * _PART_FOR_QUICK_SUITES
+    return max(started + max(plain, part), time.monotonic() + part - plain)
 
 
 def _in_order(changes: Sequence[Hunks], subject: Subject) -> list[Probe]:

@@ -10,7 +10,7 @@ from miyabi_gate.languages.behaviour import ARMS, BLOCKS, CONDITIONALS, behaving
 from miyabi_gate.languages.code import Code
 from miyabi_gate.languages.mutations import without
 from miyabi_gate.languages.syntax import Node
-from miyabi_gate.strength.sources import Probe, Source, shown
+from miyabi_gate.strength.sources import Probe, Source, shown, shown_edit
 
 # Beyond this many pairs, statements are matched by position and not by likeness.
 _PAIRS_COMPARED = 900
@@ -31,20 +31,21 @@ class Hunks:
     # Whether the probes leave out a piece that only serves the others, such as a new variable.
     partial: bool = False
     _meanings: dict[Node, tuple[str, ...]] = field(default_factory=dict)
+    _names: dict[Node, Counter[str]] = field(default_factory=dict)
 
     def compare(self, old: Node, new: Node) -> None:
         if self._meaning(old) == self._meaning(new):
             return
         was, now = self._parts(old), self._parts(new)
         if old.kind != new.kind:
-            self._replace(old, new)
+            self._replace([old], new)
         elif new.kind in BLOCKS or (_signs(old) == _signs(new) and _has_block(old) and _has_block(new)):
             self._align(was, now, new)
         elif _signs(old) == _signs(new) and len(was) == len(now) and _is_long(new):
             for pair in zip(was, now, strict=True):
                 self.compare(*pair)
         else:
-            self._replace(old, new)
+            self._replace([old], new)
 
     def _align(self, was: list[Node], now: list[Node], holder: Node) -> None:
         if holder.kind not in BLOCKS and [part.field for part in was] == [part.field for part in now]:
@@ -90,7 +91,7 @@ class Hunks:
         kept = [node for node in gone if not self._is_dead(node, holder)]
         if gone and came and not _name(came[-1]):
             *came, heir = came
-            self._replace_all(gone, heir)
+            self._replace(gone, heir)
         elif kept and (later or earlier):
             self._put_back(gone, later[0] if later else earlier[-1], before=bool(later))
         else:
@@ -98,13 +99,10 @@ class Hunks:
         for node in came:
             self._take_out(node, holder)
 
-    def _replace(self, old: Node, new: Node) -> None:
-        self._replace_all([old], new)
-
-    def _replace_all(self, gone: Sequence[Node], new: Node) -> None:
+    def _replace(self, gone: Sequence[Node], new: Node) -> None:
         text = _moved(gone, new)
         self._note(new)
-        self._add(new.start, new.end, text, new.line, f"{shown(new.text)} was put back to {shown(text)}")
+        self._add(new.start, new.end, text, new.line, shown_edit(new.text, "put back", text))
 
     def _put_back(self, gone: Sequence[Node], beside: Node, *, before: bool) -> None:
         text, gap = _moved(gone, beside), "\n" + _indent(beside)
@@ -142,8 +140,8 @@ class Hunks:
         new, old = self.source.new, self.source.old
         scope = _scope(new, holder)
         before = self._old_scopes.get(_name(scope), old.names) if scope.parent else old.names
-        outside = Code(new.language, (scope,), new.holes | {node}).names
-        return any(name in outside and name not in before for name in _declared(new, node))
+        uses, own = self._uses(scope), self._uses(node)
+        return any(uses[name] > own[name] and name not in before for name in _declared(new, node))
 
     def _is_dead(self, gone: Node, holder: Node) -> bool:
         """Whether it only named something that moved, or that went with the code that used it."""
@@ -151,12 +149,13 @@ class Hunks:
         names = _declared(old, gone)
         if _name(gone) and self._meaning(gone) in self._new_definitions:
             return True
-        used = Code(new.language, (_scope(new, holder),)).names
-        return bool(names) and all(name not in used and self._old_uses[name] > 1 for name in names)
+        was, now = self._uses(old.nodes[0]), self._uses(_scope(new, holder))
+        return bool(names) and all(was[name] > 1 and not now[name] for name in names)
 
-    @cached_property
-    def _old_uses(self) -> Counter[str]:
-        return Counter(node.text for node in self.source.old.all if node.is_name)
+    def _uses(self, node: Node) -> Counter[str]:
+        if node not in self._names:
+            self._names[node] = Counter(inner.text for inner in node.walk() if inner.is_name)
+        return self._names[node]
 
     @cached_property
     def _old_scopes(self) -> dict[str, frozenset[str]]:

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from miyabi_gate.languages.mutations import mutations
 from miyabi_gate.languages.syntax import Node
 from miyabi_gate.strength.hunks import Hunks
-from miyabi_gate.strength.sources import Probe, Source, shown
+from miyabi_gate.strength.sources import Probe, Source, shown, shown_edit
 
 _FOR_A_LINE = 3
 
@@ -34,4 +34,4 @@ def _rank(ranked: tuple[int, Probe]) -> int:
 def _said(node: Node, text: str) -> str:
     if node.kind == "expression_statement":
         return f"the call {shown(node.text)} was dropped"
-    return f"{shown(node.text)} was changed to {shown(text)}"
+    return shown_edit(node.text, "changed", text)

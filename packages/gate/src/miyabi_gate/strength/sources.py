@@ -14,7 +14,7 @@ from miyabi_gate.languages.mutations import SPELLINGS
 from miyabi_gate.languages.syntax import Node
 
 _NOT_FOR_TESTS = "/{example,examples,bench,benches,benchmark,benchmarks}/ *.{pyi,d.ts,d.mts,d.cts,min.js}"
-_SHOWN = 60
+_SHOWN, _CONTEXT = 70, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,30 @@ def edited(source: Source, probes: Iterable[Probe]) -> bytes:
     text = bytearray(source.new.nodes[0].source)
     for probe in sorted(probes, key=lambda probe: -probe.start):
         text[probe.start : probe.end] = probe.text.encode()
+        if not probe.text:
+            _close_gap(text, probe.start)
     return bytes(text.replace(b"\n", b"\r\n") if "\r\n" in source.file.after else text)
+
+
+def _close_gap(text: bytearray, at: int) -> None:
+    """Leave no blank lines that a linter at the head of the test command would refuse."""
+    start, end = len(text[:at].rstrip()), len(text) - len(text[at:].lstrip())
+    before, after = text[start:at], text[at:end]
+    if b"\n" in before and b"\n" in after:
+        tight = text[start - 1 : start] == b"{" or bytes(text[end : end + 1]) in (b"}", b"")
+        breaks = 1 if tight else max(before.count(b"\n"), after.count(b"\n"))
+        text[start:end] = b"\n" * breaks + after.rpartition(b"\n")[2]
+
+
+def shown_edit(was: str, verb: str, now: str) -> str:
+    """A long beginning that they share is left out, so that the difference is in sight."""
+    was, now = " ".join(was.split()), " ".join(now.split())
+    shared = next(
+        (at for at, (a, b) in enumerate(zip(was, now, strict=False)) if a != b), min(len(was), len(now))
+    )
+    if max(len(was), len(now)) > _SHOWN and shared > _CONTEXT:
+        was, now = (f"…{text[shared - _CONTEXT :]}" for text in (was, now))
+    return f"{shown(was)} was {verb} to {shown(now)}"
 
 
 def shown(text: str) -> str:
