@@ -119,6 +119,9 @@ def _compare(subject: Subject, check: Check, after: Run) -> Compared:
         finding = _finding("check-failed", "blocker", f"{fails}; it passes on the base.", after)
     elif before.code == after.code == _NOT_FOUND and check.source != FILE_NAME:
         finding = _finding("not-installed", "note", f"The {check.title} is not installed here.")
+    elif _is_our_wrong_guess(check, before, after):
+        message = f"{fails} before it checks anything, as on the base. Set `{check.name}` in {FILE_NAME} to mend that."
+        finding = _finding("not-working", "note", message)
     elif not (before.complaints and after.complaints) or "&&" in check.command:
         finding = _finding("still-red", "major", f"{fails}, as it does on the base.", after)
     elif new := (Counter(after.complaints) - Counter(before.complaints)).total():
@@ -129,6 +132,12 @@ def _compare(subject: Subject, check: Check, after: Run) -> Compared:
             "old-complaints", "note", f"{fails}, with no complaint that the base does not have."
         )
     return Compared(check, before, after, (finding,))
+
+
+def _is_our_wrong_guess(check: Check, before: Run, after: Run) -> bool:
+    """A command that we put together from a tool's settings, and that says the same whatever the code."""
+    ours = not check.source.endswith((FILE_NAME, "package.json", "akefile")) and after.outcome == "failed"
+    return ours and not after.complaints and before.output == after.output
 
 
 def _compare_tests(subject: Subject, test: Check, before: Run | None, first: Run) -> Compared:

@@ -88,8 +88,7 @@ def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Fail
         if only is not None and not only:
             return None
         run = _without_threshold(subject.checkout.run(view, test, base.select(only) if only else None))
-        if only and not run.failed and not (run.whole and only <= (run.cases or {}).keys()):
-            # The selection did not take, so it shows nothing.
+        if only and not _is_telling(subject, test, base, run, only):
             only, run = None, _without_threshold(subject.checkout.run(view, test))
         found = find_failures(subject.checkout, view, test, base, run, only)
     # A red test that passes only as edited was not mended: what it expects was changed.
@@ -101,6 +100,14 @@ def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Fail
     if base.tests_run is None and green.ok and edited and not (base.ok or found.run.ok or found.run.failed):
         broken |= {WHOLE_COMMAND}
     return Failures(found.run, broken, found.flaky)
+
+
+def _is_telling(subject: Subject, test: Check, base: Run, run: Run, only: frozenset[str]) -> bool:
+    """Not if the selection did not take, or if a test that fails in it needs the others before it."""
+    if not (failing := base.select(run.failed & base.having("passed"))):
+        return bool(run.failed - base.failed) or (run.whole and only <= (run.cases or {}).keys())
+    checkout = subject.checkout
+    return failing.keys() <= checkout.run(checkout.base, test, failing).having("passed")
 
 
 def _are_shared(subject: Subject, paths: Collection[str]) -> bool:
