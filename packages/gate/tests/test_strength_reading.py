@@ -45,6 +45,7 @@ def source_of(ending, before, after):
         ("py", "z = h(x, 'a')", 'z: int = (h(\n        x,\n        "a",\n    ))'),
         ("py", "raise ValueError('bad')", "raise ValueError(f'bad: {x}')"),
         ("ts", "const z = h(x);", "const z: number = h<number>(x) as number;\n  if (y) { console.log(1); }"),
+        ("ts", "h(z => z ? 1 : 'a');", 'h((z) => (z ? 1 : "a"));'),
         ("ts", "throw new TypeError('bad');", "throw new TypeError('worse');"),
         ("go", 'h(errors.New("bad"))', 'log.Printf("%d", 1)\n\th(errors.New("worse"))'),
         ("rs", 'h().expect("bad");', 'use std::fmt;\n    debug!("{}", 1);\n    h().expect("worse");'),

@@ -121,6 +121,8 @@ def meaning(node: Node, without: frozenset[Node] = frozenset()) -> tuple[str, ..
 
 def _is_redundant_bracket(node: Node) -> bool:
     group = node.parent
+    if group and group.kind == "formal_parameters" and not node.named:
+        return True  # Formatters disagree about `(x) => x`.
     if not (group and group.parent and group.kind == "parenthesized_expression") or node.named:
         return False
     return not group.parent.kind.endswith(("_operator", "binary_expression", "unary_expression"))
