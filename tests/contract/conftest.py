@@ -21,6 +21,9 @@ _VARYING = [
     (r"127\.0\.0\.1:\d+", "forge.test"),
     (r"FAKE:\d+", "<request>"),
     (r'"seconds": [\d.e-]+', '"seconds": 0'),
+    # As many mutants are tried as there is time for.
+    (r'"(mutants|mutantsCaught)": \d+', r'"\1": 0'),
+    (r"(Tests noticed \d+ of \d+ undone hunks?)( and \d+ of \d+ mutants?)?", r"\1"),
     (r"(Ran \d+ tests? in )[\d.]+s", r"\g<1>0s"),
     (r"\bgit (version )?\d[\w.]*", "git <version>"),
     (r"\[Errno \d+\]", "[Errno]"),
@@ -64,6 +67,7 @@ def open_shop(tmp_path, env):
     with ExitStack() as stack:
 
         def open_one(kind="local", **config):
+            config["review"] = {"strength_seconds": 60} | config.get("review", {})
             return Workshop(
                 stack.enter_context(open_hub(kind, tmp_path, env, PROJECT, clock=FakeClock())), **config
             )

@@ -185,6 +185,20 @@ def test_a_projects_own_way_to_start_unittest_is_taken(find, files, words):
     assert find({"tests/test_calc.py": UNIT_TEST} | files).test.command == f"python3 {words}"
 
 
+@pytest.mark.parametrize(
+    ("imported", "test"),
+    [
+        ("calc", "npm run build && npm test"),
+        ("../dist/a.js", "npm run build && npm test"),
+        ("../src", "npm test"),
+    ],
+)
+def test_tests_that_import_the_built_package_get_it_built(find, imported, test):
+    manifest = package(name="calc", main="dist/a.js", scripts={"build": "tsup", "test": "jest"})
+    [suite] = find({"package.json": manifest, "test/a.test.js": f"import a from '{imported}'"}).suites
+    assert suite.test.command == test
+
+
 def test_workspace_members_decide_set_up_too(find):
     chain = find({"package.json": package(workspaces=["apps/*", "../x"]), "apps/web/package.json": "{}"})
     assert chain.lockfiles == ("apps/web/package.json", "package.json")

@@ -22,6 +22,7 @@ _TEST_FILES = [
     *(f"{folder}/**/*" for folder in ("test", "tests", "spec", "__tests__", "src/**/__tests__")),
     "test.*",
 ]
+_SAMPLE = 50
 _CALLS_MEMBERS = re.compile(
     r"\b(?:turbo|lerna|nx|wsrun|workspaces?)\b|\b(?:pnpm|bun)\b[^&]* (?:-r|--recursive|--filter|-F)\b"
     r"|\bnpm\b[^&]* -ws?\b"
@@ -77,7 +78,9 @@ def node_suites(folder: Folder) -> list[Suite]:
     apart = [one for one in tested if "test" in unfit or not _covers(written["test"], folder, one)]
     builds_itself = re.search(r"\b(?:turbo|nx|build|tsc)\b", written["test"])
     covered = [one for one in tested if one not in apart and not builds_itself]
-    chain, bare = _checks(scripts, _builds(folder, [folder, *covered], members, manager))
+    builds = _builds(folder, [folder, *covered], members, manager)
+    builds += [f"{manager.name} run build"] if not builds_itself and _tests_its_build(folder) else []
+    chain, bare = _checks(scripts, builds)
     chain = chain.but(setup=plain.setup, lockfiles=plain.lockfiles, **dict.fromkeys(unfit))
     what = "a Node workspace" if members else "a Node project"
     root = suite(folder, chain, what, node_tools(folder, manager))
@@ -203,3 +206,13 @@ def _is_built(member: Folder) -> bool:
     paths = re.findall(r'"(?:\./)?([^"*]+\.[cm]?js)"', entries)
     is_output = re.search(r"\b(?:dist|build|lib|out)/", entries) or member.existing(*paths) != paths
     return "build" in at(manifest, "scripts") and bool(is_output)
+
+
+def _tests_its_build(folder: Folder) -> bool:
+    """Whether the tests import the package by its own name, or from its output, and nothing maps that to the source."""
+    name = re.escape(str(folder.table(MANIFEST).get("name")))
+    settings = "".join(map(folder.text, folder.glob("vite*.config.*", "jest.config.*", MANIFEST)))
+    if not _is_built(folder) or re.search(r"\b(?:alias|moduleNameMapper|tsconfigPaths)\b", settings):
+        return False
+    imports = re.compile(rf"""(?:from |require\()["'](?:{name}|(?:\.\./)+dist)["'/]""")
+    return any(imports.search(folder.text(file)) for file in folder.glob(*_TEST_FILES)[:_SAMPLE])

@@ -10,8 +10,7 @@ const RUN = JSON.parse(readFileSync(path.join(FOLDER, "run.json"), "utf8"));
 const DIED = "The process ended during this test.";
 
 /** Hides the hooks from whatever this process starts. */
-function claim() {
-  const { env } = process;
+function claim(env = process.env) {
   delete env.MIYABI_HOOKS;
   if (env.PATH) env.PATH = env.PATH.replace(`${FOLDER}/bin:`, "");
   env.NODE_OPTIONS = (env.NODE_OPTIONS || "").replace(`--require ${stringify(`${__dirname}/preload.cjs`)}`, "").trim();

@@ -55,7 +55,6 @@ function record(report, file, { stdout, stderr }, ok) {
 }
 
 exports.attach = () => {
-  claim();
   dropFlags(/^(-b|-w|--bail|--watch|--snapshot)$/);
   const only = selection("tap");
   Object.assign(process.env, { TAP_BAIL: "0", TAP_SNAPSHOT: "0" });
@@ -66,6 +65,8 @@ exports.attach = () => {
   childProcess.spawn = function (command, args, options) {
     const isTest = Array.isArray(args) && options && options.env && options.env.TAP_CHILD_ID !== undefined;
     if (!isTest) return spawn.apply(this, arguments);
+    // Only now, since tap 16 first starts itself again under nyc.
+    claim(options.env);
     const paths = [command, ...args].map((arg) => path.resolve(options.cwd || ".", arg));
     const file = paths.reverse().find((one) => fs.existsSync(one));
     report ||= new Report("tap");
