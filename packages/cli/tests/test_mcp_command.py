@@ -12,7 +12,7 @@ from support.forges import hub_fixture
 from support.mcp_client import connected
 from support.repos import Repo, clean_env
 
-LEFT_OUT = {"--json", "--format", "--envelope", "--verbose", "--debug", "--help", "--watch"}
+LEFT_OUT = {"--json", "--format", "--envelope", "--verbose", "--debug", "--help", "--watch", "--hook"}
 
 make_github = hub_fixture("github")
 
@@ -132,7 +132,14 @@ def test_a_read_only_server_offers_no_way_to_write(make_repo):
     with connected([*PROGRAM, "mcp", "--read-only"], repo.path, repo.env) as wire:
         offered = {tool["name"]: tool for tool in wire.ask("tools/list")["tools"]}
         writers = {tool_name(path) for path, leaf in tree.leaves() if leaf.can_write}
-        assert writers & set(offered) == {"miyabi_todos", "miyabi_discover", "miyabi_agent_pack"}
+        assert writers & set(offered) == {
+            "miyabi_todos",
+            "miyabi_discover",
+            "miyabi_agent_pack",
+            "miyabi_prove",
+        }
+        assert "report" not in offered["miyabi_prove"]["inputSchema"]["properties"]
+        assert wire.call("miyabi_prove")["structuredContent"]["error"]["code"] == "REVIEW_FAILED"
         assert all(tool["annotations"]["readOnlyHint"] for tool in offered.values())
         assert len(wire.call("miyabi_todos")["structuredContent"]["data"]["todos"]) == 1
         assert wire.call("miyabi_todos", create_issues=True)["isError"]
@@ -151,10 +158,13 @@ def test_a_write_without_confirm_sends_the_forge_no_request(make_github):
     hub = make_github(notes_project.FILES)
     with connected([*PROGRAM, "mcp"], hub.repo.path, hub.env) as wire:
         calls = [
-            (path, {}) for path, leaf in tree.leaves() if leaf.can_write and path not in ("todos", "discover")
+            (path, {})
+            for path, leaf in tree.leaves()
+            if leaf.can_write and path not in ("todos", "discover", "prove")
         ]
         for path, arguments in [
             *calls,
+            ("prove", {"report": ["proof.md"]}),
             ("todos", {"create_issues": True}),
             ("discover", {"create_issues": True}),
         ]:

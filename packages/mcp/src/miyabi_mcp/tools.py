@@ -139,9 +139,7 @@ def _reading_part(tool: Tool) -> Tool | None:
     params = {key: param for key, param in tool.params.items() if key != DRY_RUN}
     flags = [key for key, param in params.items() if isinstance(param, click.Option) and param.is_flag]
     if not tool.writes({}):
-        harmless = {
-            key: param for key, param in params.items() if key not in flags or not tool.writes({key: True})
-        }
+        harmless = {key: param for key, param in params.items() if not tool.writes({key: True})}
         return replace(tool, params=harmless, read_only=True)
     for key in flags:
         if not tool.writes({key: True}):
