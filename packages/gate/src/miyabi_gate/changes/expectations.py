@@ -95,8 +95,8 @@ def _in_block(edits: Edits, old: Block, red: Collection[str]) -> Expectation | N
     new = max(successors or homes, key=lambda block: len(_pieces(block) & _pieces(old)), default=None)
     if new is None or (new.code.names - old.code.names) & _MOCKS:
         return None
-    # Other inputs may be easier ones, unless the base's code fails on them.
-    if new.name not in red and (lost_rows(edits, old) or not _keeps_inputs(edits, old)):
+    # Other inputs may be easier ones, unless a red test shows that what they go to is meant to behave otherwise.
+    if not _is_meant_to_change(edits, new, red) and (lost_rows(edits, old) or not _keeps_inputs(edits, old)):
         return None
     before, after = list(old.code.source), list(new.code.source)
     # A case that moved to another table expects what that table does.
@@ -105,6 +105,16 @@ def _in_block(edits: Edits, old: Block, red: Collection[str]) -> Expectation | N
         if block is not new and row.literals & moved:
             after += [(number, f"{block.name}: {line}".lstrip(": ")) for number, line in row.source]
     return _expectation(new.path, old.name, before, after, new.line)
+
+
+def _is_meant_to_change(edits: Edits, test: Block, red: Collection[str]) -> bool:
+    def called(block: Block) -> set[str]:
+        return {call.chain[-1] for call in Reach(block).subjects(block.code)}
+
+    proving = [block for block in edits.touched if block.is_test and block.name in red]
+    return test in proving or any(
+        block.path == test.path and called(block) & called(test) for block in proving
+    )
 
 
 def _keeps_inputs(edits: Edits, old: Block) -> bool:

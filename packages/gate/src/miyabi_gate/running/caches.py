@@ -23,6 +23,7 @@ _VARIABLES = {
     "COREPACK_HOME": "corepack",
     "YARN_GLOBAL_FOLDER": "yarn",
     "BUN_INSTALL_CACHE_DIR": "bun",
+    "MIYABI_JEST_CACHE": "jest",
     "GOCACHE": "go-build",
     "GOMODCACHE": "go-modules",
     "GOLANGCI_LINT_CACHE": "golangci-lint",

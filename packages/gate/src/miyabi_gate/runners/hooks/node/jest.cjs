@@ -60,6 +60,13 @@ function adjust(config) {
   return Object.freeze(adjusted);
 }
 
+/** Its compiled files would otherwise go with the sandbox's temporary folder after every run. */
+function cached(project) {
+  const folder = process.env.MIYABI_JEST_CACHE;
+  const isTemporary = project.cacheDirectory.startsWith(require("os").tmpdir());
+  return folder && isTemporary ? Object.freeze({ ...project, cacheDirectory: folder }) : project;
+}
+
 module.exports = Reporter;
 module.exports.attach = () => {
   dropFlags(/^--watch(All)?$/);
@@ -70,7 +77,7 @@ module.exports.attach = () => {
     if (request !== "jest-config" || report) return exported;
     const readConfigs = async (...args) => {
       const read = await exported.readConfigs(...args);
-      return report ? read : { ...read, globalConfig: adjust(read.globalConfig) };
+      return report ? read : { ...read, globalConfig: adjust(read.globalConfig), configs: read.configs.map(cached) };
     };
     return Object.create(exported, { readConfigs: { value: readConfigs, enumerable: true } });
   };
