@@ -119,6 +119,17 @@ def test_survivors_meet_a_slow_suite_together_and_one_that_it_holds_is_not_named
 
 
 @pytest.mark.proof
+def test_a_suite_that_is_slow_for_the_budget_is_not_run_whole_and_the_advice_says_so(judge):
+    slow = TESTS + "\n    def test_slow(self):\n        __import__('time').sleep(4)\n"
+    code = FIXED.replace(" units", " unit")
+    verdict = judge(code, tests=slow, seconds=20, test=f"{sys.executable} -m unittest")
+    [(kind, line, message)] = advice(verdict)
+    assert (kind, line) == ("untested-hunk", 12)
+    assert message.endswith("Only the 1 test that proves the change ran, to save time.")
+    assert not any("Running test on the change altered" in step for step in judge.court.steps)
+
+
+@pytest.mark.proof
 def test_the_budget_ends_a_slow_build_and_holds_nothing_back(judge):
     # Only a tree with a hunk undone is slow to set up.
     setup = "if grep -q 'not values' stats.py && grep -q ' units' stats.py; then sleep 60; fi"
