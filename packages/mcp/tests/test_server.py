@@ -139,7 +139,7 @@ def test_a_read_only_server_offers_only_the_reading_part_of_each_command():
     offered = tools(read_only=True)
     assert "toy_lamp_switch_on" not in offered
     assert all(tool.annotations.read_only_hint for tool in offered.values())
-    assert list(offered["toy_lamp_scan"].input_schema["properties"]) == ["save_to"]
+    assert offered["toy_lamp_scan"].input_schema["properties"] == {}
     assert call("toy_lamp_wire", {"check": True}, read_only=True).structured_content == {"check": True}
 
 

@@ -62,7 +62,7 @@ class Tool:
                 param=CONFIRM,
             )
         self._validate(arguments)
-        # Flags are withheld one at a time, which misses a write that takes a value or a combination.
+        # Options are withheld one at a time, which misses a write that takes a combination.
         if self.read_only and self.writes(arguments):
             raise MiyabiError(Code.INVALID_ARGUMENT, "This call would write, and the server is read-only")
         options: list[str] = []
