@@ -73,6 +73,6 @@ printf '        self.assertEqual(order_total([(10000, 1)]), 9000)\n' >> tests/te
     with scripted_model(script) as model:
         _, added = pointed_at(model, "claude", env)
         issues = miyabi(tmp_path, "demo", "--engine", "claude", env=env | added).data["issues"]
-    # Until the first is merged its test stays red, and `unittest` is judged as a whole.
-    assert [issue["review"]["proof"] for issue in issues] == ["proven", "unproven"]
-    assert issues[1]["review"]["reason"] == "The test check fails, as it does on the base."
+    # Until the first is merged its test stays red, which is not charged to the second.
+    assert [issue["review"]["proof"] for issue in issues] == ["proven", "proven"]
+    assert issues[1]["review"]["reason"].startswith("1 test failed on the base and passed with this change")
