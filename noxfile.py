@@ -92,7 +92,7 @@ def wheels(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def coverage(session: nox.Session) -> None:
-    """Report what the sessions before it measured, with the variables that .ci/run sets."""
+    """Report what the default sessions measured, with the variables that .ci/run sets."""
     session.run("coverage", "combine", "--quiet")
     session.run("coverage", "report")
 

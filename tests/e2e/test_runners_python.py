@@ -53,8 +53,6 @@ def programs_with_plugins(tmp_path_factory):
     ],
 )
 def test_wrapper(tmp_path, env, programs_with_plugins, command):
-    # The project's coverage must not meet our own.
-    env = {name: value for name, value in env.items() if not name.startswith("COVERAGE_")}
     project = Project(tmp_path, env).on_path(programs_with_plugins, Path(shutil.which("uv")).parent)
     project.write(FILES)
     report = project.run(command)
