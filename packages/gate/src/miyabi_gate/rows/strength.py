@@ -41,9 +41,9 @@ def judge_strength(subject: Subject, checked: Checked, proved: Proved) -> Tried:
             "No source that the tests run changed in Python, JavaScript, TypeScript, Go or Rust."
         )
     steps, deadline = widening(suites, proved.red.tests, sources), started + budget
-    if len(steps) > 1 and sum(suite.run.seconds for suite in suites) > budget * _PART_FOR_QUICK_SUITES:
-        steps.pop()  # The whole of a slow suite would by itself double the cost of a proof.
     trials = Trials(subject.checkout, subject.change.candidate, suites, steps, deadline)
+    if len(steps) > 1 and trials.plain_seconds > budget * _PART_FOR_QUICK_SUITES:
+        trials.steps = steps[:-1]  # The whole of a slow suite would by itself double the cost of a proof.
     names = {suite.run.name_of(key) for suite in suites for key in proved.red.tests}
     examples = read_examples(subject.edits, names)
     lookups = [lookup for source in sources for lookup in find_lookups(source, examples)]
