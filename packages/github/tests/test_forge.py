@@ -250,8 +250,10 @@ def test_reviews_carry_their_inline_comments(hub):
     pull = open_pull(hub, files={"a.txt": "one\ntwo\n"})
     hub.review(pull.number, "changes_requested", "Not yet", [("a.txt", 2, "Why two?")])
     hub.review(pull.number, "approved", "Fine by me", by=OUTSIDER)
-    assert [(r.author.login, r.state, r.body, r.comments) for r in hub.owner.reviews(pull.number)] == [
-        (WRITER, "changes_requested", "Not yet", (ReviewComment(path="a.txt", line=2, body="Why two?"),)),
+    reviews = hub.owner.reviews(pull.number)
+    note = ReviewComment(path="a.txt", line=2, body="Why two?", id=reviews[0].comments[0].id)
+    assert [(r.author.login, r.state, r.body, r.comments) for r in reviews] == [
+        (WRITER, "changes_requested", "Not yet", (note,)),
         (OUTSIDER, "approved", "Fine by me", ()),
     ]
 

@@ -1,4 +1,5 @@
 from .forge import Forge as Forge, GitRemote as GitRemote, Selection as Selection
+from .full import FullForge as FullForge, completed as completed
 from .hosted.gitea import Gitea as Gitea
 from .hosted.github import GitHub as GitHub
 from .http.routes import open_client as open_client
@@ -29,8 +30,4 @@ from .once import (
     read_back as read_back,
     write_once as write_once,
 )
-from .reviews import (
-    ReviewingForge as ReviewingForge,
-    post_review as post_review,
-    without_ours as without_ours,
-)
+from .reviews import is_ours as is_ours, post_review as post_review, without_ours as without_ours

@@ -117,7 +117,7 @@ class Forge(Protocol):
     def update_pull_request(self, number: int, *, title: str, body: str, draft: bool) -> PullRequest: ...
 
     def merge(self, number: int, head: str) -> str:
-        """Merge exactly `head` and return the merge commit, or raise `CONFLICT`."""
+        """Merge exactly `head` and return the merge commit, or raise `CONFLICT`. Empty if it joined a queue."""
 
     def reviews(self, number: int) -> list[Review]:
         """Submitted and not dismissed, oldest first."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from miyabi_contract import Model, Timestamp
+from miyabi_contract import Model, Timestamp, omitted
 
 ForgeKind = Literal["github", "gitea", "local"]
 CheckState = Literal["pending", "success", "failure"]
@@ -44,11 +44,16 @@ class Issue(Model):
 
 
 class Comment(Model):
+    """One on a line of a pull request has a `path`, and as `thread` the id of its thread's first comment."""
+
     id: int
     body: str
     author: User
     created_at: Timestamp
     updated_at: Timestamp
+    thread: int | None = omitted()
+    path: str | None = omitted()
+    line: int | None = omitted()
 
 
 class LabelEvent(Model):
@@ -85,12 +90,16 @@ class PullRequest(Model):
     merge_commit: str | None = None
     author: User
     created_at: Timestamp
+    updated_at: Timestamp | None = None
 
 
 class ReviewComment(Model):
+    """`id` is that of the same comment among the pull request's thread comments."""
+
     path: str
     line: int | None
     body: str
+    id: int | None = omitted()
 
 
 class Review(Model):

@@ -1,28 +1,17 @@
 """Our one review of a pull request: how it is marked, posted and told from people's reviews."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Protocol, runtime_checkable
 
 from miyabi_contract.markdown import marker, markers
-from miyabi_github.forge import Forge
+from miyabi_github.full import FullForge
 from miyabi_github.limits import check_text
-from miyabi_github.models import Review, ReviewComment
+from miyabi_github.models import Comment, Review, ReviewComment
 from miyabi_github.once import ListLag, read_back, write_once
 
 
-@runtime_checkable
-class ReviewingForge(Forge, Protocol):
-    """A forge that can post our review. One that is only a `Forge` gets none."""
-
-    def put_review(self, number: int, commit: str, body: str, comments: Sequence[ReviewComment]) -> None:
-        """Make the viewer's marked review and comments say this, writing only what differs.
-
-        It neither approves nor requests changes. Each comment's line is in the diff, as numbered in `commit`.
-        """
-
-
 def post_review(
-    forge: ReviewingForge,
+    forge: FullForge,
     number: int,
     commit: str,
     body: str,
@@ -61,20 +50,35 @@ def post_review(
 def without_ours(reviews: Iterable[Review]) -> list[Review]:
     """What people wrote, although we may share a login with one of them.
 
-    GitHub puts a comment that is added later in a review of its own, which has no body to mark.
+    A reply, or a comment that is added later, is a review of its own, which has no body to mark.
     """
     return [
-        review.but(comments=tuple(note for note in review.comments if not is_marked(note.body)))
+        review.but(comments=tuple(note for note in review.comments if not is_ours(note.body)))
         for review in reviews
-        if not (review.state == "commented" and is_marked(review.body))
+        if not (review.state == "commented" and is_ours(review.body))
     ]
 
 
-def is_marked(body: str) -> bool:
-    """Only on the first line, since a person may paste what we wrote below their own words."""
+def is_ours(body: str) -> bool:
+    """Only the first line counts, unquoted: a person may paste or quote what we wrote beside their own words."""
     first = body.partition("\n")[0]
-    return bool(markers(first, "review") or markers(first, "finding"))
+    return "<!-- miyabi:" in first and not first.lstrip().startswith(">")
+
+
+def is_marked(body: str) -> bool:
+    """Whether it is our review or one of its findings, which a later run rewrites. A reply of ours is neither."""
+    first = body.partition("\n")[0]
+    return is_ours(first) and bool(markers(first, "review") or markers(first, "finding"))
 
 
 def same_comments(one: Iterable[ReviewComment], other: Iterable[ReviewComment]) -> bool:
-    return sorted(map(repr, one)) == sorted(map(repr, other))
+    return Counter(note.but(id=None) for note in one) == Counter(note.but(id=None) for note in other)
+
+
+def threaded_by_line(comments: Iterable[Comment]) -> list[Comment]:
+    """For a forge on which the comments on one line are one thread."""
+    first: dict[tuple[str | None, int | None], int] = {}
+    return [
+        comment.but(thread=first.setdefault((comment.path, comment.line), comment.id))
+        for comment in sorted(comments, key=lambda comment: comment.id)
+    ]

@@ -27,6 +27,14 @@ def comment(body: str, now: datetime) -> Comment:
     return Comment(id=0, body=body, author=_NOBODY, created_at=now, updated_at=now)
 
 
+def edited(old: Issue, title: str | None, body: str | None) -> Issue:
+    return old.but(title=old.title if title is None else title, body=old.body if body is None else body)
+
+
+def reply(to: Comment, body: str, now: datetime) -> Comment:
+    return comment(body, now).but(thread=to.thread, path=to.path, line=to.line)
+
+
 def pull_request(
     title: str, body: str, draft: bool, now: datetime, *, number: int = 0, branch: str = "", base: str = ""
 ) -> PullRequest:
@@ -42,4 +50,5 @@ def pull_request(
         base=base,
         author=_NOBODY,
         created_at=now,
+        updated_at=now,
     )

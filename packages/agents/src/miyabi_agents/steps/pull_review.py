@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from miyabi_agents.context import IssueContext
 from miyabi_contract import MiyabiError
 from miyabi_gate import Finding, Verdict, evidence, findings_in_diff, line_comment, next_step
-from miyabi_github import ReviewComment, ReviewingForge, post_review
+from miyabi_github import ReviewComment, completed, post_review
 
 _MOST_COMMENTS = 25
 
@@ -15,9 +15,7 @@ def show_review(context: IssueContext, verdict: Verdict, *, tried_before: bool) 
 
     The status already carries the verdict, so a review that cannot be posted is only a warning.
     """
-    project, forge, number = context.project, context.project.forge, context.number
-    if not isinstance(forge, ReviewingForge):
-        return
+    project, forge, number = context.project, completed(context.project.forge), context.number
 
     def post(placed: Sequence[Finding]) -> None:
         comments = [ReviewComment(path=one.path, line=one.line, body=line_comment(one)) for one in placed]

@@ -74,6 +74,7 @@ def pull_request(raw: Json, draft_prefix: str) -> PullRequest:
         merge_commit=raw.get("merge_commit_sha") if merged else None,
         author=user(raw["user"]),
         created_at=raw["created_at"],
+        updated_at=raw["updated_at"],
     )
 
 

@@ -1,12 +1,11 @@
 """What people do in a hosted forge's web pages, for the local forge."""
 
-import json
 from collections.abc import Sequence
 from typing import Literal
 
-from miyabi_contract import Code, MiyabiError, plain
+from miyabi_contract import Code, MiyabiError
 from miyabi_github.limits import check_text
-from miyabi_github.local import issues
+from miyabi_github.local import issues, pulls, reviews
 from miyabi_github.local.store import Store
 from miyabi_github.models import ReviewComment, ReviewState
 
@@ -50,5 +49,11 @@ class ByHand:
     ) -> None:
         if self._store.allow("POST", f"/pulls/{number}/reviews", {"event": state, "body": body}):
             with self._store.writing(number) as db:
-                values = (number, self._login, state, body, json.dumps(plain(list(comments))))
-                db.execute("INSERT INTO reviews VALUES (NULL,?,?,?,?,?)", values)
+                reviews.insert(db, number, self._login, state, body, comments, self._store.now)
+
+    def retarget(self, number: int, base: str) -> None:
+        if self._store.allow("PATCH", f"/pulls/{number}", {"base": base}):
+            with self._store.writing() as db:
+                pulls.row(db, number)
+                db.execute("UPDATE items SET base = ? WHERE number = ?", (base, number))
+                issues.touch(db, number, self._store.now)

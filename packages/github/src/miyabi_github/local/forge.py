@@ -125,6 +125,12 @@ class LocalForge:
             now = self._store.now
             return [issues.insert(db, one, self.login, now) for one in new]
 
+    def edit_issue(self, number: int, *, title: str | None = None, body: str | None = None) -> Issue:
+        old = self.issue(number)
+        if stand_ins.edited(old, title, body) != old:
+            self.by_hand.edit_issue(number, title=title, body=body)
+        return stand_ins.edited(self.issue(number), title, body)
+
     def close_issue(self, number: int) -> None:
         self.by_hand.set_state(number, "closed")
 
@@ -158,7 +164,11 @@ class LocalForge:
 
     def comments(self, number: int) -> list[Comment]:
         rows = self._store.rows("SELECT * FROM comments WHERE number = ? ORDER BY id", number)
-        return [Comment.model_validate({**row, "author": user(row["author"])}) for row in rows]
+        return [issues.comment(row) for row in rows]
+
+    def recent_comments(self, since: datetime) -> list[tuple[int, Comment]]:
+        rows = self._store.rows("SELECT * FROM comments WHERE updated_at >= ? ORDER BY id", iso(since))
+        return [(row["number"], issues.comment(row)) for row in rows]
 
     def create_comment(self, number: int, body: str) -> Comment:
         check_text(body=body)
@@ -179,6 +189,12 @@ class LocalForge:
         return self._store.change(
             "UPDATE comments SET body = ?, updated_at = ? WHERE id = ?", body, self._store.now, comment
         )
+
+    def acknowledge(self, comment: Comment) -> None:
+        """There is no page on which a reaction would show."""
+
+    def attachment(self, url: str) -> bytes | None:
+        return None
 
     def blocked_by(self, number: int) -> list[int]:
         return [
@@ -246,9 +262,17 @@ class LocalForge:
         title = clip(title, TITLE_LIMIT)
         if not self._store.allow("PATCH", f"/pulls/{number}", {"title": title, "body": body, "draft": draft}):
             return stand_ins.pull_request(title, body, draft, self.clock.now(), number=number)
-        update = "UPDATE items SET title = ?, body = ?, draft = ? WHERE number = ? AND branch IS NOT NULL"
-        self._store.change(update, title, body, draft, number)
+        update = """UPDATE items SET title = ?, body = ?, draft = ?, updated_at = ?
+                    WHERE number = ? AND branch IS NOT NULL"""
+        self._store.change(update, title, body, draft, self._store.now, number)
         return self.pull_request(number)
+
+    def close_pull_request(self, number: int) -> None:
+        if self.pull_request(number).state == "open":
+            self.by_hand.set_state(number, "closed")
+
+    def merge_hold(self, pull: PullRequest) -> str | None:
+        return None
 
     def merge(self, number: int, head: str) -> str:
         """Built without touching a file; the base's checkout is then fast-forwarded."""
@@ -287,6 +311,17 @@ class LocalForge:
 
     def put_review(self, number: int, commit: str, body: str, comments: Sequence[ReviewComment]) -> None:
         reviews.put(self._store, self.login, number, body, comments)
+
+    def thread_comments(self, number: int) -> list[Comment]:
+        return reviews.thread_comments(self._store, number)
+
+    def reply(self, number: int, to: Comment, body: str) -> Comment:
+        if to.thread is None:
+            return self.create_comment(number, body)
+        check_text(body=body)
+        if not self._store.allow("POST", f"/pulls/{number}/comments/{to.thread}/replies", {"body": body}):
+            return stand_ins.reply(to, body, self.clock.now())
+        return reviews.reply(self._store, self.login, number, to, body)
 
     def checks(self, commit: str) -> list[Check]:
         rows = self._store.rows("SELECT * FROM checks WHERE sha = ? ORDER BY name", commit)

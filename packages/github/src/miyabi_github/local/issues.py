@@ -9,7 +9,7 @@ from miyabi_contract import Model
 from miyabi_github.forge import Selection
 from miyabi_github.labels import STATES, canonical
 from miyabi_github.missing import no_issue
-from miyabi_github.models import Issue, User
+from miyabi_github.models import Comment, Issue, User
 
 PAGE = 500
 _SELECT = """
@@ -27,6 +27,10 @@ class NewIssue(Model):
 
 def user(login: str) -> User:
     return User(login=login, bot=login.endswith("[bot]"))
+
+
+def comment(row: Row) -> Comment:
+    return Comment.model_validate({**row, "author": user(row["author"])})
 
 
 def require(db: Connection, number: int) -> None:

@@ -55,8 +55,8 @@ def drift(git: Git, pulls: list[Row]) -> list[tuple[Row, str, str, str | None]]:
 def apply(db: Connection, pull: Row, head: str, state: str, commit: str | None, now: str) -> None:
     number = pull["number"]
     db.execute(
-        "UPDATE items SET head = ?, merge_commit = ? WHERE number = ? AND state = 'open'",
-        (head, commit, number),
+        "UPDATE items SET head = ?, merge_commit = ?, updated_at = ? WHERE number = ? AND state = 'open'",
+        (head, commit, now, number),
     )
     if state != "open":
         issues.set_state(db, number, state, now)
