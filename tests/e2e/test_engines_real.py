@@ -5,6 +5,7 @@ import json
 import shutil
 import tempfile
 import tomllib
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 from pydantic import BaseModel
 
 from miyabi_contract import Code
-from miyabi_engines import EngineError, EngineSettings, Task, probe
+from miyabi_engines import EngineError, EngineSettings, Task, probe, readable_transcript
 from miyabi_process import Cancel, CancelledError
 from support.engines import CLIS, KEY, answer_step, engine_for, failure, pointed_at, runner_for, shell_step
 from support.model import scripted_model
@@ -21,6 +22,7 @@ pytestmark = pytest.mark.e2e
 each_cli = pytest.mark.parametrize("cli", CLIS)
 each_mode = pytest.mark.parametrize("mode", ["required", "off"])
 TASK = Task("code", "Mend the greeting.", 1)
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 DONE = {"text": "done"}
 FORGE_TOKEN = "decoy-forge-token-0123456789"
 
@@ -117,7 +119,9 @@ def test_it_answers_and_cannot_edit_while_it_does(real, workspace, cli, mode):
 
 
 @each_cli
-def test_its_own_editing_tool_works_in_the_sandbox(real, workspace, cli):
+def test_it_sees_images_edits_with_its_own_tool_and_can_be_followed(real, workspace, tmp_path, cli):
+    (image := tmp_path / "shot, 1").write_bytes(base64.b64decode(PIXEL))
+    task = replace(TASK, images=(image,), transcript=tmp_path / "transcript")
     file = {"file_path": str(workspace.path / "new.txt"), "content": "new\n"}
     patch = "apply_patch '*** Begin Patch\n*** Add File: new.txt\n+new\n*** End Patch' && true"
     step = {
@@ -125,8 +129,15 @@ def test_its_own_editing_tool_works_in_the_sandbox(real, workspace, cli):
         "codex": shell_step("codex", patch),
         "gemini": {"tool": "write_file", "input": file},
     }[cli]
-    with scripted_model([step, DONE]) as model:
-        real(model, cli).edit(TASK, workspace.path)
+    with scripted_model([step, shell_step(cli, "cat greeting.txt"), DONE]) as model:
+        real(model, cli).edit(task, workspace.path)
+    assert "image/png" in model.heard(0)
+    assert PIXEL[:20] in model.heard(0)
+    turns = [turn for turn in readable_transcript(task.transcript.read_text()) if turn.kind != "output"]
+    assert [turn.kind for turn in turns[-3:]] == ["tool", "result", "said"]
+    assert "cat greeting.txt" in turns[-3].text
+    assert (turns[-2].text, turns[-1].text) == ("helo", "done")
+    assert "new.txt" in turns[0].text
     assert (workspace.path / "new.txt").read_text() == "new\n"
 
 

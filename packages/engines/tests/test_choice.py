@@ -79,3 +79,13 @@ def test_the_reviewer_inherits_only_from_the_same_engine(writer, review, expecte
 def test_importing_the_engines_does_not_import_the_protocol_sdk():
     code = "import sys, miyabi_engines; sys.exit('acp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_engines_take_turns_at_the_candidates_and_the_reviewer_is_the_witness():
+    also = [{"model": "large"}, {"name": "codex"}, {"command": ["./fix"]}]
+    config = EngineConfig.model_validate(
+        WRITER | {"also": also, "candidates": 5, "review": {"model": "judge"}}
+    )
+    turns = [settings_for(config, "code", n).model_dump(exclude_defaults=True) for n in range(1, 6)]
+    assert turns == [WRITER, WRITER | also[0], also[1] | {"timeout": 60}, also[2] | {"timeout": 60}, WRITER]
+    assert [settings_for(config, role, 2).model for role in ("plan", "witness")] == ["small", "judge"]

@@ -1,11 +1,13 @@
 """Each test runs unconfined and, where it works, in bubblewrap."""
 
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pydantic import BaseModel
 
-from miyabi_contract import Code
+from miyabi_contract import Code, MiyabiError
 from miyabi_engines import Task
 from support.engines import engine_for, failure
 
@@ -131,4 +133,27 @@ def test_an_invalid_answer_is_asked_for_again_with_the_schema_and_the_fault(engi
 def test_a_second_invalid_answer_fails(engine, work, said):
     error = failure(engine(ask=["sh", "-c", 'echo "$0"; echo call >&2', said]).ask, TASK, work.path, Opinion)
     assert error.code is Code.ENGINE_FAILED
-    assert error.reply.transcript.count("call") == 2
+    assert error.reply.transcript.count("call") == error.reply.calls == 2
+
+
+def test_it_gets_its_candidate_and_images_and_can_be_followed_without_secrets(engine, work, env, tmp_path):
+    env["MY_SECRET"] = "first-half-0123\nsecond-half-4567"
+    (image := tmp_path / "a picture.png").write_text("pixels")
+    script = """echo $MIYABI_ROLE $MIYABI_CANDIDATE $(cat "$MIYABI_IMAGES"); until [ -e seen ]; do sleep 0.02; done
+    echo "$MY_SECRET" | head -1; sleep 0.15; echo "$MY_SECRET" | tail -1; printf end"""
+    task = Task("witness", "", 1, candidate=3, images=(image,), transcript=tmp_path / "new" / "log")
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(engine(command=sh(script), env=["MY_SECRET"], timeout=20).edit, task, work.path)
+        while not call.done() and not (task.transcript.exists() and task.transcript.read_text()):
+            time.sleep(0.02)
+        work.write({"seen": ""})
+    assert task.transcript.read_text() == "witness 3 pixels\n[redacted MY_SECRET]\nend" == call.result().text
+
+
+@pytest.mark.parametrize("name", ["command", "acp"])
+def test_a_folder_that_is_gone_is_no_fault_of_the_engine(root, work, env, name):
+    vanishing = engine_for(root.path, env, name=name, command=sh('rm -r "$PWD"; exit 1'))
+    for _when in ("during the call", "before it"):
+        with pytest.raises(MiyabiError, match=f"{work.path} was removed") as caught:
+            vanishing.edit(TASK, work.path)
+        assert type(caught.value) is MiyabiError

@@ -9,3 +9,4 @@ from .seam import (
 )
 from .settings import EngineConfig as EngineConfig, EngineSettings as EngineSettings
 from .status import EngineStatus as EngineStatus, probe as probe
+from .transcripts import Turn as Turn, readable_transcript as readable_transcript

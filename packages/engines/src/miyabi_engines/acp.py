@@ -12,6 +12,7 @@ from miyabi_engines.instructions import with_instructions
 from miyabi_engines.logins import CLAUDE, CODEX, GEMINI, Login, lent
 from miyabi_engines.programs import prepared
 from miyabi_engines.seam import EngineError, Reply
+from miyabi_workspace import Machine
 
 _LOGINS = {"gemini": GEMINI, "claude": CLAUDE, "codex": CODEX}
 _LAUNCHERS = ("npx", "bunx", "pnpx", "node")
@@ -41,14 +42,18 @@ def run(call: Call) -> Reply:
         pass_env = [*needs.pass_env, *settings.env]
         # Nobody is there to finish a login in a browser.
         set_env = {**needs.set_env, "NO_BROWSER": "true"}
+        machine = Machine(access)
         with call.runner.spawn(argv, access, stderr=stderr, pass_env=pass_env, set_env=set_env) as pipes:
             prompt = with_instructions(call, call.prompt_with_schema)
             outcome = converse(call, pipes, prompt, None if flag else settings.model)
         stderr.seek(max(0, stderr.seek(0, 2) - _STDERR_BYTES))
         complaints = stderr.read()
+        if call.record:
+            call.record(complaints)
         call.runner.cancel.check()
         if outcome.code is Code.ENGINE_FAILED:
             call.runner.check_started(argv, access, complaints)
+            machine.check(f"{outcome.error}\n{complaints.decode(errors='replace')}", failed=True)
     said = complaints.decode(errors="replace")
     reply = replace(outcome.reply, transcript=outcome.reply.transcript + said)
     if outcome.code is None:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
@@ -15,6 +16,7 @@ from pydantic import ValidationError
 from miyabi_contract import Code
 from miyabi_engines.driver import Call
 from miyabi_engines.events import events
+from miyabi_engines.images import read_images
 from miyabi_engines.seam import Reply
 from miyabi_workspace import Pipes
 
@@ -42,6 +44,7 @@ class _Wire:
 
     reader: asyncio.StreamReader
     writer: asyncio.WriteTransport
+    record: Callable[[bytes], None] | None
     log: deque[bytes] = field(default_factory=lambda: deque(maxlen=_KEPT_LINES))
     text: list[str] = field(default_factory=list)
     usd: float | None = None
@@ -55,6 +58,8 @@ class _Wire:
         with suppress(ValueError):
             while line := await self.reader.readline():
                 self.log.append(line)
+                if self.record:
+                    self.record(line)
                 for message in events(line):
                     if "id" in message:
                         return message
@@ -105,7 +110,7 @@ async def _converse(call: Call, pipes: Pipes, prompt: str, model: str | None) ->
     loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(_LONGEST_LINE)
     incoming, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipes.stdout)
     outgoing, _ = await loop.connect_write_pipe(asyncio.Protocol, pipes.stdin)
-    wire = _Wire(reader, outgoing)
+    wire = _Wire(reader, outgoing, call.record)
     agent = acp.connect_to_agent(cast(acp.Client, _Client(may_edit=call.schema is None)), wire)
     turn = asyncio.create_task(_turn(agent, call, prompt, model))
     try:
@@ -139,7 +144,7 @@ async def _watch(turn: asyncio.Task[Outcome], wire: _Wire, call: Call) -> Outcom
 
 
 async def _turn(agent: acp.core.ClientSideConnection, call: Call, prompt: str, model: str | None) -> Outcome:
-    await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
+    greeting = await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
     session = await agent.new_session(cwd=str(call.workspace), mcp_servers=[])
     if model:
         option = next((one for one in session.config_options or () if one.category == "model"), None)
@@ -147,7 +152,12 @@ async def _turn(agent: acp.core.ClientSideConnection, call: Call, prompt: str, m
             return Outcome(Code.INVALID_CONFIG, "This agent offers no choice of model: remove `engine.model`")
         await agent.set_config_option(config_id=option.id, session_id=session.session_id, value=model)
     text = schema.TextContentBlock(type="text", text=prompt.encode(errors="replace").decode())
-    ended = await agent.prompt(session_id=session.session_id, prompt=[text])
+    takes = greeting.agent_capabilities and greeting.agent_capabilities.prompt_capabilities
+    images = [
+        schema.ImageContentBlock(type="image", data=image.encoded, mime_type=image.media_type)
+        for image in read_images(call.task.images if takes and takes.image else ())
+    ]
+    ended = await agent.prompt(session_id=session.session_id, prompt=[text, *images])
     usage = ended.usage
     reply = Reply(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens) if usage else Reply()
     if ended.stop_reason != "end_turn":

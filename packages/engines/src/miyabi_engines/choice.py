@@ -7,7 +7,7 @@ from miyabi_contract.settings import FILE_NAME
 from miyabi_engines import acp, claude, codex, command
 from miyabi_engines.driver import Driver
 from miyabi_engines.programs import locate
-from miyabi_engines.seam import Engine, Role
+from miyabi_engines.seam import REVIEWING, Engine, Role
 from miyabi_engines.settings import EngineConfig, EngineSettings
 from miyabi_workspace import Runner
 
@@ -17,16 +17,22 @@ _PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex", "g
 _RUN = {"claude": claude.run, "codex": codex.run, "acp": acp.run, "command": command.run}
 
 
-def settings_for(config: EngineConfig, role: Role) -> EngineSettings:
-    """`[engine]`, with `[engine.review]` laid over it for the reviewer."""
-    values = config.model_dump(exclude={"review"}, exclude_unset=True)
-    if role == "review" and (review := config.review):
-        name = config.name or ("command" if config.command else None)
-        if (review.name or ("command" if review.ask else name)) != name:
-            # Arguments, a model's name and keys mean nothing to another engine.
-            values = {"timeout": config.timeout}
-        values |= review.model_dump(exclude_unset=True)
-    return EngineSettings.model_validate(values)
+def settings_for(config: EngineConfig, role: Role, candidate: int = 1) -> EngineSettings:
+    """`[engine]`, with `[engine.review]` laid over it for the reviewer.
+
+    `[engine]` and each `[[engine.also]]` take turns at the candidates, which count from 1.
+    """
+    values = config.model_dump(include=set(EngineSettings.model_fields), exclude_unset=True)
+    name = config.name or ("command" if config.command else None)
+    if role in REVIEWING and (over := config.review):
+        same = (over.name or ("command" if over.ask else name)) == name
+    elif role == "code" and (over := [None, *config.also][(candidate - 1) % (1 + len(config.also))]):
+        same = (over.name or name) == name and over.command in ([], config.command)
+    else:
+        return EngineSettings.model_validate(values)
+    # Arguments, a model's name and keys mean nothing to another engine.
+    inherited = values if same else {"timeout": config.timeout}
+    return EngineSettings.model_validate(inherited | over.model_dump(exclude_unset=True))
 
 
 def open_engine(settings: EngineSettings, runner: Runner, root: Path) -> Engine:

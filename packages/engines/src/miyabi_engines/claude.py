@@ -9,6 +9,7 @@ from miyabi_contract import Code
 from miyabi_engines.driver import Call
 from miyabi_engines.events import events, last
 from miyabi_engines.failures import failure, timed_out
+from miyabi_engines.images import Image, read_images
 from miyabi_engines.instructions import with_instructions
 from miyabi_engines.logins import CLAUDE, lent
 from miyabi_engines.programs import execute
@@ -31,7 +32,16 @@ def run(call: Call) -> Reply:
     retries = {"CLAUDE_CODE_MAX_RETRIES": call.runner.env.get("CLAUDE_CODE_MAX_RETRIES", "5")}
     with lent(CLAUDE, call.runner) as needs:
         needs = replace(needs, set_env={**needs.set_env, **_QUIET, **retries})
-        return _read(call, execute(call, _argv(call), with_instructions(call, call.task.prompt), needs))
+        argv, prompt = _argv(call), with_instructions(call, call.task.prompt)
+        if images := read_images(call.task.images):
+            argv, prompt = [*argv, "--input-format=stream-json"], _message(prompt, images)
+        return _read(call, execute(call, argv, prompt, needs))
+
+
+def _message(prompt: str, images: list[Image]) -> str:
+    sources = ({"type": "base64", "media_type": one.media_type, "data": one.encoded} for one in images)
+    content = [*({"type": "image", "source": source} for source in sources), {"type": "text", "text": prompt}]
+    return json.dumps({"type": "user", "message": {"role": "user", "content": content}}) + "\n"
 
 
 def _argv(call: Call) -> list[str]:

@@ -11,6 +11,7 @@ from miyabi_contract import Code
 from miyabi_engines.driver import Call
 from miyabi_engines.events import events, last
 from miyabi_engines.failures import failure, last_words, timed_out
+from miyabi_engines.images import read_images
 from miyabi_engines.instructions import with_instructions
 from miyabi_engines.logins import CODEX, lent, read_json
 from miyabi_engines.programs import execute
@@ -46,7 +47,11 @@ def run(call: Call) -> Reply:
         if call.schema is not None and (schema := strict(call.schema)):
             (file := Path(scratch, "schema.json")).write_text(json.dumps(schema))
             argv += ["--output-schema", str(file)]
-        return _read(call, execute(call, [*argv, "-"], with_instructions(call, prompt), needs))
+        for number, image in enumerate(read_images(call.task.images)):
+            # A copy, because it splits this argument at commas and goes by the name's ending.
+            (file := Path(scratch, f"image-{number}.{image.format}")).write_bytes(image.content)
+            argv += ["--image", str(file)]
+        return _read(call, execute(call, [*argv, "--", "-"], with_instructions(call, prompt), needs))
 
 
 def _argv(call: Call) -> list[str]:

@@ -16,6 +16,9 @@ def run(call: Call) -> Reply:
             Code.INVALID_CONFIG, f"The command engine needs `engine.{key}`", param=f"engine.{key}"
         )
     env = {"MIYABI_ISSUE": str(task.issue), "MIYABI_ROLE": task.role, "MIYABI_ATTEMPT": str(task.attempt)}
+    env["MIYABI_CANDIDATE"] = str(task.candidate)
+    if task.images:
+        env["MIYABI_IMAGES"] = "\n".join(map(str, task.images))
     if settings.model:
         env["MIYABI_MODEL"] = settings.model
     done = execute(call, [*argv, *settings.args], call.prompt_with_schema, Needs(set_env=env))

@@ -9,18 +9,24 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from miyabi_contract import Code
+from miyabi_contract import Code, MiyabiError
 from miyabi_contract.secrets import redact
+from miyabi_engines.recording import recording
 from miyabi_engines.seam import Answer, EngineError, M, Reply, Task
 from miyabi_engines.settings import EngineSettings
 from miyabi_workspace import Runner
 
 Schema = Mapping[str, Any]
 
+_AGAIN = "\n--- asked again ---\n"
+
 
 @dataclass(frozen=True)
 class Call:
-    """One run of an engine's program. With a `schema` it answers and may not edit."""
+    """One run of an engine's program. With a `schema` it answers and may not edit.
+
+    `record` takes the program's output as it comes.
+    """
 
     settings: EngineSettings
     runner: Runner
@@ -28,6 +34,7 @@ class Call:
     task: Task
     workspace: Path
     schema: Schema | None
+    record: Callable[[bytes], None] | None = None
 
     @property
     def prompt_with_schema(self) -> str:
@@ -75,9 +82,15 @@ class Driver:
     def _call(self, task: Task, workspace: Path, schema: Schema | None, before: Reply | None) -> Reply:
         if self.paid and task.max_usd is not None and task.max_usd <= 0:
             message = f"Nothing is left of the budget for a call of the {self.name} engine"
-            raise EngineError(Code.BUDGET_EXCEEDED, message, before or Reply(usd=0))
+            raise EngineError(Code.BUDGET_EXCEEDED, message, before or Reply(usd=0, calls=0))
         try:
-            reply = self.run(Call(self.settings, self.runner, self.root, task, workspace, schema))
+            task = replace(task, images=tuple(image.resolve(strict=True) for image in task.images))
+            with recording(task.transcript, self.runner.env, _AGAIN if before else "") as record:
+                reply = self.run(Call(self.settings, self.runner, self.root, task, workspace, schema, record))
+        except OSError as error:
+            place = f" ({error.filename})" if error.filename else ""
+            message = f"The {self.name} engine could not be run: {error.strerror or error}{place}"
+            raise MiyabiError(Code.FILE_ERROR, message) from error
         except EngineError as error:
             raise EngineError(
                 error.code,
@@ -94,10 +107,11 @@ class Driver:
             return reply
         return Reply(
             reply.text,
-            f"{before.transcript}\n--- asked again ---\n{reply.transcript}",
+            f"{before.transcript}{_AGAIN}{reply.transcript}",
             None if before.usd is None or reply.usd is None else before.usd + reply.usd,
             before.input_tokens + reply.input_tokens,
             before.output_tokens + reply.output_tokens,
+            before.calls + reply.calls,
         )
 
     def _hide(self, text: str) -> str:

@@ -7,6 +7,8 @@ import re
 from pathlib import Path
 
 from miyabi_engines.driver import Call
+from miyabi_engines.images import naming_images
+from miyabi_engines.seam import REVIEWING
 
 _FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md")
 _IMPORT = re.compile(r"(?<!\S)@([\w./-]{1,200}\.md)\b")
@@ -18,8 +20,9 @@ _INTRODUCTION = (
 
 
 def with_instructions(call: Call, prompt: str) -> str:
+    prompt = naming_images(prompt, call.task.images)
     # The change under review must not get to instruct its reviewer.
-    folder = (call.root if call.task.role == "review" else call.workspace).resolve()
+    folder = (call.root if call.task.role in REVIEWING else call.workspace).resolve()
     waiting = [folder / name for name in _FILES] + sorted(folder.glob(".claude/rules/**/*.md"))
     seen, texts, sections, room = set(), set(), [], _MOST_CHARACTERS
     for named in waiting:

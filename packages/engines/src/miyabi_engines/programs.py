@@ -43,6 +43,7 @@ def execute(call: Call, argv: Sequence[str], prompt: str, needs: Needs) -> Compl
             stdin=prompt.encode(errors="replace"),
             pass_env=[*needs.pass_env, *call.settings.env],
             set_env=needs.set_env,
+            on_output=call.record,
         )
 
 
@@ -56,7 +57,7 @@ def prepared(call: Call, argv: Sequence[str], needs: Needs) -> Iterator[tuple[li
         if _INTERPRETER.fullmatch(Path(words[0]).name) and words[1:]:
             words[1] = _operators_copy(words[1], call, Path(scratch, "script"))
         named = [Path(word) for word in words if word.startswith("/") and _is_file(word)]
-        readable = (*named, *(file.resolve() for file in named))
+        readable = (*named, *(file.resolve() for file in named), *call.task.images)
         try:
             yield words, Access(call.workspace, call.schema is not None, needs.writable, readable)
         except ProgramNotFoundError as error:
@@ -97,4 +98,4 @@ def _cannot_start(program: str, call: Call) -> EngineError:
         elif line.endswith(b"\r\n"):
             cause, fix = "it has Windows (CRLF) line endings", "Save it with LF line endings."
     message = f"`{program}` cannot be executed: {cause}"
-    return EngineError(Code.ENGINE_NOT_FOUND, message, Reply(usd=0), suggestion=fix)
+    return EngineError(Code.ENGINE_NOT_FOUND, message, Reply(usd=0, calls=0), suggestion=fix)

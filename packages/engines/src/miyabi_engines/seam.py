@@ -9,30 +9,42 @@ from pydantic import BaseModel
 
 from miyabi_contract import Code, MiyabiError, iso
 
-Role = Literal["triage", "setup", "plan", "code", "review"]
+Role = Literal["triage", "setup", "plan", "code", "review", "witness"]
+# These judge a change, so they go to the reviewing engine and take no instructions from the change.
+REVIEWING: tuple[Role, ...] = ("review", "witness")
 M = TypeVar("M", bound=BaseModel)
 
 
 @dataclass(frozen=True)
 class Task:
-    """`max_usd` is what is left of the budget, for engines that can be told."""
+    """`max_usd` is what is left of the budget, for engines that can be told.
+
+    `images` are files outside the workspace. The engine's raw output is appended to `transcript` as it comes.
+    """
 
     role: Role
     prompt: str
     issue: int
     attempt: int = 1
     max_usd: float | None = None
+    candidate: int = 1
+    images: tuple[Path, ...] = ()
+    transcript: Path | None = None
 
 
 @dataclass(frozen=True)
 class Reply:
-    """What a call said and cost. `usd` is None where the engine does not report it, which is not zero."""
+    """What a call said and cost. `usd` is None where the engine does not report it, which is not zero.
+
+    `calls` is how often the program ran: twice, if an invalid answer was asked for again.
+    """
 
     text: str = ""
     transcript: str = ""
     usd: float | None = None
     input_tokens: int = 0
     output_tokens: int = 0
+    calls: int = 1
 
 
 @dataclass(frozen=True)
@@ -42,7 +54,10 @@ class Answer(Generic[M]):
 
 
 class EngineError(MiyabiError):
-    """One of the `ENGINE_*` codes. `reply` holds what the call cost and printed before it failed."""
+    """One of the `ENGINE_*` codes. `reply` holds what the call cost and printed before it failed.
+
+    A fault of the machine, such as a full disk, is a plain `MiyabiError` instead.
+    """
 
     def __init__(
         self,

@@ -1,6 +1,8 @@
 """`[engine]`."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from miyabi_contract.settings import Seconds, Section
 
@@ -19,3 +21,5 @@ class EngineSettings(Section):
 
 class EngineConfig(EngineSettings):
     review: EngineSettings | None = None
+    candidates: Annotated[int, Field(ge=1, le=8)] = 1
+    also: list[EngineSettings] = []

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from miyabi_process.clock import Cancel
 
 PIPE = subprocess.PIPE
 _POLL_SECONDS = 0.05
+_FOLLOWED_BYTES = 8_000_000
 _Stream = int | IO[bytes]
 
 
@@ -34,6 +35,8 @@ class Completed:
     stderr: bytes
     seconds: float
     timed_out: bool = False
+    # The size of the longer stream, before `keep` cut it.
+    largest_output: int = 0
 
     @property
     def ok(self) -> bool:
@@ -89,9 +92,12 @@ def run(
     stdin: bytes = b"",
     merge_stderr: bool = False,
     keep: int | None = None,
+    on_output: Callable[[bytes], None] | None = None,
+    on_poll: Callable[[], None] | None = None,
 ) -> Completed:
     """Run to the end or to `timeout`. `keep` bounds each stream to its last so many bytes.
 
+    `on_output` gets whole lines of either stream as they come, and at the end whatever is left.
     Streams are files, not pipes, so a grandchild that holds one open cannot make us wait.
     """
     cancel = cancel or Cancel()
@@ -101,6 +107,9 @@ def run(
         given, out, err = (files.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         given.write(stdin)
         given.seek(0)
+        followers = [_Follower(file, on_output) for file in (out, err)] if on_output else []
+        for follower in reversed(followers):
+            files.callback(follower.read, to_the_end=True)
         with spawn(
             argv, cwd=cwd, env=env, stdin=given, stdout=out, stderr=out if merge_stderr else err
         ) as child:
@@ -110,9 +119,35 @@ def run(
             while waiter.is_alive() and time.monotonic() - started < timeout:
                 cancel.check()
                 waiter.join(_POLL_SECONDS)
+                for follower in followers:
+                    follower.read()
+                if on_poll:
+                    on_poll()
             timed_out = waiter.is_alive()
         seconds = time.monotonic() - started
-        return Completed(child.returncode, _tail(out, keep), _tail(err, keep), seconds, timed_out)
+        largest = max(os.fstat(file.fileno()).st_size for file in (out, err))
+        return Completed(child.returncode, _tail(out, keep), _tail(err, keep), seconds, timed_out, largest)
+
+
+@dataclass
+class _Follower:
+    file: IO[bytes]
+    tell: Callable[[bytes], None]
+    position: int = 0
+    unfinished: bytes = b""
+
+    def read(self, *, to_the_end: bool = False) -> None:
+        # The child shares the file's offset, which must not move while it runs.
+        if sys.platform == "win32":
+            fresh = _tail(self.file, _FOLLOWED_BYTES) if to_the_end else b""
+        else:
+            fresh = os.pread(self.file.fileno(), _FOLLOWED_BYTES, self.position)
+        self.position += len(fresh)
+        text = self.unfinished + fresh
+        cut = len(text) if to_the_end or len(text) > 4 * _FOLLOWED_BYTES else text.rfind(b"\n") + 1
+        self.unfinished = text[cut:]
+        if cut:
+            self.tell(text[:cut])
 
 
 def _tail(file: IO[bytes], keep: int | None) -> bytes:

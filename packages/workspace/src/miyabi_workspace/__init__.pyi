@@ -9,6 +9,7 @@ from .mirror import Mirror as Mirror, RefUpdate as RefUpdate, open_mirror as ope
 from .places import cache_folder as cache_folder
 from .removal import remove_tree as remove_tree
 from .sandbox.environment import allowed as allowed
+from .sandbox.machine import Machine as Machine
 from .sandbox.runner import (
     Pipes as Pipes,
     Runner as Runner,

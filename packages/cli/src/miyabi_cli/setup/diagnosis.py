@@ -1,10 +1,17 @@
 """What `doctor` says of one prerequisite."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from miyabi_contract import Model, omitted
 
 Status = Literal["ok", "warning", "failed", "skipped"]
+
+
+class Finding(NamedTuple):
+    """What an examination found. With a `fix`, it is a warning."""
+
+    message: str
+    fix: str | None = None
 
 
 class Diagnosis(Model):

@@ -8,7 +8,6 @@ import shutil
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
 
 from miyabi_cli import forges
 from miyabi_cli.failures import explain
@@ -17,25 +16,18 @@ from miyabi_cli.pack.contents import drift, read_manifest
 from miyabi_cli.pack.servers import CLIENTS, entry_of
 from miyabi_cli.session import Session
 from miyabi_cli.setup import workflow
-from miyabi_cli.setup.diagnosis import Diagnosis
+from miyabi_cli.setup.diagnosis import Diagnosis, Finding
+from miyabi_cli.setup.execution import examine_engine, examine_sandbox
 from miyabi_cli.setup.trial_run import try_checks
 from miyabi_contract import Code, Event, MiyabiError, Writes
 from miyabi_contract.settings import FILE_NAME
-from miyabi_engines import probe, settings_for
 from miyabi_gate import resolve_checks
 from miyabi_github.labels import LABELS
 from miyabi_process import GitError, ProgramNotFoundError
-from miyabi_workspace import Mirror, Runner, open_runner
+from miyabi_workspace import Mirror
 
 _OLDEST_GIT = (2, 38)
 _INSTALL = "Run `miyabi install`."
-
-
-class _Finding(NamedTuple):
-    """With a `fix`, it is a warning."""
-
-    message: str
-    fix: str | None = None
 
 
 def examine(session: Session, *, run_checks: bool = False) -> Iterator[Diagnosis]:
@@ -62,49 +54,49 @@ def examine(session: Session, *, run_checks: bool = False) -> Iterator[Diagnosis
         yield from try_checks(session)
 
 
-def _git(session: Session) -> _Finding:
+def _git(session: Session) -> Finding:
     version = session.git("--version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
         raise MiyabiError(Code.GIT_NOT_FOUND, f"{version} is too old")
-    return _Finding(f"{version}, in {session.checkout.root}")
+    return Finding(f"{version}, in {session.checkout.root}")
 
 
-def _config(session: Session) -> _Finding:
+def _config(session: Session) -> Finding:
     merge = session.config.merge
     source = FILE_NAME if (session.checkout.root / FILE_NAME).exists() else f"No {FILE_NAME}, so the defaults"
-    return _Finding(f"{source}: {merge} merges, up to ${session.config.budget.per_day:g} a day")
+    return Finding(f"{source}: {merge} merges, up to ${session.config.budget.per_day:g} a day")
 
 
-def _forge(session: Session) -> _Finding:
+def _forge(session: Session) -> Finding:
     at = forges.locate(session)
     if at.kind == "local":
-        return _Finding("The local forge: issues and pull requests are kept in the git directory")
-    return _Finding(f"{at.owner}/{at.name} on {at.kind} at {at.api_url}, from the {at.source}")
+        return Finding("The local forge: issues and pull requests are kept in the git directory")
+    return Finding(f"{at.owner}/{at.name} on {at.kind} at {at.api_url}, from the {at.source}")
 
 
-def _token(session: Session) -> _Finding:
+def _token(session: Session) -> Finding:
     at = forges.locate(session)
     if at.kind == "local":
-        return _Finding("The local forge needs none")
-    return _Finding(f"{forges.token(session, at).source} is accepted as {session.forge.viewer().login}")
+        return Finding("The local forge needs none")
+    return Finding(f"{forges.token(session, at).source} is accepted as {session.forge.viewer().login}")
 
 
-def _permissions(session: Session) -> _Finding:
+def _permissions(session: Session) -> Finding:
     forge = session.forge
     repository, login = forge.repository(), forge.viewer().login
     if not forge.can_write(login):
         raise MiyabiError(Code.AUTH_INSUFFICIENT_PERMISSIONS, f"{login} may not write to {repository.url}")
-    return _Finding(f"{login} may write to {repository.owner}/{repository.name}")
+    return Finding(f"{login} may write to {repository.owner}/{repository.name}")
 
 
-def _labels(session: Session) -> _Finding:
+def _labels(session: Session) -> Finding:
     missing = session.forge.ensure_labels(LABELS)
     if missing and session.forge.kind != "local":
-        return _Finding(f"{len(missing)} of {len(LABELS)} labels are missing, such as {missing[0]}", _INSTALL)
-    return _Finding("Every label is available")
+        return Finding(f"{len(missing)} of {len(LABELS)} labels are missing, such as {missing[0]}", _INSTALL)
+    return Finding("Every label is available")
 
 
-def _refs(session: Session) -> _Finding:
+def _refs(session: Session) -> Finding:
     remote, prefix = session.forge.remote(), session.config.ref_prefix
     branch = f"refs/heads/{session.forge.repository().default_branch}"
     refs = Mirror(session.checkout.git_dir, session.git, remote, session.writes).remote_refs(
@@ -117,49 +109,15 @@ def _refs(session: Session) -> _Finding:
     pushed = session.git.with_settings(remote.settings).attempt(*rehearsal)
     if not pushed.ok:
         raise MiyabiError(Code.AUTH_INSUFFICIENT_PERMISSIONS, f"git cannot push: {pushed.err.strip()}")
-    return _Finding(f"git can fetch and push; {len(refs) - 1} records under {prefix}/")
+    return Finding(f"git can fetch and push; {len(refs) - 1} records under {prefix}/")
 
 
-def _runner(session: Session) -> Runner:
-    host = session.host
-    return open_runner(session.config.sandbox, host.env, host.cancel, checkout=session.checkout.root)
-
-
-def _sandbox(session: Session) -> _Finding:
-    sandbox = _runner(session).sandbox
-    if not sandbox.unconfined:
-        return _Finding(f"{sandbox.name} confines engines and checks; the network stays open to them")
-    is_off = session.config.sandbox.mode == "off"
-    fix = (
-        'Set sandbox.mode = "auto".'
-        if is_off
-        else "Install bubblewrap on Linux, or run Miyabi in a container."
-    )
-    return _Finding(sandbox.unconfined, fix)
-
-
-def _engine(session: Session) -> _Finding:
-    engine, runner = session.config.engine, _runner(session)
-    settings = [engine, *([settings_for(engine, "review")] if engine.review else [])]
-    found = [probe(one, runner, session.checkout.root) for one in settings]
-    for status in found:
-        if status.logged_in is False:
-            raise MiyabiError(
-                Code.ENGINE_NOT_LOGGED_IN, f"{status.name} is not logged in", suggestion=status.fix
-            )
-    described = (
-        f"{status.name} ({status.version or status.program})" + (", logged in" if status.logged_in else "")
-        for status in found
-    )
-    return _Finding("; reviews by ".join(described))
-
-
-def _checks(session: Session) -> _Finding:
+def _checks(session: Session) -> Finding:
     root = session.checkout.root
     checks = resolve_checks(session.config.checks, root)
     fix = f"Set `test` under [checks] in {FILE_NAME}."
     if checks.test is None:
-        return _Finding("There is no test command, so a change to code can only be `unproven`", fix)
+        return Finding("There is no test command, so a change to code can only be `unproven`", fix)
     # Later commands may use what the first one installs, and a path is the workspace's own.
     first = checks.commands[0]
     program = re.match(
@@ -170,49 +128,49 @@ def _checks(session: Session) -> _Finding:
         raise MiyabiError(
             Code.INVALID_CONFIG, f"`{first.name}` runs {program[0]}, which is not on PATH", suggestion=fix
         )
-    return _Finding("; ".join(str(check).replace("`", "", 1).removesuffix("`") for check in checks.commands))
+    return Finding("; ".join(str(check).replace("`", "", 1).removesuffix("`") for check in checks.commands))
 
 
-def _pack(session: Session) -> _Finding:
+def _pack(session: Session) -> Finding:
     root, fix = session.checkout.root, "Run `miyabi agent-pack`."
     try:
         stale = drift(root)
     except MiyabiError as error:
-        return _Finding(error.message, error.suggestion)  # Only coding agents use it; Miyabi itself runs.
+        return Finding(error.message, error.suggestion)  # Only coding agents use it; Miyabi itself runs.
     if not (manifest := read_manifest(root)):
-        return _Finding("The agent pack is not installed", fix)
+        return Finding("The agent pack is not installed", fix)
     if stale:
-        return _Finding(f"The agent pack is out of date: {', '.join(change.path for change in stale)}", fix)
+        return Finding(f"The agent pack is out of date: {', '.join(change.path for change in stale)}", fix)
     for client in (CLIENTS[name] for name in manifest.clients if name in CLIENTS):
         program = entry_of(client, (root / client.config).read_text(encoding="utf-8-sig"))["command"]
         if "$" not in program and not _on_path(session, program):
             fix = "Install it, or remove the `miyabi` entry and run `miyabi agent-pack`."
-            return _Finding(f"{client.config} starts {program}, which this machine does not have", fix)
-    return _Finding(f"The agent pack is up to date for {', '.join(manifest.clients)}")
+            return Finding(f"{client.config} starts {program}, which this machine does not have", fix)
+    return Finding(f"The agent pack is up to date for {', '.join(manifest.clients)}")
 
 
-def _workflow(session: Session) -> _Finding:
+def _workflow(session: Session) -> Finding:
     if forges.locate(session).kind != "github":
-        return _Finding("Only GitHub gets a workflow; here `miyabi auto` works unattended")
+        return Finding("Only GitHub gets a workflow; here `miyabi auto` works unattended")
     stored = files.read(session.checkout.root / workflow.PATH, workflow.PATH)
     if stored is None:
-        return _Finding(f"There is no {workflow.PATH}, so issues move only when you run Miyabi", _INSTALL)
+        return Finding(f"There is no {workflow.PATH}, so issues move only when you run Miyabi", _INSTALL)
     text = stored.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     if not workflow.is_ours(text):
-        return _Finding(f"{workflow.PATH} is your own")
+        return Finding(f"{workflow.PATH} is your own")
     source = session.config.workflow.source or workflow.source_in(text)
     if text != workflow.render(session.config, source):
-        return _Finding(f"{workflow.PATH} is out of date", _INSTALL)
+        return Finding(f"{workflow.PATH} is out of date", _INSTALL)
     if source is None:
         fix = f"Set the repository variable MIYABI_SOURCE, or `source` under [workflow] in {FILE_NAME}. {_INSTALL}"
-        return _Finding(f"{workflow.PATH} does not say where to get Miyabi", fix)
-    return _Finding(f"{workflow.PATH} installs Miyabi from {source}")
+        return Finding(f"{workflow.PATH} does not say where to get Miyabi", fix)
+    return Finding(f"{workflow.PATH} installs Miyabi from {source}")
 
 
-def _triage(session: Session) -> _Finding:
+def _triage(session: Session) -> Finding:
     if find_spec("sklearn"):
-        return _Finding("The `triage` extra is installed, so triage learns from the repository's history")
-    return _Finding(
+        return Finding("The `triage` extra is installed, so triage learns from the repository's history")
+    return Finding(
         "Without the `triage` extra, triage cannot learn from the repository's history",
         "Reinstall Miyabi as `miyabi[triage]`, or add scikit-learn to its environment.",
     )
@@ -224,7 +182,7 @@ def _on_path(session: Session, program: str) -> bool:
 
 
 # In order, each with the one that has to pass before it.
-_EXAMINATIONS: dict[str, tuple[Callable[[Session], _Finding], str | None]] = {
+_EXAMINATIONS: dict[str, tuple[Callable[[Session], Finding], str | None]] = {
     "git": (_git, None),
     "config": (_config, "git"),
     "forge": (_forge, "config"),
@@ -232,8 +190,8 @@ _EXAMINATIONS: dict[str, tuple[Callable[[Session], _Finding], str | None]] = {
     "permissions": (_permissions, "token"),
     "labels": (_labels, "permissions"),
     "refs": (_refs, "permissions"),
-    "sandbox": (_sandbox, "config"),
-    "engine": (_engine, "sandbox"),
+    "sandbox": (examine_sandbox, "config"),
+    "engine": (examine_engine, "sandbox"),
     "checks": (_checks, "config"),
     "pack": (_pack, "git"),
     "workflow": (_workflow, "forge"),

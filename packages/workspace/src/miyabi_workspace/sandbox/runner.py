@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +16,7 @@ from miyabi_contract.settings import FILE_NAME
 from miyabi_process import Cancel, Completed, ProgramNotFoundError, run, spawn
 from miyabi_workspace.sandbox.bubblewrap import Bubblewrap, fault
 from miyabi_workspace.sandbox.environment import allowed
+from miyabi_workspace.sandbox.machine import Machine
 from miyabi_workspace.sandbox.seam import Access, Sandbox
 from miyabi_workspace.settings import SandboxConfig
 
@@ -46,6 +47,7 @@ class Runner:
 
     Every program also gets the variables in `extra_env`, and may write to the folders in `extra_writable`.
     A program that is missing or cannot be executed raises `ProgramNotFoundError`, with or without a sandbox.
+    A fault of the machine, such as a full disk, raises `MiyabiError`.
     """
 
     sandbox: Sandbox
@@ -74,7 +76,9 @@ class Runner:
         pass_env: Sequence[str] = (),
         set_env: Mapping[str, str] | None = None,
         merge_stderr: bool = False,
+        on_output: Callable[[bytes], None] | None = None,
     ) -> Completed:
+        machine = Machine(access)
         with _starting(argv[0], access):
             done = run(
                 self._wrap(argv, access),
@@ -85,7 +89,10 @@ class Runner:
                 stdin=stdin,
                 merge_stderr=merge_stderr,
                 keep=_KEPT_BYTES,
+                on_output=on_output,
+                on_poll=machine.sample,
             )
+        machine.check_run(done)
         if done.code == 1:
             self.check_started(argv, access, done.stdout + done.stderr)
         return done
