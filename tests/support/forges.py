@@ -23,6 +23,10 @@ the e2e run. Gitea keeps real time, so give it no `FakeClock`.
     hub.edit_issue(n, by=, title=, body=), hub.set_state(n, "closed"), hub.delete_comment(id)
     hub.review(n, "changes_requested", body, [(path, line, text)], by=WRITER)
     hub.ci(commit, "failure", log=)   Gitea has no logs: there the log is the status's description
+    hub.comment(n, body, by=WRITER), hub.comment_in_thread(n, body, to=COMMENT or path=, line=, by=WRITER)
+    hub.reactions(comment)        hosted only: the set of (login, content)
+    hub.retarget(n, base), hub.attach(n, PNG)   the latter hosted only; gives the image's address
+    hub.protect(branch, approvals=, checks=[names], up_to_date=)   hosted only; for rulesets, `hub.state.rules`
     hub.add_dependency(n, blocker), hub.fork_pull_request(files)
     hub.fake, hub.state           GitHub only: the `FakeGitHub` (requests, hook, fail, lag) and its repository
 
@@ -32,10 +36,12 @@ What is done through the hub or with `hub.repo.git` goes unseen by the fake's lo
 
 import base64
 import time
+import uuid
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import count
 
+import httpx
 import pytest
 
 from miyabi_github import Check, Gitea, GitHub, LocalForge, ReviewComment, Transport
@@ -46,6 +52,9 @@ from support.repos import Repo
 
 KINDS = ("local", "github", "gitea")
 OWNER, WRITER, OUTSIDER = LOGINS = ("maintainer", "writer", "outsider")
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+)
 _SERIAL = count(1)
 
 
@@ -203,6 +212,49 @@ class Hub:
         event = {"approved": approve, "changes_requested": "REQUEST_CHANGES", "commented": "COMMENT"}[state]
         notes = [{"path": path, line_key: line, "body": text} for path, line, text in comments]
         self.api("POST", f"pulls/{number}/reviews", {"event": event, "body": body, "comments": notes}, by)
+
+    def comment(self, number, body, *, by=WRITER):
+        return self._forge(by).create_comment(number, body)
+
+    def comment_in_thread(self, number, body, *, to=None, path=None, line=None, by=WRITER):
+        """A reply to the comment `to`, or else the start of a thread on a line."""
+        if to:
+            return self._forge(by).reply(number, to, body)
+        self.review(number, "commented", "", [(path, line, body)], by=by)
+        return self.owner.thread_comments(number)[-1]
+
+    def reactions(self, comment):
+        if self.fake:
+            return self.state.reactions.get(comment.id, set())
+        listed = self.api("GET", f"issues/comments/{comment.id}/reactions") or ()
+        return {(raw["user"]["login"], raw["content"]) for raw in listed}
+
+    def retarget(self, number, base, *, by=OWNER):
+        if self.kind == "local":
+            self._forge(by).by_hand.retarget(number, base)
+        else:
+            self.api("PATCH", f"pulls/{number}", {"base": base}, by)
+
+    def attach(self, number, content=PNG):
+        if self.fake:
+            self.fake.downloads[name := str(uuid.uuid4())] = content
+            return f"{self.fake.url}/user-attachments/assets/{name}"
+        url = f"{self.api_url}/repos/{OWNER}/{self.name}/issues/{number}/assets"
+        files, login = {"attachment": ("image.png", content)}, (OWNER, self._tokens[OWNER])
+        return httpx.post(url, files=files, auth=login, trust_env=False).json()["browser_download_url"]
+
+    def protect(self, branch, *, approvals=0, checks=(), up_to_date=False):
+        """Writers may still push to it, so that a test can move it."""
+        if self.fake:
+            self.state.protection[branch] = {
+                "approvals": approvals,
+                "checks": checks,
+                "up_to_date": up_to_date,
+            }
+            return
+        rule = {"rule_name": branch, "enable_push": True, "required_approvals": approvals}
+        rule |= {"enable_status_check": bool(checks), "status_check_contexts": list(checks)}
+        self.api("POST", "branch_protections", rule | {"block_on_outdated_branch": up_to_date})
 
     def ci(self, commit, state, *, log="", name="ci"):
         if self.kind == "local":

@@ -170,11 +170,6 @@ def test_a_log_is_cut_to_its_end_and_fetched_without_the_token(hub):
     assert forge.check_log(check.but(description="Expired")) == "Expired"
 
 
-def test_check_runs_that_the_token_may_not_read_are_not_green(hub):
-    hub.fake.fail("check-runs", Reply(403, {"message": "Resource not accessible by personal access token"}))
-    assert [check.state for check in hub.connect().checks(hub.refs()["refs/heads/main"])] == ["pending"]
-
-
 def test_an_issue_moved_to_another_repository_is_not_found(hub):
     other = hub.fake.create_repository(OWNER, "other")
     other.add(OWNER, "Moved")

@@ -91,9 +91,9 @@ def test_reads_are_retried_with_back_off(fake, connect):
     assert fake.clock.slept == [0.5, 1]
     assert [(event.event, event.level) for event in events].count(("wait", "warning")) == 2
     assert (events[-1].level, events[-1].message) == ("debug", "GET /repos/owner/project/issues/1 200")
-    fake.fail("GET", Reply(503, b"<html>Unicorn</html>"), times=4)
+    fake.fail("GET", Reply(503, b"<html>Unicorn</html>"), times=6)
     error = failure(connect().issue, 1)
-    assert (error.code, error.http.status_code) == (Code.NETWORK_ERROR, 503)
+    assert (error.code, error.http.status_code, sum(fake.clock.slept[2:])) == (Code.NETWORK_ERROR, 503, 15.5)
 
 
 @pytest.mark.parametrize(("fault", "made"), [(DROP, 1), (REFUSE, 0), (After(Reply(502)), 1), (500, 0)])

@@ -6,18 +6,28 @@ from graphql import GraphQLError, build_schema, graphql_sync
 
 from support.fake_github import shapes
 from support.fake_github.messages import Reply
+from support.fake_github.state import ACTIONS
 
 _SCHEMA = """
     type Query { viewer: User!, repository(owner: String!, name: String!): Repository }
     type Mutation {
         markPullRequestReadyForReview(input: PullInput!): PullPayload
-        convertPullRequestToDraft(input: PullInput!): PullPayload }
+        convertPullRequestToDraft(input: PullInput!): PullPayload
+        enqueuePullRequest(input: EnqueueInput!): EnqueuePayload }
+    scalar GitObjectID
+    input EnqueueInput { pullRequestId: ID!, expectedHeadOid: GitObjectID }
+    type EnqueuePayload { mergeQueueEntry: Entry }
+    type Entry { id: ID! }
     input PullInput { pullRequestId: ID! }
     type PullPayload { pullRequest: PullRequest }
     interface Actor { login: String! }
     type User implements Actor { login: String! }
     type Bot implements Actor { login: String! }
-    type Ref { name: String! }
+    type Ref { name: String!, refUpdateRule: Protection, compare(headRef: String!): Comparison }
+    type Comparison { behindBy: Int! }
+    type Protection {
+        requiredApprovingReviewCount: Int, requiredStatusCheckContexts: [String]
+        requiresConversationResolution: Boolean!, requiresLinearHistory: Boolean! }
     type PageInfo { hasNextPage: Boolean!, endCursor: String }
     enum State { OPEN, CLOSED }
     enum OrderField { CREATED_AT }
@@ -27,6 +37,7 @@ _SCHEMA = """
     type Repository {
         name: String!, url: String!, isPrivate: Boolean!, owner: User!, defaultBranchRef: Ref
         issue(number: Int!): Issue
+        pullRequest(number: Int!): PullRequest
         issues(states: [State!], labels: [String!]): Count!
         labels(first: Int!, query: String): Labels
         pullRequests(states: [State!], first: Int!, after: String, orderBy: Order!): PullRequests! }
@@ -34,7 +45,16 @@ _SCHEMA = """
     type Labels { totalCount: Int!, nodes: [Label] }
     type Label { name: String!, issues(states: [State!]): Count! }
     type PullRequests { pageInfo: PageInfo!, nodes: [PullRequest] }
-    type PullRequest { number: Int!, title: String!, url: String!, createdAt: String!, isDraft: Boolean! }
+    type PullRequest {
+        id: ID!, number: Int!, title: String!, url: String!, createdAt: String!, isDraft: Boolean!
+        baseRefName: String!, baseRef: Ref, isInMergeQueue: Boolean!, isMergeQueueEnabled: Boolean!
+        mergeStateStatus: String!, reviewDecision: String
+        latestOpinionatedReviews(first: Int!, writersOnly: Boolean!): Reviews
+        reviewThreads(first: Int!, after: String): Threads! }
+    type Reviews { nodes: [Review] }
+    type Review { state: String! }
+    type Threads { pageInfo: PageInfo!, nodes: [Thread] }
+    type Thread { isResolved: Boolean! }
     type Issue {
         title: String!, body: String!, createdAt: String!, updatedAt: String!
         userContentEdits(first: Int!): Edits
@@ -56,21 +76,35 @@ def answer(fake, request):
         repo = fake.repositories.get(f"{owner}/{name}".casefold())
         if repo is None or repo.permission(request.user) == "none":
             raise _error("NOT_FOUND", f"Could not resolve to a Repository with the name '{owner}/{name}'.")
-        return _repository(repo)
+        return _repository(repo, request.user)
 
-    def set_draft(node_id, draft):
+    def writable(node_id):
         pulls = ((repo, item) for repo in fake.repositories.values() for item in repo.open_pulls())
         repo, item = next(pair for pair in pulls if f"N_{pair[1].id}" == node_id)
         if not repo.writable_by(request.user):
             raise _error("FORBIDDEN", "Resource not accessible")
+        return repo, item
+
+    def enqueue(info, input):
+        _, item = writable(input["pullRequestId"])
+        if input["expectedHeadOid"] != item.head:
+            raise _error("UNPROCESSABLE", "Pull request head has changed")
+        item.queued = True
+        return {"mergeQueueEntry": {"id": item.id}}
+
+    def set_draft(node_id, draft):
+        repo, item = writable(node_id)
+        if request.user == ACTIONS and not repo.actions_switch_drafts:
+            raise _error("FORBIDDEN", "Resource not accessible by integration")
         if draft and not repo.drafts:
             raise _error("UNPROCESSABLE", "Draft pull requests are not supported in this repository.")
-        item.draft = draft
+        item.draft, item.updated_at = draft, repo.now
         return {"pullRequest": _pull(repo, item)}
 
     root = {
         "viewer": {"login": request.user},
         "repository": repository,
+        "enqueuePullRequest": enqueue,
         "markPullRequestReadyForReview": lambda info, input: set_draft(input["pullRequestId"], False),
         "convertPullRequestToDraft": lambda info, input: set_draft(input["pullRequestId"], True),
     }
@@ -94,7 +128,37 @@ def _pull(repo, item):
     return shape | {"createdAt": item.created_at, "isDraft": item.draft}
 
 
-def _repository(repo):
+def _standing(repo, item, viewer):
+    protection = repo.protection.get(item.base)
+    status = "BEHIND" if repo.is_outdated(item) else "BLOCKED" if repo.refusal(item, viewer) else "CLEAN"
+    notes = [note for found in item.reviews for note in found["comments"] if "in_reply_to_id" not in note]
+    return {
+        "id": f"N_{item.id}",
+        "baseRefName": item.base,
+        "baseRef": {
+            "compare": lambda info, **head: {
+                "behindBy": not repo.contains(head["headRef"], repo.tips[item.base])
+            },
+            "refUpdateRule": protection
+            and {
+                "requiredApprovingReviewCount": protection["approvals"],
+                "requiredStatusCheckContexts": protection["checks"],
+                "requiresConversationResolution": False,
+                "requiresLinearHistory": False,
+            },
+        },
+        "isInMergeQueue": item.queued,
+        "isMergeQueueEnabled": "merge_queue" in repo.rules_of(item),
+        "mergeStateStatus": status,
+        "latestOpinionatedReviews": {"nodes": [{"state": state} for state in repo.approvals(item)]},
+        "reviewThreads": {
+            "pageInfo": {"hasNextPage": False},
+            "nodes": [{"isResolved": note.get("resolved", False)} for note in notes],
+        },
+    }
+
+
+def _repository(repo, viewer):
     def issues(info, states, labels=None):
         """Unlike REST's filter, this one matches any of the labels."""
         found = [item for item in repo.items.values() if not item.branch and item.state.upper() in states]
@@ -115,6 +179,12 @@ def _repository(repo):
         pulls, start = repo.open_pulls()[::-1], int(after or 0)
         page = {"hasNextPage": start + first < len(pulls), "endCursor": str(start + first)}
         return {"pageInfo": page, "nodes": [_pull(repo, item) for item in pulls[start : start + first]]}
+
+    def pull_request(info, number):
+        item = repo.items.get(number)
+        if item is None or not item.branch:
+            raise _error("NOT_FOUND", f"Could not resolve to a PullRequest with the number of {number}.")
+        return _pull(repo, item) | _standing(repo, item, viewer)
 
     def issue(info, number):
         item = repo.items.get(number)
@@ -144,5 +214,6 @@ def _repository(repo):
         "issues": issues,
         "labels": labels,
         "pullRequests": pull_requests,
+        "pullRequest": pull_request,
         "issue": issue,
     }

@@ -121,6 +121,15 @@ def create_issue(repo, request):
     return Reply(201, shapes.issue(repo, item))
 
 
+@route("GET", "/issues/comments")
+def list_all_comments(repo, request):
+    since = request.query.get("since", "")
+    found = [
+        one for one in repo.comments.values() if one["updated_at"] >= since and repo.listed(one["created_at"])
+    ]
+    return _page(repo, request, found, shapes.comment)
+
+
 @route("GET", _ISSUE)
 def get_issue(repo, request, number):
     return Reply(200, shapes.issue(repo, repo.item(number)))
@@ -135,6 +144,8 @@ def _update(repo, request, item):
     if body != item.body:
         item.edits = [(repo.now, request.user), *(item.edits or [(item.created_at, item.author)])]
         item.updated_at = repo.now
+    if request.body.get("base", item.base) != item.base:
+        item.base, item.updated_at = request.body["base"], repo.now
     item.title, item.body = title, body
     repo.set_state(item, request.body.get("state", item.state))
     return item
@@ -277,6 +288,8 @@ def merge_pull(repo, request, number):
         raise RefusedError(405, "Pull Request is not mergeable")
     if method not in repo.merge_methods:
         raise RefusedError(405, "Merge commits are not allowed on this repository.")
+    if refusal := repo.refusal(item, request.user):
+        raise RefusedError(405, refusal)
     if request.body.get("sha", item.head) != item.head:
         raise RefusedError(409, "Head branch was modified. Review and try the merge again.")
     repo.merge(item, method)
@@ -309,6 +322,7 @@ def _add_review(repo, item, request, state, body, notes):
             raise invalid("Line could not be resolved")
     made = {"id": next(repo.fake.ids), "author": request.user, "state": state, "body": body}
     notes = [note | {"id": next(repo.fake.ids)} for note in notes]
+    item.updated_at = repo.now
     item.reviews.append(made | {"commit_id": commit, "submitted_at": repo.now, "comments": notes})
     return item.reviews[-1]
 
@@ -338,6 +352,48 @@ def _review_comment(repo, number):
                 if note["id"] == int(number):
                     return item, found, note
     raise not_found()
+
+
+@route("POST", _PULL + "/comments/{comment_id}/replies")
+def reply_to_review_comment(repo, request, number, first):
+    item, _, note = _review_comment(repo, first)
+    if "in_reply_to_id" in note:
+        raise invalid("Replies to replies are not supported")
+    place = {"path": note["path"], "line": note["line"], "in_reply_to_id": note["id"]}
+    made = _add_review(repo, item, request, "COMMENTED", "", [request.body | place])
+    return Reply(201, shapes.review_comment(repo, item, made, made["comments"][0]))
+
+
+def _react(repo, request, number):
+    reaction, known = (request.user, request.body["content"]), repo.reactions.setdefault(int(number), set())
+    status = 200 if reaction in known else 201
+    known.add(reaction)
+    return Reply(status, shapes.reaction(repo, *reaction))
+
+
+@route("POST", "/issues/comments/{comment_id}/reactions")
+def react_to_comment(repo, request, number):
+    if int(number) not in repo.comments:
+        raise not_found()
+    return _react(repo, request, number)
+
+
+@route("POST", "/pulls/comments/{comment_id}/reactions")
+def react_to_review_comment(repo, request, number):
+    _review_comment(repo, number)
+    return _react(repo, request, number)
+
+
+@route("GET", "/rules/branches/{branch}")
+def list_rules(repo, request, branch):
+    return _page(repo, request, repo.rules.get(branch, []), lambda repo, rule: rule | {"ruleset_id": 1})
+
+
+@route("GET", "/rulesets/{ruleset_id}")
+def get_ruleset(repo, request, number):
+    bypass = "always" if repo.permission(request.user) == "admin" else "never"
+    ruleset = {"id": int(number), "name": "Rules", "source": repo.name, "enforcement": "active"}
+    return Reply(200, ruleset | {"current_user_can_bypass": bypass})
 
 
 @route("PATCH", "/pulls/comments/{comment_id}", writers=True)
@@ -386,6 +442,24 @@ def list_check_runs(repo, request, sha):
     return _page(
         repo, request, runs, shapes.check_run, lambda page: {"total_count": len(runs), "check_runs": page}
     )
+
+
+@route("GET", "/actions/runs")
+def list_workflow_runs(repo, request):
+    runs = repo.workflow_runs.get(request.query["head_sha"], [])
+    return _page(
+        repo,
+        request,
+        runs,
+        shapes.workflow_run,
+        lambda page: {"total_count": len(runs), "workflow_runs": page},
+    )
+
+
+@route("GET", "/actions/runs/{run_id}/jobs")
+def list_jobs(repo, request, suite):
+    jobs = [run for runs in repo.check_runs.values() for run in runs.values() if run["suite"] == int(suite)]
+    return _page(repo, request, jobs, shapes.job, lambda page: {"total_count": len(jobs), "jobs": page})
 
 
 @route("GET", "/actions/jobs/{job_id}/logs")

@@ -118,7 +118,12 @@ class FakeGitHub:
 
     def _api(self, request):
         if request.path.startswith("/downloads/"):
-            return Reply(200, self.downloads[request.path.rpartition("/")[2]].encode())
+            content = self.downloads[request.path.rpartition("/")[2]]
+            return Reply(200, content if isinstance(content, bytes) else content.encode())
+        if request.path.startswith("/user-attachments/assets/"):
+            name = request.path.rpartition("/")[2]
+            found = name in self.downloads and request.user and not request.user.endswith("[bot]")
+            return Reply(302, headers={"Location": f"{self.url}/downloads/{name}"}) if found else Reply(404)
         if request.user is None:
             return RefusedError(401, "Bad credentials").reply
         if (now := int(self.clock.now().timestamp())) >= self.reset_at:
@@ -153,6 +158,10 @@ class FakeGitHub:
             from support.fake_github import graph
 
             return "/graphql", graph.answer(self, request)
+        if str(request) == "POST /markdown":
+            name = request.body["text"].rstrip(")").rpartition("/")[2]
+            image = f'<img src="{self.url}/downloads/{name}?jwt=signed" alt="">' * (name in self.downloads)
+            return "/markdown", Reply(200, f"<p>{image}</p>".encode())
         if request.path.startswith("/user") and request.user.endswith("[bot]"):
             raise RefusedError(403, "Resource not accessible by integration")
         if str(request) == "GET /user":
@@ -257,9 +266,8 @@ class _Handler(BaseHTTPRequestHandler):
             request.write = path.endswith("/git-receive-pack") and content != b"0000"
         else:
             request.body = json.loads(content) if content else None
-            request.write = (
-                request.body["query"].startswith("mutation") if path == "/graphql" else self.command != "GET"
-            )
+            changes = self.command != "GET" and path != "/markdown"
+            request.write = request.body["query"].startswith("mutation") if path == "/graphql" else changes
         return request
 
     def _content(self):

@@ -158,7 +158,8 @@ def pull(repo, item, full=True):
 
 def comment(repo, found):
     return {
-        **_node(found["id"], f"{api(repo)}/issues/comments/{found['id']}", "html issue"),
+        **_node(found["id"], f"{api(repo)}/issues/comments/{found['id']}", "html"),
+        "issue_url": f"{api(repo)}/issues/{found['item'].number}",
         **{key: found[key] for key in ("body", "created_at", "updated_at")},
         "user": user(repo.fake, found["author"]),
     }
@@ -190,7 +191,7 @@ def review(repo, item, found):
 def review_comment(repo, item, found, note):
     return {
         **_reviewed(repo, item, found, note["id"]),
-        **note,
+        **{key: value for key, value in note.items() if key != "resolved"},
         **dict.fromkeys(["created_at", "updated_at"], found["submitted_at"]),
         "pull_request_review_id": found["id"],
         "original_commit_id": found["commit_id"],
@@ -216,7 +217,8 @@ def check_run(repo, run):
     }
     url = f"{api(repo)}/check-runs/{run['id']}"
     return {
-        **_node(run["id"], url, "html details", "external_id check_suite"),
+        **_node(run["id"], url, "html details", "external_id"),
+        "check_suite": {"id": run["suite"]},
         **{key: run[key] for key in ("name", "head_sha", "conclusion", "started_at")},
         "status": "completed" if run["conclusion"] else "in_progress",
         "completed_at": run["conclusion"] and run["started_at"],
@@ -229,4 +231,44 @@ def check_run(repo, run):
         },
         "app": app,
         "pull_requests": [],
+    }
+
+
+def workflow_run(repo, run):
+    links = "html jobs logs check_suite cancel rerun artifacts workflow"
+    return {
+        **_node(run["id"], f"{api(repo)}/actions/runs/{run['id']}", links, "head_branch head_commit"),
+        **run,
+        **dict.fromkeys(["repository", "head_repository"], repository(repo)),
+        "status": "completed" if run["conclusion"] else "queued",
+        "check_suite_id": run["id"],
+        "workflow_id": zlib.crc32(run["name"].encode()),
+        "run_number": 1,
+        "display_title": run["name"],
+        "path": f".github/workflows/{run['name']}.yml",
+        "updated_at": run["created_at"],
+        "pull_requests": [],
+    }
+
+
+def job(repo, run):
+    nulls = "workflow_name head_branch runner_id runner_name runner_group_id runner_group_name"
+    shared = ("name", "head_sha", "status", "conclusion", "started_at", "completed_at")
+    return {
+        **_node(run["id"], f"{api(repo)}/actions/jobs/{run['id']}", "html run check_run", nulls),
+        **{key: value for key, value in check_run(repo, run).items() if key in shared},
+        "run_id": run["suite"],
+        "labels": [],
+        "created_at": run["started_at"],
+    }
+
+
+def reaction(repo, login, content):
+    made = next(repo.fake.ids)
+    return {
+        "id": made,
+        "node_id": f"N_{made}",
+        "user": user(repo.fake, login),
+        "content": content,
+        "created_at": repo.now,
     }

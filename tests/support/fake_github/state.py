@@ -39,6 +39,7 @@ class Item:
     head: str = ""
     fork: str | None = None
     draft: bool = False
+    queued: bool = False
     merge_commit: str | None = None
     labels: list = field(default_factory=list)
     events: list = field(default_factory=list)
@@ -52,7 +53,11 @@ class Item:
 
 
 class Repository:
-    """`drafts` and `relations` switch off what some plans and older servers lack."""
+    """`drafts` and `relations` switch off what some plans and older servers lack.
+
+    `protection` and `rules` are by branch: the arguments of `Hub.protect`, and the rules of its rulesets as the
+    API lists them. An admin bypasses both, and is told that nothing is in the way.
+    """
 
     def __init__(self, fake, owner, name, private):
         self.fake, self.owner, self.name, self.private = fake, owner, name, private
@@ -61,7 +66,8 @@ class Repository:
         self.default_branch = "main"
         self.permissions = {owner: "admin", ACTIONS: "write"}
         self.merge_methods = ["merge", "squash", "rebase"]
-        self.drafts = self.relations = self.actions_open_pulls = True
+        self.drafts = self.relations = self.actions_open_pulls = self.actions_switch_drafts = True
+        self.protection, self.rules, self.workflow_runs, self.reactions = {}, {}, {}, {}
         self.items, self.labels, self.comments, self.statuses, self.check_runs = {}, {}, {}, {}, {}
         self.tips, self._trials, self._numbers = {}, {}, count(1)
         self.folder.mkdir(parents=True)
@@ -144,7 +150,7 @@ class Repository:
         return [item for item in self.items.values() if item.branch and not item.closed_at]
 
     def move_head(self, item, commit):
-        item.head = commit
+        item.head, item.updated_at = commit, self.now
         self.git("update-ref", f"refs/pull/{item.number}/head", commit)
 
     def contains(self, base, head):
@@ -197,7 +203,57 @@ class Repository:
             if int(number) in self.items:
                 self.set_state(self.items[int(number)], "closed")
 
-    def add_check_run(self, commit, name, conclusion, log="", title=None):
-        """A job of GitHub Actions; with `conclusion` None, one that is still running."""
+    def add_workflow_run(self, commit, conclusion, *, workflow="CI", event="pull_request"):
+        """Its id is also its check suite's."""
+        run = {"id": next(self.fake.ids), "name": workflow, "event": event, "conclusion": conclusion}
+        self.workflow_runs.setdefault(commit, []).append(run | {"head_sha": commit, "created_at": self.now})
+        return run["id"]
+
+    def add_check_run(self, commit, name, conclusion, log="", title=None, suite=None):
+        """A job of GitHub Actions; with `conclusion` None, one that is still running. It replaces its namesake
+        in the same `suite`, by default that of the commit's first workflow run."""
+        if suite is None:
+            first = self.workflow_runs.get(commit)
+            suite = first[0]["id"] if first else self.add_workflow_run(commit, conclusion)
         run = {"id": next(self.fake.ids), "name": name, "conclusion": conclusion, "log": log, "title": title}
-        self.check_runs.setdefault(commit, {})[name] = run | {"head_sha": commit, "started_at": self.now}
+        run |= {"head_sha": commit, "started_at": self.now, "suite": suite}
+        self.check_runs.setdefault(commit, {})[suite, name] = run
+
+    def approvals(self, item):
+        """The latest opinion of each writer."""
+        opinions = [found for found in item.reviews if found["state"] != "COMMENTED"]
+        return list(
+            {
+                found["author"]: found["state"] for found in opinions if self.writable_by(found["author"])
+            }.values()
+        )
+
+    def rules_of(self, item):
+        return {rule["type"]: rule.get("parameters", {}) for rule in self.rules.get(item.base, ())}
+
+    def refusal(self, item, login):
+        """Why the base's protection or a ruleset's approvals bar this user's merge."""
+        protection = self.protection.get(item.base, {})
+        needed = max(
+            protection.get("approvals", 0),
+            self.rules_of(item).get("pull_request", {}).get("required_approving_review_count", 0),
+        )
+        passed = {
+            run["name"]
+            for run in self.check_runs.get(item.head, {}).values()
+            if run["conclusion"] == "success"
+        }
+        passed |= {
+            name for name, found in self.statuses.get(item.head, {}).items() if found["state"] == "success"
+        }
+        if self.permission(login) == "admin":
+            return None
+        if self.approvals(item).count("APPROVED") < needed:
+            return f"At least {needed} approving review is required by reviewers with write access."
+        if missing := set(protection.get("checks", ())) - passed:
+            return f'Required status check "{min(missing)}" is expected.'
+        return "Head branch is out of date." if self.is_outdated(item) else None
+
+    def is_outdated(self, item):
+        strict = self.protection.get(item.base, {}).get("up_to_date")
+        return strict and not self.contains(item.head, self.tips[item.base])

@@ -10,7 +10,15 @@ from urllib.parse import quote
 from miyabi_contract import Code, MiyabiError
 from miyabi_github import stand_ins
 from miyabi_github.forge import Selection
-from miyabi_github.hosted import gitea_counts, gitea_edits, gitea_reviews, wire
+from miyabi_github.hosted import (
+    attachments,
+    gitea_counts,
+    gitea_edits,
+    gitea_merging,
+    gitea_reviews,
+    holds,
+    wire,
+)
 from miyabi_github.hosted.rest import Params, Rest, newest_for
 from miyabi_github.hosted.wire import Json
 from miyabi_github.http.replies import Reply
@@ -53,7 +61,7 @@ class Gitea:
         self.repository, self.create_repository = rest.repository, rest.create_repository
         self.remote = rest.remote
         self.close_issue, self.ensure_labels = rest.close_issue, rest.ensure_labels
-        self.edit_comment = rest.edit_comment
+        self.edit_comment, self.close_pull_request = rest.edit_comment, rest.close_pull_request
         self.head_ref, self.set_status = rest.head_ref, rest.set_status
 
     def viewer(self) -> User:
@@ -83,11 +91,15 @@ class Gitea:
         ids = self._label_ids(labels) if labels and self.can_write(self.viewer().login) else []
         return self._rest.create_issue(title, body, labels, ids)
 
+    def edit_issue(self, number: int, *, title: str | None = None, body: str | None = None) -> Issue:
+        check_text(title=title, body=body or "", title_limit=_TITLE_LIMIT)
+        return self._rest.edit_issue(number, title, body)
+
     def edits(self, number: int, since: datetime) -> list[Edit]:
         since = since.replace(microsecond=0)
         renames = [
             Edit(editor=wire.user(raw["user"]), edited_at=raw["created_at"])
-            for raw in self._whole(number, "timeline")
+            for raw in self._timeline(number)
             if raw["type"] == "change_title"
         ]
         found = [*renames, *gitea_edits.body_edits(self._rest, number, since, self.can_write)]
@@ -115,12 +127,25 @@ class Gitea:
                 actor=wire.user(raw["user"]),
                 created_at=raw["created_at"],
             )
-            for raw in self._whole(number, "timeline")
+            for raw in self._timeline(number)
             if raw["type"] == "label" and raw["label"]
         ]
 
     def comments(self, number: int) -> list[Comment]:
-        return [wire.comment(raw) for raw in self._whole(number, "comments")]
+        # This list ignores paging and comes whole.
+        reply = self._rest.check(
+            self._http.get(f"{self._rest.path}/issues/{number}/comments"), no_issue(number)
+        )
+        return sorted(map(wire.comment, reply.json or ()), key=lambda comment: comment.id)
+
+    def recent_comments(self, since: datetime) -> list[tuple[int, Comment]]:
+        return self._rest.recent_comments(since, since)
+
+    def acknowledge(self, comment: Comment) -> None:
+        self._rest.acknowledge(f"/issues/comments/{comment.id}")
+
+    def attachment(self, url: str) -> bytes | None:
+        return attachments.on_gitea(self._rest, url)
 
     def create_comment(self, number: int, body: str) -> Comment:
         try:
@@ -167,7 +192,9 @@ class Gitea:
         ends = "/".join(quote(name, safe="") for name in (self.repository().default_branch, branch))
         reply = self._http.get(f"{self._rest.path}/pulls/{ends}")
         if reply.status == 404:
-            return None
+            # One into another base can only be found by listing, which is kept to the latest.
+            latest = self._rest.items("/pulls", {"state": "closed", "sort": "recentupdate"}, optional=True)
+            return newest_for(map(_pull, islice(latest, _PAGE)), branch)
         self._rest.check(reply)
         return next((pull for pull in self.pull_requests("all") if newest_for([pull], branch)), None)
 
@@ -192,8 +219,11 @@ class Gitea:
             return stand_ins.pull_request(title, body, draft, self._http.clock.now(), number=number)
         return _pull(self._rest.check(reply, no_pull_request(number)).json)
 
+    def merge_hold(self, pull: PullRequest) -> str | None:
+        return gitea_merging.merge_hold(self._rest, pull, self.checks)
+
     def merge(self, number: int, head: str) -> str:
-        request = {"Do": self._rest.facts().get("default_merge_style") or "merge", "head_commit_id": head}
+        request = {"Do": gitea_merging.style(self._rest) or "merge", "head_commit_id": head}
         reply = self._post_when_ready(
             f"/pulls/{number}/merge",
             request,
@@ -205,9 +235,7 @@ class Gitea:
             raise reply.error(Code.AUTH_INSUFFICIENT_PERMISSIONS)
         if reply.status in (405, 409):
             why = "it conflicts with its base" if reply.says("try again later") else reply.complaint[0]
-            raise reply.error(
-                Code.CONFLICT, f"Pull request #{number} was not merged: {why or 'it is not open'}"
-            )
+            raise reply.error(Code.CONFLICT, holds.not_merged(number, why or "it is not open"))
         self._rest.check(reply, no_pull_request(number))
         try:
             return str(self._rest.pull(number)["merge_commit_sha"])
@@ -221,6 +249,14 @@ class Gitea:
 
     def put_review(self, number: int, commit: str, body: str, comments: Sequence[ReviewComment]) -> None:
         gitea_reviews.put_review(self._rest, self.viewer(), number, commit, body, comments)
+
+    def thread_comments(self, number: int) -> list[Comment]:
+        return gitea_reviews.thread_comments(self._rest, number)
+
+    def reply(self, number: int, to: Comment, body: str) -> Comment:
+        if to.thread is None:
+            return self.create_comment(number, body)
+        return gitea_reviews.reply(self._rest, self.viewer(), number, to, body)
 
     def checks(self, commit: str) -> list[Check]:
         return [wire.status(raw) for raw in self._rest.items(f"/commits/{commit}/status", key="statuses")]
@@ -250,12 +286,16 @@ class Gitea:
             found[0]["id"] if found else name for name, found in self._rest.spellings.known(names).items()
         ]
 
-    def _whole(self, number: int, part: str) -> list[Json]:
-        """These lists come whole; comments ignore paging, so asking for pages would never end."""
-        reply = self._rest.check(
-            self._http.get(f"{self._rest.path}/issues/{number}/{part}"), no_issue(number)
-        )
-        return sorted(reply.json or (), key=lambda raw: raw["id"])
+    def _timeline(self, number: int) -> list[Json]:
+        """Gitea cuts a page before it drops the events that it does not show, so a short one is not the last."""
+        path = f"{self._rest.path}/issues/{number}/timeline"
+        events: dict[int, Json] = {}
+        for page in count(1):
+            reply = self._rest.check(self._http.get(path, {"limit": _PAGE, "page": page}), no_issue(number))
+            if not (new := {raw["id"]: raw for raw in reply.json or () if raw["id"] not in events}):
+                break
+            events |= new
+        return [events[key] for key in sorted(events)]
 
     def _post_when_ready(self, path: str, request: Json, too_early: Callable[[Reply], bool]) -> Reply | None:
         """Repeat a write that was plainly refused because Gitea has not caught up with a push."""

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from urllib.parse import quote
 
-from miyabi_contract import Code, MiyabiError
+from miyabi_contract import Code, Event
 from miyabi_github import stand_ins
 from miyabi_github.forge import Selection
-from miyabi_github.hosted import github_reviews, graphql, wire
+from miyabi_github.hosted import attachments, github_checks, github_merging, github_reviews, graphql, wire
 from miyabi_github.hosted.rest import Params, Rest, newest_for
 from miyabi_github.hosted.wire import Json
 from miyabi_github.http.replies import Reply
@@ -27,20 +27,13 @@ from miyabi_github.models import (
     PullRequest,
     Review,
     ReviewComment,
-    ReviewState,
     User,
 )
 
 _PAGE = 100
-# Marks a draft where the plan has none.
+# Marks a draft where the plan has none, or the token may not make one of a ready pull request.
 _DRAFT = "[Draft] "
 _NO_DRAFTS = "draft.* not supported"
-_REVIEWS: dict[str, ReviewState] = {
-    "APPROVED": "approved",
-    "CHANGES_REQUESTED": "changes_requested",
-    "COMMENTED": "commented",
-}
-_METHODS = {"allow_merge_commit": "merge", "allow_squash_merge": "squash", "allow_rebase_merge": "rebase"}
 _LOG_NOISE = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z |\x1b\[[\d;]*m", re.MULTILINE)
 
 
@@ -57,6 +50,7 @@ class GitHub:
         self.issue, self.close_issue, self.ensure_labels = rest.issue, rest.close_issue, rest.ensure_labels
         self.create_comment, self.edit_comment = rest.create_comment, rest.edit_comment
         self.head_ref, self.set_status = rest.head_ref, rest.set_status
+        self.close_pull_request = rest.close_pull_request
 
     def viewer(self) -> User:
         if self._viewer is None:
@@ -86,6 +80,10 @@ class GitHub:
     def create_issue(self, title: str, body: str, labels: Sequence[str]) -> Issue:
         check_text(title=title, body=body, labels=labels)
         return self._rest.create_issue(title, body, labels, self._spelled(labels))
+
+    def edit_issue(self, number: int, *, title: str | None = None, body: str | None = None) -> Issue:
+        check_text(title=title, body=body or "")
+        return self._rest.edit_issue(number, title, body)
 
     def edits(self, number: int, since: datetime) -> list[Edit]:
         return [
@@ -121,6 +119,16 @@ class GitHub:
 
     def comments(self, number: int) -> list[Comment]:
         return [wire.comment(raw) for raw in self._rest.items(f"/issues/{number}/comments")]
+
+    def recent_comments(self, since: datetime) -> list[tuple[int, Comment]]:
+        # An address that stays the same for an hour can be answered with 304.
+        return self._rest.recent_comments(since, since.replace(minute=0, second=0))
+
+    def acknowledge(self, comment: Comment) -> None:
+        self._rest.acknowledge(f"/{'issues' if comment.thread is None else 'pulls'}/comments/{comment.id}")
+
+    def attachment(self, url: str) -> bytes | None:
+        return attachments.on_github(self._rest, url)
 
     def blocked_by(self, number: int) -> list[int]:
         blockers = self._rest.items(f"/issues/{number}/dependencies/blocked_by", optional=True)
@@ -189,67 +197,42 @@ class GitHub:
         if bool(raw.get("draft")) != draft and (
             refused := graphql.set_draft(self._rest, raw["node_id"], draft)
         ):
-            if not (draft and refused.says(_NO_DRAFTS)):
+            if not refused.says(f"{_NO_DRAFTS}|{graphql.FORBIDDEN}"):
                 raise graphql.refusal(refused)
-            raw = self._patch(number, {"title": clip(_DRAFT + title, TITLE_LIMIT)}) or raw
+            if draft:
+                raw = self._patch(number, {"title": clip(_DRAFT + title, TITLE_LIMIT)}) or raw
+            else:
+                message = (
+                    f'The token may not mark pull request #{number} as ready: press "Ready for review" on it'
+                )
+                self._http.emit(Event(event="pr", level="warning", message=message))
+                draft = True
         if dry_run:
             return stand_ins.pull_request(title, body, draft, self._http.clock.now(), number=number)
         return _pull(raw).but(draft=draft)
 
+    def merge_hold(self, pull: PullRequest) -> str | None:
+        return github_merging.merge_hold(self._rest, pull)
+
     def merge(self, number: int, head: str) -> str:
-        facts = self._rest.facts()
-        method = next((method for setting, method in _METHODS.items() if facts.get(setting)), "merge")
-        reply = self._http.write(
-            "PUT", f"{self._rest.path}/pulls/{number}/merge", {"sha": head, "merge_method": method}
-        )
-        if reply and reply.status in (405, 409):
-            raise reply.error(Code.CONFLICT, f"Pull request #{number} was not merged: {reply.complaint[0]}")
-        if reply and reply.status == 404:
-            self._rest.pull(number)  # If it is there, the 404 stood for a 403.
-            raise reply.error(
-                Code.AUTH_INSUFFICIENT_PERMISSIONS, f"The token may not merge pull request #{number}"
-            )
-        return str(self._rest.check(reply).json["sha"]) if reply else ""
+        return github_merging.merge(self._rest, number, head)
 
     def reviews(self, number: int) -> list[Review]:
-        reviews = [raw for raw in self._rest.items(f"/pulls/{number}/reviews") if raw["state"] in _REVIEWS]
-        inline = list(self._rest.items(f"/pulls/{number}/comments")) if reviews else []
-        return [
-            Review(
-                id=raw["id"],
-                author=wire.user(raw["user"]),
-                state=_REVIEWS[raw["state"]],
-                body=raw["body"] or "",
-                comments=tuple(
-                    ReviewComment(
-                        path=note["path"],
-                        line=note.get("line") or note.get("original_line"),
-                        body=note["body"],
-                    )
-                    for note in inline
-                    if note["pull_request_review_id"] == raw["id"]
-                ),
-            )
-            for raw in reviews
-        ]
+        return github_reviews.reviews(self._rest, number)
+
+    def thread_comments(self, number: int) -> list[Comment]:
+        return github_reviews.thread_comments(self._rest, number)
+
+    def reply(self, number: int, to: Comment, body: str) -> Comment:
+        if to.thread is None:
+            return self.create_comment(number, body)
+        return github_reviews.reply(self._rest, self.viewer(), number, to, body)
 
     def put_review(self, number: int, commit: str, body: str, comments: Sequence[ReviewComment]) -> None:
         github_reviews.put_review(self._rest, self.viewer(), number, commit, body, comments)
 
     def checks(self, commit: str) -> list[Check]:
-        statuses = [wire.status(raw) for raw in self._rest.items(f"/commits/{commit}/status", key="statuses")]
-        try:
-            runs = [
-                _check_run(raw) for raw in self._rest.items(f"/commits/{commit}/check-runs", key="check_runs")
-            ]
-        except MiyabiError as error:
-            if error.code is not Code.AUTH_INSUFFICIENT_PERMISSIONS:
-                raise
-            # What cannot be seen must not count as green.
-            runs = [
-                Check(name="check runs", state="pending", description="The token may not read check runs")
-            ]
-        return statuses + runs
+        return github_checks.checks(self._rest, commit).found
 
     def check_log(self, check: Check) -> str:
         log = check.job and self._http.tail(f"{self._rest.path}/actions/jobs/{check.job}/logs", 4 * LOG_TAIL)
@@ -286,14 +269,3 @@ def _pages(http: Transport, path: str, params: Params) -> Iterator[Reply]:
 
 def _pull(raw: Json) -> PullRequest:
     return wire.pull_request(raw, _DRAFT)
-
-
-def _check_run(raw: Json) -> Check:
-    output = raw["output"]
-    return Check(
-        name=raw["name"],
-        state=wire.check_state(raw["conclusion"]),
-        description=output["title"] or output["summary"] or "",
-        url=raw["html_url"] or "",
-        job=raw["id"] if (raw["app"] or {}).get("slug") == "github-actions" else None,
-    )

@@ -1,12 +1,56 @@
-"""Our review on GitHub, where its body and each comment can be edited in place."""
+"""Reviews and their threads on GitHub, where our review and each of its comments can be edited in place."""
 
 from collections.abc import Iterator, Sequence
 
+from miyabi_github import stand_ins
 from miyabi_github.hosted import wire
 from miyabi_github.hosted.rest import Rest
 from miyabi_github.hosted.wire import Json
-from miyabi_github.models import ReviewComment, User
+from miyabi_github.limits import check_text
+from miyabi_github.models import Comment, Review, ReviewComment, ReviewState, User
 from miyabi_github.reviews import is_marked
+
+_STATES: dict[str, ReviewState] = {
+    "APPROVED": "approved",
+    "CHANGES_REQUESTED": "changes_requested",
+    "COMMENTED": "commented",
+}
+
+
+def reviews(rest: Rest, number: int) -> list[Review]:
+    submitted = [raw for raw in rest.items(f"/pulls/{number}/reviews") if raw["state"] in _STATES]
+    inline = list(rest.items(f"/pulls/{number}/comments")) if submitted else []
+    return [
+        Review(
+            id=raw["id"],
+            author=wire.user(raw["user"]),
+            state=_STATES[raw["state"]],
+            body=raw["body"] or "",
+            comments=tuple(
+                ReviewComment.model_validate(_comment(note), from_attributes=True)
+                for note in inline
+                if note["pull_request_review_id"] == raw["id"]
+            ),
+        )
+        for raw in submitted
+    ]
+
+
+def thread_comments(rest: Rest, number: int) -> list[Comment]:
+    return sorted(map(_comment, rest.items(f"/pulls/{number}/comments")), key=lambda comment: comment.id)
+
+
+def reply(rest: Rest, viewer: User, number: int, to: Comment, body: str) -> Comment:
+    check_text(body=body)
+
+    def landed() -> Json | None:
+        later = (raw for raw in rest.items(f"/pulls/{number}/comments") if raw["id"] > to.id)
+        same = (raw for raw in later if (raw.get("in_reply_to_id"), raw["body"]) == (to.thread, body))
+        return next((raw for raw in same if wire.user(raw["user"]) == viewer), None)
+
+    path = f"{rest.path}/pulls/{number}/comments/{to.thread}/replies"
+    answer = rest.http.write("POST", path, {"body": body}, landed=landed)
+    return _comment(rest.check(answer).json) if answer else stand_ins.reply(to, body, rest.http.clock.now())
 
 
 def put_review(
@@ -46,6 +90,11 @@ def put_review(
         rest.write("PUT", f"/pulls/{number}/reviews/{review['id']}", {"body": body})
     for note in new:
         create("comments", note)
+
+
+def _comment(raw: Json) -> Comment:
+    line = raw.get("line") or raw.get("original_line")
+    return wire.comment(raw).but(thread=raw.get("in_reply_to_id") or raw["id"], line=line)
 
 
 def _take(posted: list[Json], note: Json, keys: Sequence[str]) -> Json | None:

@@ -1,4 +1,4 @@
-"""What GitHub answers only in GraphQL: exact counts, who edited an issue, and a pull request's draft flag."""
+"""What GitHub answers only in GraphQL: exact counts, who edited an issue, drafts, and how a merge stands."""
 
 from operator import itemgetter
 from typing import Any
@@ -9,9 +9,10 @@ from miyabi_github.hosted.rest import Rest
 from miyabi_github.hosted.wire import Json
 from miyabi_github.http.replies import Reply
 from miyabi_github.labels import STATES, canonical
-from miyabi_github.missing import no_issue
+from miyabi_github.missing import no_issue, no_pull_request
 from miyabi_github.models import Edit, Overview, PullSummary, Repository
 
+FORBIDDEN = "FORBIDDEN|INSUFFICIENT_SCOPES"
 # How the original Miyabi spells the states. Asking for these too spares its repositories a second request.
 _EMOJI = ("📥", "🔍", "🏗️", "👀", "✅", "🚫", "🛑", "⏸️")
 _PULLS = """pullRequests(states: OPEN, first: 100, after: $after, orderBy: {field: CREATED_AT, direction: DESC}) {
@@ -37,6 +38,19 @@ _EDITS = """query($owner: String!, $name: String!, $number: Int!) {
       nodes { ... on RenamedTitleEvent { createdAt actor { __typename login } } } } } } }"""
 _VIEWER = "query { viewer { login } }"
 _SET_DRAFT = "mutation($id: ID!) { %s(input: {pullRequestId: $id}) { pullRequest { isDraft } } }"
+_ENQUEUE = """mutation($id: ID!, $head: GitObjectID!) {
+  enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { mergeQueueEntry { id } } }"""
+_OF_PULL = """query($owner: String!, $name: String!, $number: Int!%s) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) { %s } } }"""
+_STANDING = """id baseRefName isInMergeQueue isMergeQueueEnabled mergeStateStatus reviewDecision
+    latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state } }
+    baseRef { refUpdateRule {
+      requiredApprovingReviewCount requiredStatusCheckContexts
+      requiresConversationResolution requiresLinearHistory } }"""
+_THREADS = (
+    "reviewThreads(first: 100, after: $after) { pageInfo { hasNextPage endCursor } nodes { isResolved } }"
+)
+_BEHIND = "baseRef { compare(headRef: $head) { behindBy } }"
 
 
 def overview(rest: Rest) -> Overview:
@@ -116,15 +130,46 @@ def installation_login(rest: Rest) -> str:
 def set_draft(rest: Rest, node_id: str, draft: bool) -> Reply | None:
     """The reply if GitHub refused."""
     mutation = _SET_DRAFT % ("convertPullRequestToDraft" if draft else "markPullRequestReadyForReview")
-    reply = rest.http.write("POST", _endpoint(rest), {"query": mutation, "variables": {"id": node_id}})
-    return reply if reply and rest.check(reply).json.get("errors") else None
+    return _mutate(rest, mutation, id=node_id)
+
+
+def enqueue(rest: Rest, node_id: str, head: str) -> Reply | None:
+    """The reply if GitHub refused."""
+    return _mutate(rest, _ENQUEUE, id=node_id, head=head)
+
+
+def merge_standing(rest: Rest, number: int) -> Json:
+    return _pull(rest, _OF_PULL % ("", _STANDING), number)
+
+
+def has_unresolved_threads(rest: Rest, number: int, after: str | None = None) -> bool:
+    page = _pull(rest, _OF_PULL % (", $after: String", _THREADS), number, after=after)["reviewThreads"]
+    return not all(thread["isResolved"] for thread in page["nodes"]) or (
+        page["pageInfo"]["hasNextPage"]
+        and has_unresolved_threads(rest, number, page["pageInfo"]["endCursor"])
+    )
+
+
+def is_behind(rest: Rest, number: int, head: str) -> bool:
+    compared = _pull(rest, _OF_PULL % (", $head: String!", _BEHIND), number, head=head)["baseRef"]["compare"]
+    return not compared or compared["behindBy"] > 0
 
 
 def refusal(reply: Reply) -> MiyabiError:
-    code = (
-        Code.AUTH_INSUFFICIENT_PERMISSIONS if reply.says("FORBIDDEN|INSUFFICIENT_SCOPES") else Code.API_ERROR
-    )
+    code = Code.AUTH_INSUFFICIENT_PERMISSIONS if reply.says(FORBIDDEN) else Code.API_ERROR
     return reply.error(code, f"GitHub refused a GraphQL request: {reply.complaint[0]}")
+
+
+def _mutate(rest: Rest, mutation: str, **variables: Any) -> Reply | None:
+    reply = rest.http.write("POST", _endpoint(rest), {"query": mutation, "variables": variables})
+    return reply if reply and rest.check(reply).json.get("errors") else None
+
+
+def _pull(rest: Rest, query: str, number: int, **variables: Any) -> Json:
+    found: Json | None = _repository(rest, query, number=number, **variables)["pullRequest"]
+    if found is None:
+        raise no_pull_request(number)
+    return found
 
 
 def _count(rest: Rest, spellings: dict[str, list[str]]) -> Json:

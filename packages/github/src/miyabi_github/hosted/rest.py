@@ -57,6 +57,11 @@ class Rest:
             self.owner, self.name = self._facts["owner"]["login"], self._facts["name"]
         return self._facts
 
+    def settings(self) -> Json:
+        """As `facts`, but as they are now."""
+        found: Json = self.check(self.http.get(self.path)).json
+        return found
+
     def no_repository(self, reply: Reply) -> MiyabiError:
         message = f"{self.http.site} has no repository {self.owner}/{self.name} that the token may see"
         return reply.error(Code.REPOSITORY_NOT_FOUND, message)
@@ -88,6 +93,15 @@ class Rest:
                 return
             page = self.check(reply).json
             yield from (page[key] if key else page) or ()
+
+    def readable(self, path: str, params: Params | None = None, *, key: str) -> list[Json] | None:
+        """Every item of a list, or None if the token may not read it."""
+        try:
+            return list(self.items(path, params, key=key))
+        except MiyabiError as error:
+            if error.code is not Code.AUTH_INSUFFICIENT_PERMISSIONS:
+                raise
+            return None
 
     def repository(self) -> Repository:
         return wire.repository(self.facts())
@@ -176,6 +190,15 @@ class Rest:
             self._noted(reply.json) if reply else stand_ins.issue(title, body, names, self.http.clock.now())
         )
 
+    def edit_issue(self, number: int, title: str | None, body: str | None) -> Issue:
+        old = self.issue(number)  # The same request would edit a pull request.
+        new = stand_ins.edited(old, title, body)
+        changes = {
+            key: getattr(new, key) for key in ("title", "body") if getattr(new, key) != getattr(old, key)
+        }
+        reply = self.write("PATCH", f"/issues/{number}", changes, issue=number) if changes else None
+        return wire.issue(reply.json) if reply else new
+
     def close_issue(self, number: int) -> None:
         self.write("PATCH", f"/issues/{number}", {"state": "closed"}, issue=number)
 
@@ -207,6 +230,21 @@ class Rest:
         check_text(body=body)
         reply = self.http.write("PATCH", f"{self.path}/issues/comments/{comment}", {"body": body})
         return reply is None or (reply.status not in _GONE and self.check(reply).ok)
+
+    def acknowledge(self, path: str) -> None:
+        reply = self.http.write("POST", f"{self.path}{path}/reactions", {"content": "eyes"})
+        if reply and reply.status not in _GONE:
+            self.check(reply)
+
+    def recent_comments(self, since: datetime, asked: datetime) -> list[tuple[int, Comment]]:
+        """`asked` is the time in the request, at or before `since`."""
+        listed = {raw["id"]: raw for raw in self.items("/issues/comments", {"since": iso(asked)})}
+        found = [(wire.commented_on(listed[key]), wire.comment(listed[key])) for key in sorted(listed)]
+        return [pair for pair in found if pair[1].updated_at >= since.replace(microsecond=0)]
+
+    def close_pull_request(self, number: int) -> None:
+        if self.pull(number)["state"] == "open":
+            self.write("PATCH", f"/pulls/{number}", {"state": "closed"})
 
     def pull(self, number: int) -> Json:
         raw: Json = self.check(self.http.get(f"{self.path}/pulls/{number}"), no_pull_request(number)).json

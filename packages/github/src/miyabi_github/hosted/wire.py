@@ -54,6 +54,11 @@ def comment(raw: Json) -> Comment:
     return Comment.model_validate({**raw, "body": raw.get("body") or "", "author": user(raw["user"])})
 
 
+def commented_on(raw: Json) -> int:
+    """The number of a conversation comment's issue or pull request."""
+    return int((raw["issue_url"] or raw["pull_request_url"]).rpartition("/")[2])
+
+
 def pull_request(raw: Json, draft_prefix: str) -> PullRequest:
     """A title that starts with `draft_prefix` marks a draft where the server has no flag for one."""
     merged, head = bool(raw.get("merged_at")), raw["head"]

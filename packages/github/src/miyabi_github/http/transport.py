@@ -5,6 +5,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -20,7 +21,8 @@ from miyabi_github.http.pacing import Pacer
 from miyabi_github.http.replies import Reply, is_primary_limit, limit_wait
 from miyabi_process import Cancel, Clock
 
-_BACKOFF_SECONDS = (0.5, 1, 2)
+_BACKOFF_SECONDS = (0.5, 1, 2, 4, 8)
+_FIRST_CONTACT_TRIES = 4
 _LIMIT_WAITS = 5
 _REDIRECTS = 5
 _HEADERS = {
@@ -67,6 +69,7 @@ class Transport:
         self._lock = threading.Lock()
         self._pacer = Pacer() if paced else None
         self._quiet_until = 0.0
+        self._has_answered = False
 
     def __enter__(self) -> Self:
         return self
@@ -148,6 +151,26 @@ class Transport:
             return None
         return kept.decode("utf-8-sig", errors="replace") if response.is_success else None
 
+    def download(self, address: str, limit: int, *, with_token: bool = False) -> bytes | None:
+        """None if it cannot be had or is over `limit` bytes. The token goes to the server's own site alone."""
+        with suppress(httpx.HTTPError, httpx.InvalidURL):
+            url = httpx.URL(address)
+            for _ in range(_REDIRECTS):
+                with_token = with_token and _origin(str(url)) == _origin(self.site)
+                headers = {"Authorization": f"Bearer {self._token}"} if with_token else {}
+                with self._client(url).stream("GET", url, headers=headers) as response:
+                    if response.has_redirect_location:
+                        url = url.join(response.headers["location"])
+                        continue
+                    content = bytearray()
+                    for chunk in response.iter_bytes():
+                        self.cancel.check()
+                        content += chunk
+                        if len(content) > limit:
+                            return None
+                    return bytes(content) if response.is_success else None
+        return None
+
     def recall(self, name: str) -> Any:
         """What `remember` kept, if the cache still has it."""
         entry = self._cache.get(f"{name} at {self.api_url}")
@@ -190,7 +213,9 @@ class Transport:
                 failure = reply.error(
                     Code.NETWORK_ERROR, suggestion="The server is in trouble; try again later."
                 )
-            if not pauses:
+            # A server that has never answered is more likely out of reach than in brief trouble.
+            tries = len(_BACKOFF_SECONDS) - len(pauses) + 1
+            if not pauses or (not self._has_answered and tries == _FIRST_CONTACT_TRIES):
                 raise failure
             self._sleep(pauses.pop(0), failure.message)
 
@@ -218,6 +243,7 @@ class Transport:
         # Streamed, because a response that httpx has read holds its body in a reference cycle.
         with self._client(target).stream(method, target, json=body, headers=headers) as response:
             content = b"".join(response.iter_bytes())
+        self._has_answered = True
         self.emit(Event(event="request", level="debug", message=f"{method} {shown} {response.status_code}"))
         return Reply(method, shown, response.status_code, dict(response.headers), content)
 
