@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 from miyabi_cli.notice import notice_for
 from miyabi_cli.pack import files as pack_files
 from miyabi_cli.pack.blocks import BEGIN, END
-from miyabi_cli.pack.keys import set_json
+from miyabi_cli.pack.keys import parse_json, set_json
 from miyabi_cli.pack.origin import launch_words, requirement
 from miyabi_contract import Code, MiyabiError, Writes
 from miyabi_process import Git
@@ -112,7 +112,7 @@ def test_a_link_that_leads_a_write_somewhere_unexpected_needs_a_yes(repo, link, 
         (".mcp.json", "[]", "the top level is not an object"),
         (".mcp.json", '{"mcpServers": []}', "`mcpServers` is not an object"),
         (".mcp.json", '{"mcpServers": {"miyabi": {"url": "https://example.org"}}}', "remote server"),
-        (".vscode/mcp.json", "{\n// ours\n}", "no comments"),
+        (".vscode/mcp.json", "{\n/* never closed\n}", "line 2, column 1"),
         (".codex/config.toml", "[broken", "not valid TOML"),
         (".codex/config.toml", 'mcp_servers.a.command = "x"\nmodel = "y"\n', "without moving other keys"),
         ("CLAUDE.md", f"a\n{BEGIN}\nb\n", "unbalanced markers on line 2"),
@@ -130,6 +130,27 @@ def test_a_file_that_does_not_parse_is_refused_and_nothing_at_all_is_written(rep
     assert (ran.code, ran.error["code"]) == (3, "INVALID_FILE")
     assert cause in ran.error["message"]
     assert snapshot(repo.path) == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '// {ours}\n{\n  "servers": {\n    "a": {"url": "https://x/*,]"}, // "kept"\n  },\n}\n',
+        '{\n  "servers": {\n    "a": {"args": [1,]} // kept, }\n  } /* too */\n}',
+        '{"servers": { // none yet\n}, "hooks": {"AfterAgent": [ /* nor here */ ], "SessionStart": [1, // a\n]}}',
+        "{\n// ours\n}",
+    ],
+)
+def test_comments_and_trailing_commas_are_kept(repo, text):
+    names = (".vscode/mcp.json", ".gemini/settings.json")
+    repo.write(dict.fromkeys(names, text))
+    assert miyabi(repo, "agent-pack", "--client=vscode", "--client=gemini", "--hooks").code == 0
+    vscode, gemini = ((repo.path / name).read_text() for name in names)
+    for written in (vscode, gemini):
+        rest = iter(written)
+        assert all(char in rest for char in text if not char.isspace())
+    assert parse_json(vscode)["servers"]["miyabi"]["args"][-1] == "mcp"
+    assert "--hook gemini" in parse_json(gemini)["hooks"]["AfterAgent"][0]["hooks"][0]["command"]
 
 
 def test_other_servers_and_the_users_keys_on_our_entry_keep_their_bytes(repo):

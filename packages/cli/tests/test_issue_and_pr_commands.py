@@ -127,6 +127,14 @@ def test_import_takes_all_or_nothing(make_repo, tail, cause):
     assert cause in error["message"]
 
 
+def test_import_loses_nothing_of_a_title_or_a_body_that_is_past_the_limit(make_repo):
+    repo, title, body = make_repo({}), "é" * 275 + "!", "log\n" * 20_000 + "end"
+    repo.write({"issues.json": json.dumps([{"title": title, "body": body}, {"title": "Short"}])})
+    assert miyabi(repo, "issue", "import", "issues.json").data["imported"] == 2
+    issue = miyabi(repo, "issue", "view", 1).data
+    assert (issue["title"], issue["body"]) == ("é" * 255 + "…", f"{title}\n\n{body}")
+
+
 def test_import_refuses_a_missing_empty_or_huge_file_and_a_hosted_forge(make_repo, make_github):
     repo = make_repo({"empty": "\n"}, name="offline")
     with (repo.path / "huge").open("wb") as file:

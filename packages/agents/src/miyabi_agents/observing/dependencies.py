@@ -8,8 +8,9 @@ from miyabi_agents.records.names import branch_name
 from miyabi_agents.records.record import Record
 from miyabi_contract import Code, MiyabiError
 
+# Possessive, or a long run of spaces could be shared out among the gaps in cubically many ways.
 _DEPENDS = re.compile(
-    r"\b(?:depends[ \t]+(?:up)?on|blocked[ \t]+by)[*_: \t]*((?:\s*(?:[-*,&]|and)?\s*#\d{1,9}\b)+)", re.I
+    r"\b(?:depends[ \t]++(?:up)?on|blocked[ \t]++by)[*_: \t]*+((?:\s*+(?:[-*,&]|and)?\s*+#\d{1,9}\b)+)", re.I
 )
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
 _Standing = Literal["open", "resolved", "abandoned"]

@@ -12,7 +12,7 @@ from miyabi_cli.forges import connect, locate
 from miyabi_cli.session import Session
 from miyabi_contract import Code, MiyabiError, Plannable
 from miyabi_github import LocalForge, NewIssue
-from miyabi_github.limits import check_text
+from miyabi_github.limits import BODY_LIMIT, TITLE_LIMIT, check_text
 
 _LIMIT_MB = 64
 _SPACE = re.compile(r"\s*")
@@ -83,6 +83,14 @@ def _entries(text: str) -> Iterator[Any]:
         yield from value if isinstance(value, list) else [value]
 
 
+def _fitted(issue: NewIssue) -> NewIssue:
+    """A title that is too long is cut, and stands whole at the top of the body."""
+    if len(issue.title) <= TITLE_LIMIT:
+        return issue
+    body = "\n\n".join(filter(None, (issue.title, issue.body)))
+    return issue.but(title=f"{issue.title[: TITLE_LIMIT - 1]}…", body=body)
+
+
 def _issue(entry: Any, where: str) -> NewIssue:
     if not isinstance(entry, dict):
         raise MiyabiError(Code.INVALID_FILE, f"{where}: expected an object with a title", param="FILE")
@@ -94,7 +102,10 @@ def _issue(entry: Any, where: str) -> NewIssue:
     try:
         issue = NewIssue.model_validate(fields)
         issue = issue.but(title=" ".join(issue.title.split()), labels=tuple(map(str.strip, issue.labels)))
-        check_text(title=issue.title, body=issue.body, labels=issue.labels)
+        issue = _fitted(issue)
+        # The local forge holds a body of any length, and an export may have one that its forge let through.
+        for start in range(0, len(issue.body) + 1, BODY_LIMIT):
+            check_text(title=issue.title, body=issue.body[start : start + BODY_LIMIT], labels=issue.labels)
     except ValidationError as error:
         problem = error.errors()[0]
         raise MiyabiError(

@@ -1,4 +1,7 @@
-"""Set keys in the text of a JSON or TOML file, leaving the rest of it as it was typed."""
+"""Set keys in the text of a JSON or TOML file, leaving the rest of it as it was typed.
+
+JSON may have comments and trailing commas, as editors allow.
+"""
 
 import json
 import re
@@ -6,6 +9,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 _GAP = re.compile(r"[\s,:]*")
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_COMMENT = re.compile(rf"{_STRING}|(//.*|/\*(?s:.*?)\*/)|/\*(?s:.*)")
+_LAST_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])")
 _DECODER = json.JSONDecoder()
 
 
@@ -16,11 +22,20 @@ class _Member(NamedTuple):
 
 def parse_json(text: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(_plain(text))
     except json.JSONDecodeError as error:
-        is_comment = text.startswith(("//", "/*"), error.pos)
-        cause = "JSON has no comments" if is_comment else error.msg
-        raise ValueError(f"not valid JSON at line {error.lineno}, column {error.colno}: {cause}") from error
+        raise ValueError(
+            f"not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"
+        ) from error
+
+
+def _plain(text: str) -> str:
+    """With spaces for its comments and trailing commas, so that everything else keeps its place."""
+    return _blank(_LAST_COMMA, _blank(_COMMENT, text))
+
+
+def _blank(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda found: re.sub(".", " ", found[0]) if found[1] else found[0], text)
 
 
 def parse_toml(text: str) -> Any:
@@ -46,25 +61,36 @@ def table_at(document: Any, path: Sequence[str]) -> dict[str, Any]:
 def set_json(text: str, path: Sequence[str], values: Mapping[str, Any]) -> str:
     """`text` is valid, and holds only objects along `path`."""
     for key, value in values.items():
-        text = _splice(text, text.index("{"), [*path, key], value, _indentation(text), 1)
+        text = _splice(text, _plain(text).index("{"), [*path, key], value, _indentation(text), 1)
     return text
 
 
 def append_json(text: str, path: Sequence[str], item: Any) -> str:
     """Add to the end of the list at `path`, which is made if it is not there. Its other items keep their text."""
     unit = _indentation(text)
-    if path[-1] not in table_at(json.loads(text), path[:-1]):
+    if path[-1] not in table_at(parse_json(text), path[:-1]):
         text = set_json(text, path[:-1], {path[-1]: []})
-    found = _Member(text.index("{"), len(text))
+    found = _Member(_plain(text).index("{"), len(text))
     for key in path:
         found = _members(text, found.value)[0][key]
-    before, margin = text[: found.end - 1].rstrip(), "\n" + unit * len(path)
+    margin = "\n" + unit * len(path)
     spelled = f"\n{json.dumps(item, ensure_ascii=False, indent=unit)}".replace("\n", margin + unit)
-    return f"{before}{'' if before.endswith('[') else ','}{spelled}{margin}{text[found.end - 1 :]}"
+    return _add_last(text, found.end - 1, spelled, margin)
+
+
+def _add_last(text: str, close: int, added: str, margin: str) -> str:
+    """To the object or list that ends at `close`, after any comment there. `margin` is that of its bracket."""
+    bare, before = _blank(_COMMENT, text)[:close].rstrip(), text[:close].rstrip()
+    gap = text[len(before) : close]
+    if bare.endswith(","):
+        added += ","
+    elif not bare.endswith(("[", "{")):
+        before = f"{before[: len(bare)]},{before[len(bare) :]}"
+    return before + added + (gap if "\n" in gap else margin) + text[close:]
 
 
 def _indentation(text: str) -> str:
-    indented = re.search(r"^[ \t]+(?=\")", text, re.MULTILINE)
+    indented = re.search(r"^[ \t]+(?=\")", _plain(text), re.MULTILINE)
     return indented[0] if indented else "  "
 
 
@@ -115,14 +141,12 @@ def _splice(text: str, brace: int, path: list[str], value: Any, unit: str, depth
     if key in members:
         return text[: members[key].value] + spelled + text[members[key].end :]
     added = f"{margin}{json.dumps(key)}: {spelled}"
-    if not members:
-        return f"{text[: brace + 1]}{added}\n{unit * (depth - 1)}{text[close:]}"
-    end = max(member.end for member in members.values())
-    return f"{text[:end]},{added}{text[end:]}"
+    return _add_last(text, close, added, "\n" + unit * (depth - 1))
 
 
 def _members(text: str, brace: int) -> tuple[dict[str, _Member], int]:
     """Where each member of the object at `brace` stands, and where the object closes."""
+    text = _plain(text)
     members, at = {}, _skip(text, brace + 1)
     while text[at] != "}":
         key, after = _DECODER.raw_decode(text, at)
