@@ -1,8 +1,15 @@
 """What a checkout holds, and what one use of it leaves for the next."""
 
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from shutil import rmtree
+from threading import Barrier
+
 import pytest
 
-from miyabi_gate import prepare
+from miyabi_contract import MiyabiError
+from miyabi_gate import guard, judge, prepare, prove
 from miyabi_workspace import Access, push_lfs
 from support.judging import Court, kinds
 
@@ -35,6 +42,7 @@ def engine_writes(court, script):
             ["tests/node_modules/b/b.js", "node_modules/c.js"],
             ["tests/node_modules/b/b.js"],
         ),
+        ([], [".aider.chat.history.md", "env/pyvenv.cfg", "env/a", ".aider.conf.yml"], [".aider.conf.yml"]),
         (["htmlcov/build.py"], ["htmlcov/status.json"], ["htmlcov/status.json"]),
         ([], ["coverage/lcov.info", "coverage/index.html", "a/__pycache__/b.pyc", "x.egg-info/PKG-INFO"], []),
     ],
@@ -80,6 +88,90 @@ def test_a_damaged_cache_is_built_again(project):
     for path in slot.glob("kept/installs/*/files/.venv/tool"):
         path.unlink()
     assert court.judge(FIX | {"more": ""}).proof == "proven"
+
+
+def test_a_cache_that_is_deleted_while_in_use_is_named_and_then_built_again(project):
+    court = Court(project(), checks={"test": "sh tests/run.sh"})
+    with (
+        pytest.raises(MiyabiError, match="cache folder was deleted"),
+        prepare(court.gate, court.base, court.base),
+    ):
+        rmtree(court.gate.cache / "gate")
+    assert engine_writes(court, "touch new")[1] == ["new"]
+
+
+def test_the_change_is_what_the_users_git_would_commit_of_the_edits(project, env, tmp_path):
+    repo = project({"dos.txt": "a\r\n", "old.id": "$Id: x $\n", "tool": "", "clean.sh": "tr a-z A-Z"})
+    repo.write(
+        {".gitattributes": "*.txt text\n*.id ident\n*.u16 working-tree-encoding=UTF-16\n*.up filter=up\n"}
+    )
+    repo.git("add", ".gitattributes")
+    repo.git("commit", "--message=Rules that come after the files")
+    rules = {
+        ".git/info/exclude": "*.local\n",
+        ".git/info/attributes": "*.raw -text\n",
+        "../ignore": "notes/\n",
+    }
+    repo.write(rules | {"../work": "[core]\nexcludesFile = ../ignore\nautocrlf = true\n"})
+    repo.git("config", "--global", f"includeIf.gitdir:{repo.path}/.git.path", str(tmp_path / "work"))
+    repo.git("config", "filter.up.clean", "sh clean.sh")
+    repo.git("config", "core.fileMode", "false")
+    script = (
+        "touch -d tomorrow dos.txt old.id; chmod +x tool; mkdir notes; echo a > notes/a; echo a > my.local; "
+        r"printf 'a\r\n' > new.c; cp new.c new.raw; echo word > new.up; "
+    )
+    court = Court(repo)
+    with prepare(court.gate, court.base, court.base) as prepared:
+        more = "echo odd > bad.u16; echo 'echo theirs' > clean.sh; touch .aider.input.history"
+        assert prepared.runner.run(["sh", "-ec", script + more], Access(prepared.path), timeout=60).ok
+        tree = prepared.tree()
+        assert prepared.left_out() == ("bad.u16", "my.local", "notes/a")
+    git, names = court.gate.mirror.git, ["new.c", "new.raw", "new.up"]
+    assert git("diff-tree", "-r", "--name-only", court.base, tree).split() == ["clean.sh", *names]
+    assert git.objects([f"{tree}:{name}" for name in names]) == [b"a\n", b"a\r\n", b"WORD\n"]
+
+    subprocess.run(["sh", "-ec", script], cwd=repo.path, env=env, check=True)
+    assert prove(repo.path, env).files == len(names)
+
+
+def test_prove_names_an_ignored_file_that_a_check_misses_and_outlives_a_damaged_cache(project, env):
+    settings = '[checks]\ntest = "sh tests/run.sh"\n[review]\nstrength_seconds = 0\n'
+    repo = project({".gitignore": "*.dat\n", ".miyabi.toml": settings})
+    repo.write({"tests/run.sh": "cat limits.dat\n", "limits.dat": "", "other.dat": ""})
+    for _ in range(2):
+        verdict = prove(repo.path, env)
+        assert [item.path for item in verdict.findings if item.kind == "left-out"] == ["limits.dat"]
+        for path in filter(Path.is_file, list(Path(env["XDG_CACHE_HOME"]).rglob("*"))):
+            path.unlink()
+            path.write_text("5")
+
+
+def test_what_a_package_manager_wrote_is_not_counted(project):
+    long = "line\n" * 20
+    court = Court(project(), review={"max_lines": 10})
+    made = ["ios/Podfile.lock", "gradle.lockfile", ".pnp.cjs", "api/vendor/modules.txt", "api/vendor/a/a.go"]
+    assert not guard(court.gate, court.propose(dict.fromkeys(made, long)))
+    assert kinds(guard(court.gate, court.propose({"vendor/a/a.go": long}))) == {"too-large"}
+
+
+def test_threads_work_in_checkouts_of_their_own_and_share_one_set_up(project):
+    # Like a virtual environment, it names its own place and leans on a cache.
+    setup = 'mkdir .venv "$UV_CACHE_DIR"; pwd > .venv/home; echo 1 > "$UV_CACHE_DIR/a"; ln -s "$UV_CACHE_DIR/a" .venv/a'
+    works = 'test "$(cat .venv/home)" = "$PWD" && cat .venv/a'
+    court = Court(project(), checks={"setup": setup, "test": f"{works} && sh tests/run.sh"})
+    changes, together = [court.propose(FIX | {"more": str(number)}) for number in range(3)], Barrier(3)
+
+    def work(change):
+        with prepare(court.gate, court.base, court.base) as prepared:
+            together.wait(60)
+            assert prepared.runner.run(["sh", "-c", works], Access(prepared.path), timeout=60).ok
+        return prepared.path, judge(court.gate, change, None).proof
+
+    with ThreadPoolExecutor(3) as pool:
+        paths, proofs = zip(*pool.map(work, changes), strict=True)
+    assert (len(set(paths)), set(proofs)) == (3, {"proven"})
+    for step in ("Running setup ", "Running test on the base ("):
+        assert sum(said.startswith(step) for said in court.steps) == 1
 
 
 def test_submodules_are_checked_out_and_put_back_for_each_run(project, make_repo):

@@ -4,10 +4,13 @@ from .checkout import (
     reopen as reopen,
     scratch_workspace as scratch_workspace,
 )
+from .claim import IN_USE as IN_USE, FolderClaim as FolderClaim, claim_folder as claim_folder
 from .lfs import fetch_lfs as fetch_lfs, push_lfs as push_lfs
 from .mirror import Mirror as Mirror, RefUpdate as RefUpdate, open_mirror as open_mirror
 from .places import cache_folder as cache_folder
+from .preferences import replace_file as replace_file
 from .removal import remove_tree as remove_tree
+from .repair import is_partial as is_partial, shows_damage as shows_damage
 from .sandbox.environment import allowed as allowed
 from .sandbox.machine import Machine as Machine
 from .sandbox.runner import (

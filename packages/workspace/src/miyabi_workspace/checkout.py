@@ -10,14 +10,16 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from miyabi_process import Git
+from miyabi_workspace.claim import claim_folder
 from miyabi_workspace.lfs import filter_settings
-from miyabi_workspace.litter import without_litter
 from miyabi_workspace.mirror import Mirror
+from miyabi_workspace.preferences import copy_rules
 from miyabi_workspace.removal import remove_tree
+from miyabi_workspace.staging import really_edited, stage, unstaged
 from miyabi_workspace.submodules import submodules_of
 
 _PRISTINE = "pristine.git"
@@ -25,24 +27,19 @@ _PRISTINE = "pristine.git"
 
 @dataclass(frozen=True)
 class Workspace:
+    """Without a `mirror`, it is the user's own working tree."""
+
     path: Path
     git: Git
+    mirror: Mirror | None = None
 
     def tree(self, leave_out: Collection[str] = ()) -> str:
         """The files as they are now, less what git ignores, litter, and changes under `leave_out`."""
-        # Not `git add`, which would run git inside a nested repository, under that one's configuration.
-        listed = self.git.paths("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard")
-        left_out = tuple(f"{name}/" for name in leave_out)
-        listed = [row for row in listed if not f"{row[2:]}/".startswith(left_out)]
-        # A new folder is listed only if it is a repository of its own.
-        new = [row[2:] for row in listed if row[0] == "?" and not row.endswith("/")]
-        changed = {row[2:] for row in listed if row[0] != "?"} | without_litter(new, self._tracks)
-        present = {name for name in changed if self._is_entry(name)}
-        # Removals go first and by force: a path may now lie behind a file or a symbolic link.
-        for flag, names in (("--force-remove", changed - present), ("--add", present)):
-            if names:
-                self.git("update-index", flag, "-z", "--stdin", stdin=b"\0".join(map(os.fsencode, names)))
-        return self.git("write-tree")
+        return stage(self.git, leave_out, self.mirror)
+
+    def left_out(self) -> list[str]:
+        """After `tree`, the files that it did not take, litter aside. Those nearest the top come first."""
+        return unstaged(self.git)
 
     def switch(self, tree: str) -> None:
         """Make the tracked files those of `tree`, touching only what differs. Untracked files stay."""
@@ -60,6 +57,7 @@ class Workspace:
         own = self.path / ".git"
         remove_tree(own)
         shutil.copytree(self.path.parent / _PRISTINE, own)
+        # The copy keeps the index's own time, by which git spots files changed within the same second.
         shutil.copy2(self.path.parent / "index", own / "index")
         (own / "HEAD").write_text(f"{commit}\n")
 
@@ -93,7 +91,7 @@ class Workspace:
         return [name.rstrip("/") for name in self.git.paths("ls-files", "-z", "--others", "--directory")]
 
     def modified(self) -> list[str]:
-        return self.git.paths("ls-files", "-z", "--modified")
+        return sorted(really_edited(self.git, self.git.paths("ls-files", "-z", "--modified")))
 
     def _remove(self, name: str, keep: Collection[str]) -> None:
         path = self.path / name
@@ -103,30 +101,12 @@ class Workspace:
         elif name not in keep:
             remove_tree(path)
 
-    def _tracks(self, folder: str) -> bool:
-        return bool(self.git.paths("ls-files", "-z", "--", f":(literal){folder}"))
-
-    def _is_entry(self, name: str) -> bool:
-        path = self.path / name
-        # A folder comes up only as a submodule that has moved, or in the place of a file.
-        is_there = path.is_symlink() or path.is_file() or (path / ".git").exists()
-        return path.parent.resolve() == path.parent and is_there
-
 
 def check_out(mirror: Mirror, commit: str, folder: Path) -> Workspace:
     """A real checkout of `commit`, with history and tags, at `folder/tree`. Only that path may be exposed."""
-    folder.mkdir(parents=True, exist_ok=True)
-    folder = folder.resolve()
-    path = folder / "tree"
-    outside = _clone(mirror, folder, path)
-    shutil.copytree(path / ".git", folder / _PRISTINE)
-    outside.at(path).with_settings({"checkout.workers": "0", **filter_settings(mirror)})(
-        "checkout", "--quiet", "--detach", commit
-    )
-    # The copy keeps the index's own time, by which git spots files changed within the same second.
-    shutil.copy2(path / ".git" / "index", folder / "index")
-    workspace = _workspace(mirror, folder)
-    workspace.fill_submodules(commit)
+    (folder / "tree").mkdir(parents=True)
+    workspace = reopen(mirror, folder)
+    workspace.restore(commit)
     return workspace
 
 
@@ -141,22 +121,31 @@ def reopen(mirror: Mirror, folder: Path) -> Workspace:
     return _workspace(mirror, folder)
 
 
-def _clone(mirror: Mirror, folder: Path, target: Path) -> Git:
-    outside = Git(folder, mirror.git.env, mirror.git.cancel).sealed()
-    no_push = f"--config=remote.origin.pushurl={os.devnull}"
-    outside(
-        "clone", "--quiet", "--shared", "--no-checkout", "--template=", no_push, str(mirror.path), str(target)
+def _clone(mirror: Mirror, folder: Path, target: Path) -> None:
+    outside = replace(mirror.git, cwd=folder, overrides={}).sealed()
+    flags = (
+        "--quiet",
+        "--shared",
+        "--no-checkout",
+        "--template=",
+        f"--config=remote.origin.pushurl={os.devnull}",
     )
-    return outside
+    outside("clone", *flags, str(mirror.path), str(target))
 
 
 def _workspace(mirror: Mirror, folder: Path) -> Workspace:
     path = folder / "tree"
-    git = Git(path, mirror.git.env, mirror.git.cancel).sealed()
+    git = mirror.git.at(path).sealed()
     git = git.with_env(
         GIT_DIR=str(mirror.path), GIT_WORK_TREE=str(path), GIT_INDEX_FILE=str(folder / "index")
     )
-    return Workspace(path, git.with_settings({"submodule.recurse": "false", **filter_settings(mirror)}))
+    settings = {"submodule.recurse": "false", "checkout.workers": "0", **filter_settings(mirror)}
+    # The mirror's own values describe the disk that it is on.
+    settings |= {"core.fileMode": "true", "core.symlinks": "true"}
+    if mirror.preferences:
+        copy_rules(mirror.users_git_dir, mirror.path)
+        settings |= mirror.preferences.for_files()
+    return Workspace(path, git.with_settings(settings), mirror)
 
 
 @contextmanager
@@ -165,6 +154,7 @@ def scratch_workspace(mirror: Mirror, commit: str, parent: Path) -> Iterator[Wor
     parent.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=parent))
     try:
-        yield check_out(mirror, commit, folder)
+        with claim_folder(folder):
+            yield check_out(mirror, commit, folder)
     finally:
         remove_tree(folder)

@@ -3,8 +3,10 @@
 import shutil
 from pathlib import Path
 
-from miyabi_contract import Code, MiyabiError, Planned
+from miyabi_contract import Planned
+from miyabi_process import Completed
 from miyabi_workspace.mirror import Mirror
+from miyabi_workspace.transport import failure, is_outage
 
 
 def fetch_lfs(mirror: Mirror, commit: str) -> str | None:
@@ -14,7 +16,9 @@ def fetch_lfs(mirror: Mirror, commit: str) -> str | None:
     if not _is_installed(mirror):
         return "The repository uses Git LFS and git-lfs is not installed, so its files stay pointers"
     _storage(mirror).mkdir(exist_ok=True)
-    done = mirror.online.attempt("lfs", "fetch", _address(mirror), commit)
+    done = _lfs(mirror, "fetch", _address(mirror), commit)
+    if is_outage(done):
+        raise failure("fetch Git LFS content", done)
     return None if done.ok else f"Some Git LFS content could not be fetched: {done.err.strip()[-300:]}"
 
 
@@ -25,11 +29,15 @@ def push_lfs(mirror: Mirror, base: str, commit: str) -> None:
     rows = (row.split() for row in mirror.git("lfs", "ls-files", "--long", base, commit).splitlines())
     ids = sorted({row[0] for row in rows if any(_storage(mirror).glob(f"objects/*/*/{row[0]}"))})
     if ids and mirror.writes.allow(Planned(kind="push", path="Git LFS content")):
-        done = mirror.online.attempt("lfs", "push", "--object-id", _address(mirror), *ids)
+        done = _lfs(mirror, "push", "--object-id", _address(mirror), *ids)
         if not done.ok:
-            raise MiyabiError(
-                Code.GIT_ERROR, f"git could not store Git LFS content: {done.err.strip()[-300:]}"
-            )
+            raise failure("store Git LFS content", done)
+
+
+def adopt_lfs(mirror: Mirror) -> dict[str, str]:
+    """`filter_settings`, for a change that is the first to need them."""
+    _storage(mirror).mkdir(exist_ok=True)
+    return filter_settings(mirror)
 
 
 def filter_settings(mirror: Mirror) -> dict[str, str]:
@@ -44,6 +52,12 @@ def filter_settings(mirror: Mirror) -> dict[str, str]:
         "lfs.url": mirror.path.as_uri(),
         "lfs.skipdownloaderrors": "true",
     }
+
+
+def _lfs(mirror: Mirror, *args: str) -> Completed:
+    # A remote on this machine would take the setting for its own.
+    settings = {} if Path(mirror.remote.url).is_absolute() else {"lfs.storage": str(_storage(mirror))}
+    return mirror.online.at(mirror.path).with_settings(settings).attempt("lfs", *args)
 
 
 def _storage(mirror: Mirror) -> Path:

@@ -11,6 +11,9 @@ import stat
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
+
+from filelock import FileLock
 
 from miyabi_workspace.removal import remove_tree
 
@@ -29,18 +32,54 @@ class Snapshot:
     def names(self) -> tuple[str, ...] | None:
         """The paths that it holds; None if there is no snapshot."""
         try:
-            return tuple(json.loads((self.store / "names.json").read_bytes()))
-        except (OSError, ValueError):
+            return tuple(map(os.fspath, json.loads((self.store / "names.json").read_bytes())))
+        except (OSError, ValueError, TypeError):
             return None
 
     def save(self, names: Iterable[str]) -> None:
         names = list(names)
-        was, now = self._begin(), _scan(self.root, names)
-        _copy_changes(self.root, self.store / "files", source=now, target=was)
-        self._finish(names, now)
+        if not self.store.is_dir():
+            remove_tree(self.store)
+        with self._lock():
+            was, now = self._begin(), _scan(self.root, names)
+            _copy_changes(self.root, self.store / "files", source=now, target=was)
+            self._finish(names, now)
+
+    def take_over(self, other: "Snapshot", moved: tuple[Path, Path], wanted: Callable[[str], bool]) -> bool:
+        """Become a copy of what is `wanted` of `other`, ready to be restored. False if that one is not whole.
+
+        Its files and links may name the first path of `moved`, and ours then name the second. The two are equally
+        long, so that compiled files stay sound.
+        """
+        remove_tree(self.store)
+        if not other.store.is_dir():
+            return False
+        try:
+            with other._lock():
+                names, stamps = other.names, other._stamps()
+                if names is None or stamps is None:
+                    return False
+                stamps = {name: stamp for name, stamp in stamps.items() if wanted(name)}
+                _relocate(other.store / "files", self.store / "files", stamps, moved)
+        except OSError:
+            remove_tree(self.store)
+            return False
+        # No live file has the stamp 1, so each is written.
+        self._finish(filter(wanted, names), {name: stamp and 1 for name, stamp in stamps.items()})
+        return True
 
     def restore(self, *, adopt: Callable[[str], bool] | None = None) -> bool:
         """False if the snapshot is missing or damaged. New paths that `adopt` takes join it instead of going."""
+        if self.names is None:
+            return False
+        with self._lock():
+            return self._restore(adopt)
+
+    def _lock(self) -> FileLock:
+        """Against another worker that is taking the snapshot over."""
+        return FileLock(self.store / "lock")
+
+    def _restore(self, adopt: Callable[[str], bool] | None) -> bool:
         names = self.names
         if names is None or (was := self._stamps()) is None:
             return False
@@ -66,13 +105,14 @@ class Snapshot:
     def _stamps(self) -> _Stamps | None:
         try:
             return dict(json.loads((self.store / "stamps.json").read_bytes()))
-        except (OSError, ValueError):
+        except (OSError, ValueError, TypeError):
             return None
 
     def _begin(self) -> _Stamps:
         """Without its list of names a snapshot does not count, so one that is cut off is never used."""
         stamps = None if self.names is None else self._stamps()
-        remove_tree(self.store if stamps is None else self.store / "names.json")
+        for name in ("names.json", "stamps.json", *(["files"] if stamps is None else [])):
+            remove_tree(self.store / name)
         (self.store / "files").mkdir(parents=True, exist_ok=True)
         return stamps or {}
 
@@ -131,6 +171,26 @@ def _copy_changes(origin: Path, destination: Path, *, source: _Stamps, target: _
             shutil.copy2(origin / name, path, follow_symlinks=False)
             written.append(name)
     return written
+
+
+def _relocate(origin: Path, destination: Path, stamps: _Stamps, moved: tuple[Path, Path]) -> None:
+    """A stored file is replaced and never rewritten, so two stores can share one that does not name the path."""
+    old, new = map(os.fsencode, moved)
+    old_url, new_url = quote(old).encode(), quote(new).encode()
+    destination.mkdir(parents=True)
+    for name in sorted(stamps):
+        source, path = origin / name, destination / name
+        if not path.parent.is_dir():
+            path.parent.mkdir(parents=True)
+        if stamps[name] == _FOLDER:
+            path.mkdir(exist_ok=True)
+        elif source.is_symlink():
+            path.symlink_to(os.fsdecode(bytes(source.readlink()).replace(old, new)))
+        elif old in (content := source.read_bytes()) or old_url in content:
+            path.write_bytes(content.replace(old, new).replace(old_url, new_url))
+            shutil.copystat(source, path)
+        else:
+            path.hardlink_to(source)
 
 
 def _is_direct(root: Path, name: str) -> bool:

@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 
 from miyabi_process import Git
 from miyabi_workspace.mirror import Mirror
+from miyabi_workspace.transport import failure, is_outage
 
 _GITLINK = "160000"
 
@@ -67,7 +68,8 @@ def _fetch(mirror: Mirror, commit: str, address: str, own: Path) -> bool:
     while not mirror.has(commit):
         if (attempt := next(attempts, None)) is None:
             return False
-        attempt[0].attempt(*fetch, "--end-of-options", *attempt[1:])
+        if is_outage(done := attempt[0].attempt(*fetch, "--end-of-options", *attempt[1:])):
+            raise failure("fetch a submodule", done)
     return True
 
 

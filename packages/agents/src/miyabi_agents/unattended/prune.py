@@ -1,6 +1,7 @@
-"""Remove what is no longer needed: dead workers' checkouts, and the records of long-closed issues."""
+"""Remove what is no longer needed: dead workers' checkouts, unwanted objects, and long-closed issues' records."""
 
 import random
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from miyabi_agents.project import Project
@@ -16,7 +17,7 @@ _MOST_LOOKED_UP = 100
 
 
 def prune(project: Project) -> None:
-    prune_workspaces(project)
+    prune_disk(project)
     store, cutoff = project.store, project.clock.now() - KEPT
     records = {
         f"{folder}/{name}": found
@@ -39,6 +40,13 @@ def prune(project: Project) -> None:
     for name, ledger in store.read_all("budget", budget.Ledger).items():
         if f"budget/{name}" < budget.day(cutoff):
             store.delete(f"budget/{name}", ledger.sha)
+
+
+def prune_disk(project: Project) -> None:
+    """Next to free, but for once a day. It only saves room, so an outage puts it off."""
+    prune_workspaces(project)
+    with suppress(MiyabiError):
+        project.mirror.tidy()
 
 
 def prune_workspaces(project: Project) -> None:

@@ -11,8 +11,13 @@ from miyabi_gate.settings import GateConfig
 
 _SCRIPT = "js,jsx,ts,tsx,[cm][jt]s"
 _LOCKFILES = """
-    {uv,poetry,pdm,Pipfile,Cargo,Gemfile,composer,yarn,bun,deno,flake,mix,pixi,pubspec}.lock bun.lockb
-    package-lock.json npm-shrinkwrap.json packages.lock.json pnpm-lock.yaml go.sum go.work.sum pylock.toml
+    {uv,poetry,pdm,Pipfile,Cargo,Gemfile,composer,yarn,bun,deno,flake,mix,pixi,pubspec,Podfile,Chart}.lock
+    {Gopkg,glide,renv,rebar,paket,conan,shard,nimble,devbox,symfony,gems,Berksfile,buf,stack.yaml}.lock
+    {MODULE.bazel,Puppetfile,Brewfile,mise,devenv}.lock *.{gemfile,py}.lock requirements*.lock bun.lockb
+    package-lock.json npm-shrinkwrap.json packages.lock.json pnpm-lock.yaml go.sum go.work.sum pylock{,.*}.toml
+    *gradle.lockfile **/gradle/verification-metadata.xml {Package,Cartfile}.resolved .terraform.lock.hcl
+    conda-lock.{yml,yaml} cabal.project.freeze cpanfile.snapshot {,Julia}Manifest.toml
+    .pnp.{cjs,js,loader.mjs,data.json} **/.yarn/cache/*.zip
 """
 _REQUIREMENTS = "*{requirements,constraints}*.{txt,in} **/*{requirements,constraints}*/**/*.{txt,in}"
 _MANIFESTS = """

@@ -1,5 +1,6 @@
 """`prove`: the gate for any change, with no forge, engine, token or configuration."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -15,8 +16,8 @@ from miyabi_gate.rows.diff import guard
 from miyabi_gate.running import store
 from miyabi_gate.settings import GateConfig
 from miyabi_gate.verdict import Change, Claim, Finding, Verdict
-from miyabi_process import Cancel, Git
-from miyabi_workspace import Mirror, SandboxConfig, cache_folder, open_runner
+from miyabi_process import Cancel, Git, GitError
+from miyabi_workspace import Mirror, SandboxConfig, cache_folder, open_runner, remove_tree, shows_damage
 
 
 class ProveConfig(GateConfig):
@@ -48,21 +49,44 @@ def prove(
     check_report_paths(reports)
     repository = Repository.at(Git(folder, env, cancel))
     cache = cache_folder(repository.git_dir, env)
-    mirror = repository.mirror(cache / "prove.git")
     root = repository.git.cwd
-    left_out = [*leave_out, *own_reports(cache, root, reports)]
-    change = Change(
-        *_commits(repository, mirror, base, head, left_out), claim=claim, vouched=claim is not None
-    )
-    config = _settings_at(mirror, change.base)
-    readable = [mirror.path / "objects", *repository.object_folders]
-    runner = open_runner(config.sandbox, env, cancel or Cancel(), checkout=root, readable=readable)
-    gate = Gate(mirror, runner, config, cache, progress)
-    verdict = _judged(gate, change, fresh=fresh)
+
+    def judged() -> tuple[Gate, Verdict]:
+        mirror = repository.mirror(store.make_folder(store.make_folder(cache) / "prove.git"))
+        left_out = [*leave_out, *own_reports(cache, root, reports)]
+        commits = _commits(repository, mirror, base, head, left_out)
+        change = Change(*commits, claim=claim, vouched=claim is not None)
+        config = _settings_at(mirror, change.base)
+        readable = [mirror.path / "objects", *repository.object_folders]
+        runner = open_runner(config.sandbox, env, cancel or Cancel(), checkout=root, readable=readable)
+        gate = Gate(mirror, runner, config, cache, progress)
+        return gate, _judged(gate, change, fresh=fresh)
+
+    try:
+        gate, verdict = judged()
+    except (GitError, FileNotFoundError) as error:
+        if (cache / "prove.git").exists() and not shows_damage(str(error)):
+            raise
+        remove_tree(cache / "prove.git")
+        gate, verdict = judged()
+    if head is None and any(finding.output for finding in verdict.findings):
+        verdict = verdict.but(findings=(*verdict.findings, *_missed(repository.ignored(), verdict)))
     named = [item.expectation.id for item in verdict.findings if item.expectation and _is_named(item, accept)]
-    verdict = decision.accept(verdict, named, config.review.min_score)
+    verdict = decision.accept(verdict, named, gate.config.review.min_score)
     write_reports(gate, verdict, reports)
     return verdict
+
+
+def _missed(ignored: Sequence[str], verdict: Verdict) -> list[Finding]:
+    """The ignored files that a failing check names, as a file or as a module."""
+    output = "\n".join(finding.output or "" for finding in verdict.findings)
+    words = set(re.findall(r"[\w.-]*\w", output)) | set(re.findall(r"(\w+)['\"]", output))
+    message = "git ignores this file, so it is no part of the change, and a failing check names it."
+    return [
+        Finding(row="checks", kind="left-out", severity="note", message=message, path=name)
+        for name in ignored
+        if name.isprintable() and {Path(name).name, Path(name).stem} & words
+    ][:5]
 
 
 def _commits(

@@ -10,7 +10,7 @@ from typing import Self
 
 from miyabi_contract import Code, MiyabiError, Writes
 from miyabi_process import Git, GitRemote
-from miyabi_workspace import Mirror, Workspace
+from miyabi_workspace import Mirror, Workspace, is_partial, remove_tree, replace_file
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,16 @@ class Repository:
         return [own, *((own / name).resolve() for name in borrowed)]
 
     def mirror(self, path: Path) -> Mirror:
-        if not (path / "HEAD").is_file():
+        if not ((path / "HEAD").is_file() and (path / "objects" / "info").is_dir()):
+            remove_tree(path / "HEAD")
             flags = ("--quiet", "--bare", "--template=", f"--object-format={self.object_format}")
             self.git("init", *flags, str(path))
-        _write(path / "objects" / "info" / "alternates", os.fsencode(self.git_dir / "objects") + b"\n")
+        replace_file(path / "objects" / "info" / "alternates", os.fsencode(self.git_dir / "objects") + b"\n")
         # Builds take their version from tags, and git must know where a shallow history ends.
         tags = self.git.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        _write(path / "packed-refs", tags)
+        replace_file(path / "packed-refs", tags)
         if (self.git_dir / "shallow").is_file():
-            _write(path / "shallow", (self.git_dir / "shallow").read_bytes())
+            replace_file(path / "shallow", (self.git_dir / "shallow").read_bytes())
         else:
             (path / "shallow").unlink(missing_ok=True)
         git = self.git.at(path).with_env(GIT_DIR=str(path))
@@ -57,7 +58,7 @@ class Repository:
 
     def fill_gaps(self, base: str, head: str) -> None:
         """A partial clone fetches a file when its own git reads it, which the mirror's cannot."""
-        if self.git.attempt("config", "--get-regexp", r"\.promisor$").ok:
+        if is_partial(self.git):
             empty = self.git("hash-object", "-t", "tree", "--stdin")
             self.git.raw("diff-tree", "-r", "--shortstat", empty, base)
             self.git.raw("log", "--shortstat", "--cc", "--format=", f"{base}..{head}")
@@ -75,6 +76,12 @@ class Repository:
             if leave_out:
                 git("reset", "--quiet", "HEAD", "--", *(f":(literal){name}" for name in leave_out))
             return Workspace(self.git.cwd, git).tree(leave_out)
+
+    def ignored(self) -> list[str]:
+        """The files that git ignores, litter aside."""
+        flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        ignored = tuple(self.git.paths("ls-files", *flags))
+        return [name for name in Workspace(self.git.cwd, self.git).left_out() if name.startswith(ignored)]
 
 
 def commit_of(mirror: Mirror, tree: str, parent: str, *others: str) -> str:
@@ -95,10 +102,3 @@ def commit_of(mirror: Mirror, tree: str, parent: str, *others: str) -> str:
         "The change",
         tree,
     )
-
-
-def _write(path: Path, content: bytes) -> None:
-    """In one step, since another judgement may be reading it."""
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-        draft.write(content)
-    Path(draft.name).replace(path)

@@ -26,6 +26,10 @@ MAX_BYTES = 50_000_000
 _EACH_RULE = 10
 _MAX_HOPS = 40
 _CONFLICT = re.compile(r"(<{7}|>{7})( |\r?$)")
+# Go, Composer and cargo rewrite these whenever they copy a dependency into the folder.
+_VENDOR_INDEX = re.compile(
+    r"((?:.*/)?vendor/)(?:modules\.txt|composer/installed\.json|[^/]+/\.cargo-checksum\.json)"
+)
 _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|sh|go|rs|rb|java|c|h|cpp|php)$")
 
 
@@ -65,9 +69,9 @@ def _inspect(gate: Gate, change: Change) -> tuple[list[FileChange], tuple[Findin
 
 
 def changed_lines(files: Sequence[FileChange]) -> int:
-    counted = (
-        file for file in files if not is_lockfile(file.path) and (not file.binary or _CODE.search(file.path))
-    )
+    vendored = tuple(found[1] for file in files if (found := _VENDOR_INDEX.fullmatch(file.path)))
+    written = (file for file in files if not is_lockfile(file.path) and not file.path.startswith(vendored))
+    counted = (file for file in written if not file.binary or _CODE.search(file.path))
     return sum(len(file.added) + len(file.removed) for file in counted)
 
 

@@ -4,23 +4,31 @@ from miyabi_gate.commands import Check
 from miyabi_gate.running import store
 from miyabi_gate.running.checkout import Checkout
 from miyabi_gate.running.run import Run
+from miyabi_gate.running.slots import one_at_a_time
 
 
 def baseline(checkout: Checkout, check: Check) -> Run:
     gate = checkout.gate
     commands = [(one.dir, one.command) for one in (*checkout.checks.setups, check)]
     key = store.key_of(checkout.base.commit, commands, store.machine_of(gate))
-    folder = gate.cache / "gate" / "results"
     if key not in checkout.baselines:
-        kept = store.load(folder, key, Run)
-        run = checkout.baselines[key] = _confirmed(
-            checkout, check, kept or checkout.run(checkout.base, check)
-        )
-        # Where nothing passes the fault may be the machine's, and be mended by the next time.
-        lasting = run.outcome != "timed-out" and (run.ok or run.result().passed or run.complaints)
-        if run is not kept and lasting and not checkout.adopted:
-            store.save(folder, key, run)
+        with one_at_a_time(gate.cache, "baseline", key, gate.runner.cancel):
+            kept = store.load(gate.cache / "gate" / "results", key, Run)
+            run = kept or checkout.run(checkout.base, check)
+            if not kept:
+                run = _keep(checkout, key, _confirmed(checkout, check, run))
+        if kept and (run := _confirmed(checkout, check, kept)) is not kept:
+            _keep(checkout, key, run)
+        checkout.baselines[key] = run
     return checkout.baselines[key]
+
+
+def _keep(checkout: Checkout, key: str, run: Run) -> Run:
+    # Where nothing passes the fault may be the machine's, and be mended by the next time.
+    lasting = run.outcome != "timed-out" and (run.ok or run.result().passed or run.complaints)
+    if lasting and not checkout.adopted:
+        store.save(checkout.gate.cache / "gate" / "results", key, run)
+    return run
 
 
 def _confirmed(checkout: Checkout, check: Check, run: Run) -> Run:

@@ -67,6 +67,15 @@ class Caches:
         self.soiled = False
         return restored
 
+    def take_over(self, slot: Path) -> bool:
+        """Start from another slot's, less the build caches, which know their files by place and checksum."""
+        self.soiled = True
+        return self._snapshot.take_over(
+            Caches(slot, ())._snapshot,
+            (slot, self.slot),
+            lambda name: not name.startswith(("tree/", "caches/go-build")),
+        )
+
     def keep(self) -> None:
         self._snapshot.save(self._names)
 

@@ -16,10 +16,12 @@ from miyabi_gate.running.caches import Caches
 from miyabi_gate.running.installs import install_key, is_tool_cache, read_products
 from miyabi_gate.running.run import Run
 from miyabi_gate.running.shell import apart_from_user, run_check
-from miyabi_gate.running.slots import lend_slot
+from miyabi_gate.running.slots import lend_slot, one_at_a_time, other_slots
 from miyabi_gate.running.store import key_of
 from miyabi_process import GitError
 from miyabi_workspace import (
+    IN_USE,
+    FolderClaim,
     Runner,
     Snapshot,
     Workspace,
@@ -61,6 +63,7 @@ class Checkout:
     base: View
     checks: Checks
     caches: Caches
+    claim: FolderClaim
     # The candidate, where it brought the commands: the base may not be able to install what they need.
     adopted: View | None = None
     baselines: dict[str, Run] = field(default_factory=dict)
@@ -117,8 +120,7 @@ class Checkout:
         if install.names is not None:
             self.look(view, install.names)
         if not install.restore():
-            self._install(origin)
-            if view == origin:
+            if self._obtain(origin) and view == origin:
                 return
             self.look(view, install.names or ())
         if (install.store / "builds").exists():
@@ -134,6 +136,37 @@ class Checkout:
     def soil(self) -> None:
         """Untrusted code is about to run here."""
         self._untouched, self.caches.soiled = None, True
+
+    def _obtain(self, origin: View) -> bool:
+        """Install for `origin`, or take what another worker has installed. True if the set-up ran here."""
+        if not self._is_trusted(origin):
+            self._install(origin)
+            return True
+        with one_at_a_time(self.gate.cache, "setup", self._key(origin.commit), self.gate.runner.cancel):
+            borrowed = any(map(self._take_over, other_slots(self.caches.slot)))
+            if not borrowed:
+                self._install(origin)
+                return True
+        self.clean_caches()
+        self.look(origin)
+        if self._installation(origin).restore():
+            self._untouched = None
+            return False
+        self._install(origin)
+        return True
+
+    def _take_over(self, slot: Path) -> bool:
+        ours = self._installation(self.base)
+        theirs = Snapshot(slot / "tree", slot / ours.store.relative_to(self.caches.slot))
+        if not theirs.store.is_dir():
+            return False
+        # Older installations lean on the caches that are about to be replaced.
+        remove_tree(self._store("installs"))
+        if not (self.caches.take_over(slot) and ours.take_over(theirs, (slot, self.caches.slot), bool)):
+            return False
+        if (theirs.store / "builds").exists():
+            (ours.store / "builds").touch()
+        return True
 
     def _install(self, origin: View) -> None:
         if self._is_trusted(origin):
@@ -199,9 +232,11 @@ class Checkout:
         if not self._is_trusted(view):
             self.soil()
         seconds = min(timeout or config.timeout, config.timeout)
-        return run_check(
+        run = run_check(
             self.runner, check, self.workspace.path, pass_env=config.env, timeout=seconds, only=only
         )
+        self.claim.check()
+        return run
 
     def _keep_if_trusted(self, view: View) -> None:
         if self._is_trusted(view):
@@ -236,7 +271,8 @@ def open_checkout(gate: Gate, base: View) -> Iterator[Checkout]:
         None, [*fetch_submodules(gate.mirror, base.commit), fetch_lfs(gate.mirror, base.commit)]
     ):
         gate.report(failure)
-    with lend_slot(gate.cache) as slot:
+    with lend_slot(gate.cache) as claim:
+        slot = claim.folder
         kept = _kept_folders(slot)
         workspace = _reused(gate, base, slot, kept) or _new(gate, base, slot)
         checks = resolve_checks(gate.config.checks, workspace.path, gate.proposed)
@@ -245,7 +281,7 @@ def open_checkout(gate: Gate, base: View) -> Iterator[Checkout]:
         )
         caches = Caches(slot, tuple(map(str, crates)))
         beside = tuple(name for name in kept if name not in caches.builds)
-        checkout = Checkout(gate, workspace, base, checks, caches, _untouched=base, _beside=beside)
+        checkout = Checkout(gate, workspace, base, checks, caches, claim, _untouched=base, _beside=beside)
         checkout.clean_caches()
         yield checkout
 
@@ -268,6 +304,6 @@ def _reused(gate: Gate, base: View, slot: Path, kept: tuple[str, ...]) -> Worksp
 
 def _new(gate: Gate, base: View, slot: Path) -> Workspace:
     for path in slot.iterdir():
-        if path.name not in ("kept", "caches", "in-use") and not path.name.startswith("format-"):
+        if path.name not in ("kept", "caches", IN_USE) and not path.name.startswith("format-"):
             remove_tree(path)
     return check_out(gate.mirror, base.commit, slot)

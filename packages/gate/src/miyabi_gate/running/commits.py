@@ -1,8 +1,10 @@
 """Work with one commit: run its checks, or lend it, set up, to an engine."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from miyabi_gate.commands import Check, Checks
@@ -11,7 +13,9 @@ from miyabi_gate.running.checkout import SetupFailedError, View, open_checkout
 from miyabi_gate.running.run import Run
 from miyabi_gate.running.shell import search_path
 from miyabi_gate.verdict import CheckResult
-from miyabi_workspace import Runner, Workspace
+from miyabi_workspace import FolderClaim, Runner, Workspace
+
+_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Prepared:
     runner: Runner
     checks: Checks
     products: tuple[str, ...]
+    claim: FolderClaim
+    _since: float = field(default_factory=time.time)
 
     @property
     def path(self) -> Path:
@@ -29,7 +35,21 @@ class Prepared:
 
     def tree(self) -> str:
         """The files as they are now, less what the set-up made."""
+        self.claim.check()
         return self.workspace.tree(self.products)
+
+    def left_out(self) -> tuple[str, ...]:
+        """After `tree`, up to 20 new files that it lacks: git ignores or refuses them, or they lie in a product.
+
+        What tools and engines leave behind for themselves is not named.
+        """
+        products = tuple(f"{name}/" for name in self.products)
+        written = (
+            name
+            for name in self.workspace.left_out()
+            if not f"{name}/".startswith(products) or (self.path / name).lstat().st_ctime > self._since
+        )
+        return tuple(islice(written, _MOST_NAMED))
 
 
 def check_commit(gate: Gate, commit: str) -> tuple[CheckResult, ...]:
@@ -54,7 +74,7 @@ def prepare(gate: Gate, base: str, commit: str) -> Iterator[Prepared]:
         runner = checkout.runner
         bins = tuple(dict.fromkeys(path for check in checkout.checks.commands for path in check.bin))
         env = {**runner.extra_env, **search_path(runner.env, workspace.path, bins)}
-        yield Prepared(workspace, replace(runner, extra_env=env), checkout.checks, products)
+        yield Prepared(workspace, replace(runner, extra_env=env), checkout.checks, products, checkout.claim)
 
 
 def _result(check: Check, run: Run) -> CheckResult:

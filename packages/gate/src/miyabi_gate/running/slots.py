@@ -11,18 +11,19 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from miyabi_gate.running.store import FORMAT
-from miyabi_workspace import remove_tree
+from miyabi_gate.running.store import FORMAT, make_folder
+from miyabi_process import Cancel, Clock
+from miyabi_workspace import IN_USE, FolderClaim, claim_folder, remove_tree
 
 # Caches only grow, and the machine's tools change under them.
 _LIFE_SECONDS = 14 * 24 * 3600
+_POLL_SECONDS = 0.02
 
 
 @contextmanager
-def lend_slot(cache: Path) -> Iterator[Path]:
+def lend_slot(cache: Path) -> Iterator[FolderClaim]:
     """The first folder that is free. It holds `tree` only if its last user finished."""
-    home = cache.resolve() / "gate"
-    home.mkdir(parents=True, exist_ok=True)
+    home = make_folder(make_folder(cache.resolve()) / "gate")
     for number in count():
         lock = FileLock(home / f"slot-{number}.lock")
         try:
@@ -32,14 +33,33 @@ def lend_slot(cache: Path) -> Iterator[Path]:
         folder = home / f"slot-{number}"
         try:
             _tidy(folder)
-            (folder / "in-use").touch()
-            try:
-                yield folder
-            finally:
-                (folder / "in-use").unlink(missing_ok=True)
+            with claim_folder(folder) as claim:
+                yield claim
         finally:
             lock.release()
         return
+
+
+def other_slots(slot: Path) -> list[Path]:
+    """Those whose path is as long, so that what was installed there can be moved here."""
+    return [
+        other for other in sorted(slot.parent.glob("slot-" + "?" * (len(slot.name) - 5))) if other != slot
+    ]
+
+
+@contextmanager
+def one_at_a_time(cache: Path, work: str, key: str, cancel: Cancel) -> Iterator[None]:
+    """For `work` whose result is kept under `key`: the others wait for the first, and then find it done."""
+    lock = FileLock(make_folder(cache / "gate" / "turns") / f"{work}-{key[:2]}")
+    while not lock.is_locked:
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            Clock().sleep(_POLL_SECONDS, cancel)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _tidy(folder: Path) -> None:
@@ -48,6 +68,6 @@ def _tidy(folder: Path) -> None:
         remove_tree(folder)
         folder.mkdir()
         born.touch()
-    elif (folder / "in-use").exists():
+    elif (folder / IN_USE).exists():
         # A killed worker's children may still be writing there.
         remove_tree(folder / "tree")

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import tempfile
 import time
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +10,7 @@ from pydantic import ValidationError
 
 from miyabi_contract import Model
 from miyabi_gate.context import Gate
+from miyabi_workspace import remove_tree, replace_file
 
 M = TypeVar("M", bound=Model)
 
@@ -43,12 +43,17 @@ def load(folder: Path, key: str, model: type[M]) -> M | None:
 
 
 def save(folder: Path, key: str, value: Model) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for old in filter(_expired, folder.iterdir()):
-        old.unlink(missing_ok=True)
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=folder, delete=False) as draft:
-        draft.write(value.model_dump_json())
-    Path(draft.name).replace(folder / key)
+    for old in filter(_expired, make_folder(folder).iterdir()):
+        remove_tree(old)
+    replace_file(folder / key, value.model_dump_json().encode())
+
+
+def make_folder(path: Path) -> Path:
+    """A folder of the cache, whatever has taken its place."""
+    if path.is_file():
+        path.unlink(missing_ok=True)
+    path.mkdir(parents=True, exist_ok=True)
+    return path
 
 
 def _expired(path: Path) -> bool:
