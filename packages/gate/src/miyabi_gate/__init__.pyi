@@ -1,6 +1,7 @@
 from .changes.paths import is_protected as is_protected
 from .commands import Check as Check, Checks as Checks, resolve_checks as resolve_checks
 from .context import Gate as Gate
+from .crossing import Tried as Tried, TriedTest as TriedTest, try_tests as try_tests
 from .decision import accept as accept, decide as decide
 from .judging import judge as judge
 from .local.proving import prove as prove
