@@ -32,13 +32,18 @@ make_hub = hub_fixture("github")
         {
             "engine": {"command": ["./fix.sh"]},
             "sandbox": {"mode": "off"},
-            "workflow": {"source": "git+https://h/m"},
+            "workflow": {"source": "git+https://h/m", "private_source": True, "transcripts": True},
         },
     ],
 )
-def test_actionlint_passes(settings):
+def test_actionlint_passes(settings, make_repo):
     config = Config.model_validate(settings)
-    text = workflow.render(config, config.workflow.source)
+    files = {
+        "package.json": '{"packageManager": "pnpm@9.1.0", "scripts": {"test": "node --test"}}',
+        ".nvmrc": "22",
+    }
+    files |= {"go.mod": "module a\ngo 1.22\n", "pyproject.toml": '[project]\nrequires-python = ">=3.12"\n'}
+    text = workflow.render(config, config.workflow.source, make_repo(files).path)
     done = subprocess.run([tool("actionlint"), "-"], input=text, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
 
@@ -121,3 +126,18 @@ def test_act_takes_several_issues_to_pull_requests(make_hub):
         {"action": "submitted", "pull_request": {"number": pull.number, "head": head}},
     )
     assert hub.show("miyabi/issue-2", "docs/note-2.md") == "Notes for 2\nMore"
+
+    # A comment starts a pass only if it may be for Miyabi. The pass then finds what there is to do.
+    later = hub.owner.create_issue("Write the notes, part 5", "", [TRIGGER]).number
+    hub.push(hub.branch, {"write.sh": notes_project.FILES["write.sh"]})
+    for body, label, starts in [
+        ("Thank you", "type:bug", False),
+        ("<!-- miyabi:status 4 -->", "🚫 state:blocked", False),
+        ("It is the second one", "🚫 state:blocked", True),
+        ("/miyabi why?", "type:bug", True),
+    ]:
+        comment = {"comment": {"body": body}, "issue": {"number": 4, "labels": [{"name": label}]}}
+        output = act(hub, "issue_comment", {"action": "created", **comment})
+        assert ("Act on the comments" in output, "List the issues" in output) == (starts, False)
+    assert hub.owner.find_pull_request(f"miyabi/issue-{later}").state == "open"
+    assert "List the issues" in act(hub, "push", {"ref": "refs/heads/miyabi/issue-2"})

@@ -1,21 +1,24 @@
+import re
+
 import pytest
 
 from miyabi_cli.setup import workflow
 from support import notes_project
 from support.cli import miyabi
 from support.clock import FakeClock
-from support.fake_github import Reply
-from support.forges import OUTSIDER, hub_fixture
+from support.fake_github import ACTIONS, Reply
+from support.forges import KINDS, OUTSIDER, hub_fixture
+from support.workshop import PROJECT as CODE, Workshop
 
-make_hub = hub_fixture()
+make_hub = hub_fixture(*KINDS, "github-validated")
 make_github = hub_fixture("github")
 
 SOURCE = '[workflow]\nsource = "git+https://example.org/m@v1"\n'
 PROJECT = {**notes_project.FILES, ".miyabi.toml": notes_project.SETTINGS + SOURCE}
 
 
-def examine(repo, **options):
-    ran = miyabi(repo, "doctor", **options)
+def examine(repo, *flags, **options):
+    ran = miyabi(repo, "doctor", *flags, **options)
     assert ran.code == 0 or (ran.code, ran.error["code"]) == (1, "DOCTOR_FAILED")
     checks = {check["name"]: check for check in (ran.error["details"] if ran.code else ran.data)["checks"]}
     assert all(("fix" in check) == (check["status"] in ("warning", "failed")) for check in checks.values())
@@ -33,10 +36,14 @@ def test_a_project_that_was_installed_is_healthy(make_hub):
     refs, checks = hub.refs(), examine(hub.repo)
     # Whether there is a sandbox depends on the machine.
     assert set(checks) - having(checks, "ok") <= {"sandbox"}
-    assert hub.refs() == refs
+    assert (hub.refs(), list(hub.owner.issues("all")), list(hub.owner.pull_requests("all"))) == (refs, [], [])
+    if hub.kind != "local":
+        assert "cannot approve" in checks["account"]["message"]
+        hub.protect("main", approvals=1)
+        assert having(examine(hub.repo, "--dry-run"), "warning") - {"sandbox"} == {"account"}
 
 
-def test_what_is_not_installed_is_a_warning_and_doctor_writes_nothing(make_github):
+def test_what_is_not_installed_is_a_warning_and_doctor_leaves_nothing(make_github):
     hub = make_github(
         {**PROJECT, ".miyabi.toml": '[engine]\ncommand = ["./write.sh"]\n[sandbox]\nmode = "off"\n'}
     )
@@ -45,7 +52,11 @@ def test_what_is_not_installed_is_a_warning_and_doctor_writes_nothing(make_githu
     assert having(checks, "warning") == {"labels", "sandbox", "checks", "pack", "workflow"}
     assert having(checks, "failed") == set()
     assert "can read" in checks["sandbox"]["message"]
-    assert (hub.fake.writes, set(hub.repo.path.rglob("*"))) == ([], before)
+    assert {path.name for path in set(hub.repo.path.rglob("*")) - before} <= {"miyabi", "http.sqlite3"}
+    hub.fake.requests.clear()
+    assert len(miyabi(hub.repo, "doctor", "--dry-run").data["planned"]) >= 4
+    assert "only `miyabi doctor` in a shell" in examine(hub.repo, events=[].append)["pulls"]["message"]
+    assert hub.fake.writes == []
 
 
 def test_each_trouble_with_the_token_is_named_and_what_depends_on_it_is_skipped(make_github):
@@ -66,6 +77,58 @@ def test_a_token_that_git_may_not_push_with_fails_the_refs(make_github):
     hub = make_github(PROJECT)
     hub.fake.hook = lambda request: Reply(403) if "git-receive-pack" in str(request.query) else None
     assert having(examine(hub.repo), "failed") == {"refs"}
+
+
+def test_each_thing_that_a_token_lacks_is_found_with_its_fix(make_github):
+    hub = make_github({**PROJECT, workflow.PATH: "# Our own\n"})
+    closed = Reply(403, {"message": "Resource not accessible by personal access token"})
+    for lacking, name, status, fix in [
+        ("check-runs", "ci", "warning", "classic token"),
+        ("check-runs|actions/runs|POST.*/pulls", "ci", "failed", "Actions: read"),
+    ]:
+        hub.fake.hook = lambda request, lacking=lacking: closed if re.search(lacking, str(request)) else None
+        checks = examine(hub.repo)
+        assert (checks[name]["status"], fix in checks[name]["fix"]) == (status, True)
+    assert (checks["pulls"]["status"], "Pull requests: read and write" in checks["pulls"]["fix"]) == (
+        "failed",
+        True,
+    )
+    hub.fake.hook, hub.state.actions_open_pulls = None, False
+    assert "no secret MIYABI_TOKEN" in examine(hub.repo, "--dry-run")["pulls"]["message"]
+    checks = examine(hub.repo, env={"GITHUB_TOKEN": hub.fake.token(ACTIONS)})
+    assert ("Allow GitHub Actions" in checks["pulls"]["fix"], "is a bot" in checks["account"]["message"]) == (
+        True,
+        True,
+    )
+
+
+def test_refused_refs_are_answered_with_a_prefix_that_the_forge_takes(make_github):
+    hub = make_github(PROJECT)
+    refs = hub.refs()
+    for hidden, fix in [
+        ("refs/miyabi", 'ref_prefix = "refs/notes/miyabi"'),
+        ("refs/notes", 'ref_prefix = "refs/heads/miyabi-records"'),
+        ("refs/heads/miyabi", "exempt miyabi/*"),
+    ]:
+        hub.state.git("config", "--add", "receive.hideRefs", hidden)
+        checks = examine(hub.repo)
+        assert (having(checks, "failed"), fix in checks["refs"]["fix"], hub.refs()) == ({"refs"}, True, refs)
+
+
+@pytest.mark.e2e
+@pytest.mark.parametrize("prefix", ["refs/notes/miyabi", "refs/heads/miyabi-records"])
+def test_each_prefix_that_doctor_offers_carries_an_issue_to_its_merge(make_github, prefix):
+    shop = Workshop(make_github(CODE), ref_prefix=prefix)
+    number = shop.issue()
+    pull = shop("run", number).data["pullRequest"]
+    assert miyabi(shop.hub.clone(), "pr", "merge", pull["number"], "--yes").code == 0
+    shop("auto", "--once", "--yes")
+    assert shop("issue", "view", number).data["record"]["state"] == "done"
+    refs = shop.hub.refs()
+    assert (f"{prefix}/issues/{number}" in refs, [ref for ref in refs if ref.startswith("refs/miyabi")]) == (
+        True,
+        [],
+    )
 
 
 @pytest.mark.parametrize(

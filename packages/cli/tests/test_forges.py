@@ -150,3 +150,25 @@ def test_a_second_run_is_conditional_and_neither_loads_rich(make_hub):
     assert (" httpx\n" in imports, " rich" in imports, " pygments" in imports) == (True, False, False)
     assert miyabi(hub.repo, "pr", "list").data == []
     assert [request.status for request in hub.fake.requests] == [200, 304]
+
+
+@pytest.mark.parametrize(("remote", "expected"), [(ON_GITHUB, "public"), (ELSEWHERE, "own")])
+def test_an_enterprise_token_goes_only_to_a_server_of_ones_own(session, remote, expected):
+    made = session(remote, 'forge = "github"', {"GITHUB_TOKEN": "public", "GH_ENTERPRISE_TOKEN": "own"})
+    assert token(made, locate(made)).value == expected
+
+
+@pytest.mark.parametrize(
+    ("alias", "hostname", "api_url"),
+    [
+        ("work", "github.com", GITHUB),
+        ("me.example.org", "ssh.github.com", GITHUB),
+        ("github-corp", "git.example.org", "https://git.example.org/api/v3"),
+        ("github-me", "github-me", GITHUB),
+        ("git.example.org", "bastion.example.org", "https://git.example.org/api/v3"),
+    ],
+)
+def test_an_ssh_alias_stands_for_the_host_that_ssh_gives_it(session, tmp_path, alias, hostname, api_url):
+    Repo(tmp_path, {}).write({"ssh": f'#!/bin/sh\n[ "$*" = "-G -- {alias}" ] && echo hostname {hostname}\n'})
+    made = session(f"git@{alias}:o/r.git", 'forge = "github"', {"GIT_SSH_COMMAND": str(tmp_path / "ssh")})
+    assert locate(made).api_url == api_url

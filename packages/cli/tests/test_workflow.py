@@ -1,4 +1,5 @@
 import re
+import subprocess
 
 import pytest
 import yaml
@@ -26,9 +27,10 @@ def test_the_workflow_holds_least_privilege_and_no_issue_text():
     assert secrets(jobs["plan"]) == set()
     assert jobs["run"]["concurrency"] == {"group": "miyabi-issue-${{ matrix.issue }}"}
     steps = [step for job in jobs.values() for step in job["steps"]]
-    assert [step["with"]["persist-credentials"] for step in steps if "uses" in step] == [False] * 2
+    assert [step["with"]["persist-credentials"] for step in steps if "uses" in step] == [False] * 3
     assert not [step for step in steps if "${{" in step.get("run", "")]
-    assert not re.search(r"github\.event\.(issue|comment|review)|\.(title|body|ref)\b|head_ref", text)
+    assert not re.search(r"\$\{\{[^}]*(\.(title|body|ref|name)\b|head_ref)", text)
+    assert "upload-artifact" not in text
 
 
 @pytest.mark.parametrize(
@@ -39,6 +41,11 @@ def test_the_workflow_holds_least_privilege_and_no_issue_text():
         ({"name": "acp"}, "gemini-cli", {"GEMINI_API_KEY"}),
         ({"name": "acp", "command": ["other"], "env": ["OTHER_KEY"]}, None, {"OTHER_KEY"}),
         ({"command": ["./fix.sh"], "env": ["GITHUB_TOKEN", "no }} name"]}, None, set()),
+        (
+            {"command": ["x"], "candidates": 2, "also": [{"name": "codex"}]},
+            "@openai/codex",
+            {"CODEX_API_KEY"},
+        ),
         ({"command": ["./fix.sh"], "review": {"name": "codex"}}, "@openai/codex", {"CODEX_API_KEY"}),
     ],
 )
@@ -56,3 +63,64 @@ def test_checks_and_automatic_deployments_get_their_tools_and_secrets():
     run = rendered(engine={"command": ["x"]}, checks={"test": "uv run pytest", "env": ["DB"]}, deploy=deploy)
     assert secrets(run) == {"MIYABI_TOKEN", "DB", "STAGING_KEY"}
     assert "pipx install uv" in str(run)
+
+
+def test_a_pattern_passes_on_the_names_that_it_is_known_to_mean():
+    config = Config.model_validate({"engine": {"command": ["x"], "env": ["AWS_*", "ACME_*"]}})
+    passed = secrets(yaml.safe_load(workflow.render(config, SOURCE))["jobs"]["answer"])
+    assert (
+        passed - {"MIYABI_TOKEN"}
+        == set(workflow.engine_secrets(config))
+        >= {"AWS_REGION", "AWS_ACCESS_KEY_ID"}
+    )
+    assert workflow.unread_patterns(config) == ["ACME_*"]
+
+
+def test_a_runner_gets_the_languages_and_managers_that_the_project_pins(make_repo):
+    manifest = '{"packageManager": "yarn@4.5.0", "scripts": {"test": "node --test"}}'
+    files = {".python-version": "3.10\n", "pyproject.toml": '[project]\nname = "a"\n', "uv.lock": ""}
+    files |= {
+        "tests/test_a.py": "",
+        "web/package.json": manifest,
+        "web/yarn.lock": "",
+        "web/.nvmrc": "v18.20.4\r\n",
+    }
+    files |= {"web/a.test.js": "", "api/go.mod": "module a\n\ngo 1.22\n", "api/a_test.go": "package a\n"}
+    root = make_repo(files).path
+
+    def steps(**settings):
+        return yaml.safe_load(workflow.render(Config.model_validate(settings), SOURCE, root))["jobs"]["run"][
+            "steps"
+        ]
+
+    assert {step["uses"]: step["with"] for step in steps()[1:] if "uses" in step} == {
+        "actions/setup-python@v5": {"python-version": "3.10"},
+        "actions/setup-node@v4": {"node-version": "18.20.4"},
+        "actions/setup-go@v5": {"go-version": "1.22", "cache": False},
+    }
+    assert all(line in str(steps()) for line in ("pipx install uv", "@yarnpkg/cli-dist@4.5.0"))
+    assert "setup-node" not in str(steps(engine={"name": "acp"}))
+
+
+def test_enterprise_server_a_private_source_and_transcripts(env, tmp_path):
+    settings = {
+        "api_url": "https://git.example.org/api/v3",
+        "workflow": {"private_source": True, "transcripts": True},
+    }
+    document = yaml.safe_load(
+        workflow.render(Config.model_validate(settings), "git+ssh://git@example.org/m@v1")
+    )
+    jobs = document["jobs"]
+    assert [job["runs-on"] for job in jobs.values()] == [["self-hosted"]] * 3
+    assert jobs["run"]["steps"][-1]["uses"] == "actions/upload-artifact@v3"
+    assert rendered(workflow={"runs_on": ["big", "linux"]})["jobs"]["run"]["runs-on"] == ["big", "linux"]
+
+    script = next(step["run"] for step in jobs["plan"]["steps"] if step.get("name") == "Install Miyabi")
+    login = script[script.index(': "${SOURCE_TOKEN') : script.index("python3 -c")] + "git credential fill"
+    env = env | document["env"] | {"SOURCE_TOKEN": "sesame", "GIT_TERMINAL_PROMPT": "0"}
+    for host, given in (("example.org", True), ("other.example.org", False)):
+        asked = f"url=https://{host}/m\n"
+        done = subprocess.run(
+            ["sh", "-c", login], input=asked, env=env, cwd=tmp_path, capture_output=True, text=True
+        )
+        assert ("password=sesame" in done.stdout) is given

@@ -37,6 +37,7 @@ _SCHEMA = """
     type Repository {
         name: String!, url: String!, isPrivate: Boolean!, owner: User!, defaultBranchRef: Ref
         issue(number: Int!): Issue
+        ref(qualifiedName: String!): Ref
         pullRequest(number: Int!): PullRequest
         issues(states: [State!], labels: [String!]): Count!
         labels(first: Int!, query: String): Labels
@@ -128,25 +129,27 @@ def _pull(repo, item):
     return shape | {"createdAt": item.created_at, "isDraft": item.draft}
 
 
+def _ref(repo, branch):
+    protection = repo.protection.get(branch)
+    return {
+        "compare": lambda info, **head: {"behindBy": not repo.contains(head["headRef"], repo.tips[branch])},
+        "refUpdateRule": protection
+        and {
+            "requiredApprovingReviewCount": protection["approvals"],
+            "requiredStatusCheckContexts": protection["checks"],
+            "requiresConversationResolution": False,
+            "requiresLinearHistory": False,
+        },
+    }
+
+
 def _standing(repo, item, viewer):
-    protection = repo.protection.get(item.base)
     status = "BEHIND" if repo.is_outdated(item) else "BLOCKED" if repo.refusal(item, viewer) else "CLEAN"
     notes = [note for found in item.reviews for note in found["comments"] if "in_reply_to_id" not in note]
     return {
         "id": f"N_{item.id}",
         "baseRefName": item.base,
-        "baseRef": {
-            "compare": lambda info, **head: {
-                "behindBy": not repo.contains(head["headRef"], repo.tips[item.base])
-            },
-            "refUpdateRule": protection
-            and {
-                "requiredApprovingReviewCount": protection["approvals"],
-                "requiredStatusCheckContexts": protection["checks"],
-                "requiresConversationResolution": False,
-                "requiresLinearHistory": False,
-            },
-        },
+        "baseRef": _ref(repo, item.base),
         "isInMergeQueue": item.queued,
         "isMergeQueueEnabled": "merge_queue" in repo.rules_of(item),
         "mergeStateStatus": status,
@@ -215,5 +218,6 @@ def _repository(repo, viewer):
         "labels": labels,
         "pullRequests": pull_requests,
         "pullRequest": pull_request,
+        "ref": lambda info, **ref: _ref(repo, ref["qualifiedName"].removeprefix("refs/heads/")),
         "issue": issue,
     }

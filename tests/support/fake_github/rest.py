@@ -116,6 +116,8 @@ def list_issues(repo, request):
 
 @route("POST", "/issues")
 def create_issue(repo, request):
+    if not request.body["title"]:
+        raise invalid("title can't be blank", "missing_field")
     labels = request.body.get("labels", ()) if repo.writable_by(request.user) else ()
     item = repo.add(request.user, request.body["title"], request.body.get("body", ""), labels)
     return Reply(201, shapes.issue(repo, item))
@@ -442,6 +444,22 @@ def list_check_runs(repo, request, sha):
     return _page(
         repo, request, runs, shapes.check_run, lambda page: {"total_count": len(runs), "check_runs": page}
     )
+
+
+@route("GET", "/actions/permissions/workflow")
+def workflow_permissions(repo, request):
+    if repo.permission(request.user) != "admin":
+        raise RefusedError(403, "Must have admin rights to Repository.")
+    return Reply(
+        200,
+        {"default_workflow_permissions": "read", "can_approve_pull_request_reviews": repo.actions_open_pulls},
+    )
+
+
+@route("GET", "/actions/secrets", writers=True)
+def list_secrets(repo, request):
+    listed = [{"name": name, "created_at": repo.now, "updated_at": repo.now} for name in repo.secrets]
+    return Reply(200, {"total_count": len(listed), "secrets": listed})
 
 
 @route("GET", "/actions/runs")

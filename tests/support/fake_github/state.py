@@ -69,6 +69,7 @@ class Repository:
         self.drafts = self.relations = self.actions_open_pulls = self.actions_switch_drafts = True
         self.protection, self.rules, self.workflow_runs, self.reactions = {}, {}, {}, {}
         self.items, self.labels, self.comments, self.statuses, self.check_runs = {}, {}, {}, {}, {}
+        self.secrets = []
         self.tips, self._trials, self._numbers = {}, {}, count(1)
         self.folder.mkdir(parents=True)
         self.git("init", "--quiet", "--bare", "--template=", "--initial-branch=main")

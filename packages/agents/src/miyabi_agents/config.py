@@ -8,7 +8,7 @@ from pydantic import Field
 from miyabi_contract.settings import FILE_NAME, FORMAT as FORMAT, Count, Seconds, Section, parse_settings
 from miyabi_engines import EngineConfig
 from miyabi_gate import GateConfig
-from miyabi_github import ForgeKind
+from miyabi_github import ForgeKind, WorkflowConfig
 from miyabi_workspace import SandboxConfig
 
 Dollars = Annotated[float, Field(ge=0)]
@@ -44,10 +44,6 @@ class EnvironmentConfig(Section):
     automatic: bool = False
     env: list[str] = []
     timeout: Seconds = 1800
-
-
-class WorkflowConfig(Section):
-    source: str | None = None
 
 
 class Config(GateConfig):

@@ -95,7 +95,9 @@ def locate_new(invocation: Invocation, name: str, forge: ForgeKind | None = None
 def token(invocation: Invocation, location: Location) -> Token:
     """The token of a hosted forge, or `MISSING_GITHUB_TOKEN` or `MISSING_GITEA_TOKEN`."""
     env, gitea = invocation.host.env, location.kind == "gitea"
-    for variable in ("GITEA_TOKEN",) if gitea else ("GITHUB_TOKEN", "GH_TOKEN"):
+    # As with `gh`, a server of one's own has variables that never go to github.com.
+    own = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN") if location.api_url.endswith("/api/v3") else ()
+    for variable in ("GITEA_TOKEN",) if gitea else (*own, "GITHUB_TOKEN", "GH_TOKEN"):
         if value := env.get(variable, "").strip():
             return Token(value, variable)
     if gitea:
@@ -175,7 +177,18 @@ def _remote(invocation: Invocation) -> Address | None:
         return None
     urls = dict(re.findall(r"^(\S+)\t(.+?) \(fetch\)", invocation.git("remote", "--verbose"), re.MULTILINE))
     addresses = (parse_remote(urls[name]) for name in sorted(urls, key=lambda name: name != "origin"))
-    return next(filter(None, addresses), None)
+    address = next(filter(None, addresses), None)
+    return _unaliased(invocation, address) if address and address.alias else address
+
+
+def _unaliased(invocation: Invocation, address: Address) -> Address:
+    """The address with the host that ssh's configuration gives it. `ssh -G` connects to nothing."""
+    env = invocation.host.env
+    ssh = env.get("GIT_SSH_COMMAND") or invocation.git.attempt("config", "core.sshCommand").out.strip()
+    argv = ["sh", "-c", f'{ssh or "ssh"} -G -- "$0"', address.alias]
+    asked = run(argv, cwd=invocation.cwd, env=env, timeout=15, cancel=invocation.host.cancel)
+    found = re.search(r"^hostname ([\w.-]+)$", asked.out, re.MULTILINE)
+    return address.resolved(found[1].lower()) if found else address
 
 
 def _split(slug: str, code: Code, param: str) -> tuple[str, str]:

@@ -31,3 +31,4 @@ from .once import (
     write_once as write_once,
 )
 from .reviews import is_ours as is_ours, post_review as post_review, without_ours as without_ours
+from .settings import WorkflowConfig as WorkflowConfig

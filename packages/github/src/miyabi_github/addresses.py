@@ -1,7 +1,7 @@
 """Read a git remote's URL, and go between a server's web address and its API's."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 GITHUB_API = "https://api.github.com"
@@ -16,12 +16,16 @@ _GITHUB = re.compile(r"(?:www\.|ssh\.)?github\.com|github(?:\.com)?(?:[-_][\w-]+
 
 @dataclass(frozen=True)
 class Address:
-    """`site` is where the server's pages would be, without any credential that the remote held."""
+    """`site` is where the server's pages would be, without any credential that the remote held.
+
+    `alias` is the host as written, where ssh's configuration may make another of it.
+    """
 
     host: str
     site: str
     owner: str
     name: str
+    alias: str = field(default="", compare=False)
 
     @property
     def github_api(self) -> str | None:
@@ -29,6 +33,11 @@ class Address:
         if _GITHUB.fullmatch(self.host):
             return GITHUB_API
         return f"https://api.{self.host}" if self.host.endswith(".ghe.com") else None
+
+    def resolved(self, hostname: str) -> "Address":
+        """Given where ssh really connects. A full name stays, since ssh may only take another way to that server."""
+        real = replace(self, host=hostname, site=f"https://{hostname}")
+        return real if "." not in self.host or self.github_api or real.github_api else self
 
 
 def parse_remote(url: str) -> Address | None:
@@ -42,7 +51,8 @@ def parse_remote(url: str) -> Address | None:
     # An ssh port says nothing of where the web server listens.
     web = scheme in ("http", "https")
     site = "/".join([f"{scheme}://{host}{match['port'] or ''}", *prefix]) if web else f"https://{host}"
-    return Address(host, site, owner, name)
+    over_ssh = "ssh" in scheme and host != "github.com"
+    return Address(host, site, owner, name, match["host"] if over_ssh else "")
 
 
 def site_of(api_url: str) -> str:

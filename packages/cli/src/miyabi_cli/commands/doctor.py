@@ -4,10 +4,10 @@ from miyabi_cli.command import Done, command
 from miyabi_cli.session import Session
 from miyabi_cli.setup.diagnosis import Diagnosis
 from miyabi_cli.setup.doctor import examine
-from miyabi_contract import Code, MiyabiError, Model, one_line, plain
+from miyabi_contract import Code, MiyabiError, Plannable, one_line, plain
 
 
-class Health(Model):
+class Health(Plannable):
     checks: tuple[Diagnosis, ...]
 
 
@@ -21,8 +21,9 @@ def _pretty(health: Health) -> str:
 
 @command("doctor", result=Health, pretty=_pretty)
 @click.option("--checks", is_flag=True, help="Also run the set-up and the checks on the default branch.")
+@click.option("--dry-run", is_flag=True, help="Do not try the push and the writes; list them.")
 def main(session: Session, checks: bool) -> Done:
-    """It writes nothing but caches, and spends nothing. Warnings do not fail it."""
+    """It spends nothing and leaves nothing behind: a trial ref is deleted again. Warnings do not fail it."""
     health = Health(checks=tuple(examine(session, run_checks=checks)))
     if failed := [check for check in health.checks if check.status == "failed"]:
         fixes = " ".join(check.fix or "" for check in failed)

@@ -16,6 +16,7 @@ from miyabi_cli.pack.contents import drift, read_manifest
 from miyabi_cli.pack.servers import CLIENTS, entry_of
 from miyabi_cli.session import Session
 from miyabi_cli.setup import workflow
+from miyabi_cli.setup.contact import examine_account, examine_ci, examine_pulls, examine_refs
 from miyabi_cli.setup.diagnosis import Diagnosis, Finding
 from miyabi_cli.setup.execution import examine_engine, examine_sandbox
 from miyabi_cli.setup.trial_run import try_checks
@@ -24,9 +25,9 @@ from miyabi_contract.settings import FILE_NAME
 from miyabi_gate import resolve_checks
 from miyabi_github.labels import LABELS
 from miyabi_process import GitError, ProgramNotFoundError
-from miyabi_workspace import Mirror
 
 _OLDEST_GIT = (2, 38)
+_PROBES = ("refs", "pulls")
 _INSTALL = "Run `miyabi install`."
 
 
@@ -34,6 +35,8 @@ def examine(session: Session, *, run_checks: bool = False) -> Iterator[Diagnosis
     # A dry run's session: whatever an examination calls, nothing can be written.
     read_only = Session(session.host, session.options, Writes(dry_run=True))
     read_only.cleanup, read_only.emit = session.cleanup, session.emit
+    # A host that takes events is the MCP server, whose clients are told that this command only reads.
+    probing = session if session.host.events is None else read_only
     unusable: set[str] = set()
     for done, (name, (examination, needs)) in enumerate(_EXAMINATIONS.items()):
         session.emit(Event(event="check", message=f"Checking {name}", done=done, total=len(_EXAMINATIONS)))
@@ -42,7 +45,7 @@ def examine(session: Session, *, run_checks: bool = False) -> Iterator[Diagnosis
             yield Diagnosis(name=name, status="skipped", message=f"Not checked until `{needs}` passes")
             continue
         try:
-            message, fix = examination(read_only)
+            message, fix = examination(probing if name in _PROBES else read_only)
             yield Diagnosis(name=name, status="warning" if fix else "ok", message=message, fix=fix)
         except (MiyabiError, GitError, ProgramNotFoundError, OSError) as error:
             cause = explain(error)
@@ -96,22 +99,6 @@ def _labels(session: Session) -> Finding:
     return Finding("Every label is available")
 
 
-def _refs(session: Session) -> Finding:
-    remote, prefix = session.forge.remote(), session.config.ref_prefix
-    branch = f"refs/heads/{session.forge.repository().default_branch}"
-    refs = Mirror(session.checkout.git_dir, session.git, remote, session.writes).remote_refs(
-        branch, f"{prefix}/*"
-    )
-    if branch not in refs:
-        raise MiyabiError(Code.NO_COMMITS, f"{branch} has no commits on the forge")
-    # Stops after the server has accepted the credential for pushing, and sends nothing.
-    rehearsal = ("push", "--dry-run", "--no-signed", remote.url, f":{prefix}/doctor")
-    pushed = session.git.with_settings(remote.settings).attempt(*rehearsal)
-    if not pushed.ok:
-        raise MiyabiError(Code.AUTH_INSUFFICIENT_PERMISSIONS, f"git cannot push: {pushed.err.strip()}")
-    return Finding(f"git can fetch and push; {len(refs) - 1} records under {prefix}/")
-
-
 def _checks(session: Session) -> Finding:
     root = session.checkout.root
     checks = resolve_checks(session.config.checks, root)
@@ -159,11 +146,19 @@ def _workflow(session: Session) -> Finding:
     if not workflow.is_ours(text):
         return Finding(f"{workflow.PATH} is your own")
     source = session.config.workflow.source or workflow.source_in(text)
-    if text != workflow.render(session.config, source):
+    if text != workflow.render(session.config, source, session.checkout.root):
         return Finding(f"{workflow.PATH} is out of date", _INSTALL)
     if source is None:
         fix = f"Set the repository variable MIYABI_SOURCE, or `source` under [workflow] in {FILE_NAME}. {_INSTALL}"
         return Finding(f"{workflow.PATH} does not say where to get Miyabi", fix)
+    if patterns := workflow.unread_patterns(session.config):
+        fix = f"A workflow reads secrets by name, so list each one in {FILE_NAME}. {_INSTALL}"
+        return Finding(f"{workflow.PATH} passes on nothing for {', '.join(patterns)}", fix)
+    if "ssh://" in source and not session.config.workflow.private_source:
+        fix = (
+            f"Set `private_source = true` under [workflow] and add the secret MIYABI_SOURCE_TOKEN. {_INSTALL}"
+        )
+        return Finding(f"{workflow.PATH} installs Miyabi from {source}, for which a runner has no key", fix)
     return Finding(f"{workflow.PATH} installs Miyabi from {source}")
 
 
@@ -189,7 +184,10 @@ _EXAMINATIONS: dict[str, tuple[Callable[[Session], Finding], str | None]] = {
     "token": (_token, "forge"),
     "permissions": (_permissions, "token"),
     "labels": (_labels, "permissions"),
-    "refs": (_refs, "permissions"),
+    "refs": (examine_refs, "permissions"),
+    "ci": (examine_ci, "permissions"),
+    "pulls": (examine_pulls, "permissions"),
+    "account": (examine_account, "permissions"),
     "sandbox": (examine_sandbox, "config"),
     "engine": (examine_engine, "sandbox"),
     "checks": (_checks, "config"),

@@ -6,6 +6,12 @@ on:
     types: [opened, labeled, closed]
   pull_request_review:
     types: [submitted]
+  issue_comment:
+    types: [created]
+  pull_request_review_comment:
+    types: [created]
+  push:
+    branches: ["miyabi/issue-*"]
   schedule:
     - cron: "17 */2 * * *"
   workflow_dispatch:
@@ -23,12 +29,14 @@ jobs:
     # Bots start nothing, nor do the labels that Miyabi sets as it works. A fork's review has no secrets.
     if: >-
       (github.event_name == 'schedule' || github.event.sender.type != 'Bot')
+      && !endsWith(github.event_name, '_comment')
+      && !github.event.deleted
       && (github.event.action != 'labeled'
       || contains(github.event.label.name, 'trigger:agent-execute')
       || contains(github.event.label.name, 'state:pending'))
       && (github.event_name != 'pull_request_review'
       || github.event.pull_request.head.repo.full_name == github.repository)
-    runs-on: ubuntu-latest
+    %runner%
     timeout-minutes: 15
     permissions:
       contents: read
@@ -36,6 +44,7 @@ jobs:
       pull-requests: read
       checks: read
       statuses: read
+      actions: read
     outputs:
       ready: ${{ steps.list.outputs.ready }}
     steps:
@@ -84,7 +93,7 @@ jobs:
     name: miyabi/run
     needs: plan
     if: needs.plan.outputs.ready != '[]'
-    runs-on: ubuntu-latest
+    %runner%
     strategy:
       fail-fast: false
       max-parallel: 4
@@ -93,25 +102,17 @@ jobs:
     concurrency:
       group: miyabi-issue-${{ matrix.issue }}
     permissions:
-      contents: write
-      issues: write
-      pull-requests: write
-      statuses: write
-      checks: read
-      actions: read # the log of a failing CI job
+      %permissions%
     env:
       ISSUE: ${{ matrix.issue }}
     steps:
       %miyabi%
-      %engine%
       %tools%
       # An issue that nobody has approved is only triaged.
       - name: Take the issue as far as it can go
         id: run
         continue-on-error: true
         env:
-          # Pull requests opened with the default token get no CI run until a person approves one.
-          GITHUB_TOKEN: ${{ secrets.MIYABI_TOKEN || github.token }}
           %secrets%
         run: |
           # The output quotes issues, which must not be read as commands to the runner.
@@ -127,3 +128,31 @@ jobs:
           code = json.load(open(result, "rb"))["error"]["code"]
           print(code)
           sys.exit(code not in ("ISSUE_BLOCKED", "REVIEW_FAILED", "NO_CHANGES", "NOT_APPROVED", "CONFLICT"))
+      %transcripts%
+
+  answer:
+    name: miyabi/answer
+    # This only saves runners. Miyabi reads the comments again and decides whose count.
+    if: >-
+      endsWith(github.event_name, '_comment')
+      && github.event.sender.type != 'Bot'
+      && !startsWith(github.event.comment.body, '<!-- miyabi:')
+      && (startsWith(github.event.comment.body, '/miyabi')
+      || contains(toJSON(github.event.issue.labels.*.name), 'state:blocked'))
+      && (github.event_name == 'issue_comment'
+      || github.event.pull_request.head.repo.full_name == github.repository)
+    %runner%
+    concurrency:
+      group: miyabi-comments-${{ github.event.issue.number || github.event.pull_request.number }}
+    permissions:
+      %permissions%
+    steps:
+      %miyabi%
+      %tools%
+      - name: Act on the comments, and on whatever else is ready
+        env:
+          %secrets%
+        run: |
+          echo "::stop-commands::$(python3 -c 'import secrets; print(secrets.token_hex())')"
+          exec miyabi auto --once --yes --max-duration=300 --json --verbose > "$RUNNER_TEMP/miyabi.json"
+      %transcripts%

@@ -19,6 +19,7 @@ from miyabi_github.hosted import (
     holds,
     wire,
 )
+from miyabi_github.hosted.access import GiteaAccess
 from miyabi_github.hosted.rest import Params, Rest, newest_for
 from miyabi_github.hosted.wire import Json
 from miyabi_github.http.replies import Reply
@@ -59,7 +60,7 @@ class Gitea:
         self._conflicts: set[tuple[str, str]] = set()
         self._rest = rest = Rest(transport, owner, name, _pages, self.viewer, self.settle_seconds)
         self.repository, self.create_repository = rest.repository, rest.create_repository
-        self.remote = rest.remote
+        self.remote, self.access = rest.remote, GiteaAccess(rest)
         self.close_issue, self.ensure_labels = rest.close_issue, rest.ensure_labels
         self.edit_comment, self.close_pull_request = rest.edit_comment, rest.close_pull_request
         self.head_ref, self.set_status = rest.head_ref, rest.set_status

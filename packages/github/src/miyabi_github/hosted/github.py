@@ -9,6 +9,7 @@ from miyabi_contract import Code, Event
 from miyabi_github import stand_ins
 from miyabi_github.forge import Selection
 from miyabi_github.hosted import attachments, github_checks, github_merging, github_reviews, graphql, wire
+from miyabi_github.hosted.access import ALLOW_ACTIONS, GitHubAccess
 from miyabi_github.hosted.rest import Params, Rest, newest_for
 from miyabi_github.hosted.wire import Json
 from miyabi_github.http.replies import Reply
@@ -46,7 +47,7 @@ class GitHub:
         self._viewer: User | None = None
         self._rest = rest = Rest(transport, owner, name, _pages, self.viewer, self.settle_seconds)
         self.repository, self.create_repository = rest.repository, rest.create_repository
-        self.remote = rest.remote
+        self.remote, self.access = rest.remote, GitHubAccess(rest)
         self.issue, self.close_issue, self.ensure_labels = rest.issue, rest.close_issue, rest.ensure_labels
         self.create_comment, self.edit_comment = rest.create_comment, rest.edit_comment
         self.head_ref, self.set_status = rest.head_ref, rest.set_status
@@ -182,10 +183,7 @@ class GitHub:
         if reply.status == 422 and reply.says("already exists"):
             raise reply.error(Code.CONFLICT, f"{branch} already has an open pull request")
         if reply.status == 403 and reply.says("Actions is not permitted"):
-            raise reply.error(
-                suggestion='Turn on "Allow GitHub Actions to create and approve pull requests" in the '
-                "repository's settings, under Actions."
-            )
+            raise reply.error(suggestion=ALLOW_ACTIONS)
         return _pull(self._rest.check(reply).json)
 
     def update_pull_request(self, number: int, *, title: str, body: str, draft: bool) -> PullRequest:

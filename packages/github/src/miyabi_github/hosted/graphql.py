@@ -50,6 +50,8 @@ _STANDING = """id baseRefName isInMergeQueue isMergeQueueEnabled mergeStateStatu
 _THREADS = (
     "reviewThreads(first: 100, after: $after) { pageInfo { hasNextPage endCursor } nodes { isResolved } }"
 )
+_APPROVALS = """query($owner: String!, $name: String!, $ref: String!) { repository(owner: $owner, name: $name) {
+  ref(qualifiedName: $ref) { refUpdateRule { requiredApprovingReviewCount } } } }"""
 _BEHIND = "baseRef { compare(headRef: $head) { behindBy } }"
 
 
@@ -140,6 +142,12 @@ def enqueue(rest: Rest, node_id: str, head: str) -> Reply | None:
 
 def merge_standing(rest: Rest, number: int) -> Json:
     return _pull(rest, _OF_PULL % ("", _STANDING), number)
+
+
+def required_approvals(rest: Rest, branch: str) -> int:
+    """By branch protection, which is apart from rulesets."""
+    ref = _repository(rest, _APPROVALS, ref=f"refs/heads/{branch}")["ref"] or {}
+    return (ref.get("refUpdateRule") or {}).get("requiredApprovingReviewCount") or 0
 
 
 def has_unresolved_threads(rest: Rest, number: int, after: str | None = None) -> bool:

@@ -94,10 +94,12 @@ class Rest:
             page = self.check(reply).json
             yield from (page[key] if key else page) or ()
 
-    def readable(self, path: str, params: Params | None = None, *, key: str) -> list[Json] | None:
+    def readable(
+        self, path: str, params: Params | None = None, *, key: str | None = None, optional: bool = False
+    ) -> list[Json] | None:
         """Every item of a list, or None if the token may not read it."""
         try:
-            return list(self.items(path, params, key=key))
+            return list(self.items(path, params, key=key, optional=optional))
         except MiyabiError as error:
             if error.code is not Code.AUTH_INSUFFICIENT_PERMISSIONS:
                 raise

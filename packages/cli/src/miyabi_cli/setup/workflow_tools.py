@@ -1,0 +1,77 @@
+"""The workflow's steps that give a runner the project's language versions and package managers."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from miyabi_discover import Version, find_toolchain
+from miyabi_gate import ChecksConfig, resolve_checks
+
+# What checks commonly start with and GitHub's runners lack.
+_PROGRAMS = {
+    **dict.fromkeys(("uv", "poetry", "pdm", "hatch", "tox", "nox", "pipenv"), "pipx install"),
+    **dict.fromkeys(("pnpm", "yarn", "bun"), "npm install --global"),
+}
+_NODE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+
+
+def pinned_versions(root: Path | None) -> dict[str, Version]:
+    """Where suites differ the first one's counts, and the set-up of the others gets its own."""
+    suites = find_toolchain(root).suites if root and root.is_dir() else ()
+    found = [version for suite in suites for version in suite.versions]
+    # These end up in YAML and in a shell.
+    plain = [one for one in found if re.fullmatch(r"[\w.*,<>=!~^|/ -]+", one.wanted + one.source)]
+    return {version.tool: version for version in reversed(plain)}
+
+
+def languages(versions: Mapping[str, Version], oldest_node: int) -> str:
+    """`oldest_node` is what the engine starts on. A project that wants an older one gets it from its set-up."""
+    steps = []
+    if python := versions.get("python"):
+        if re.fullmatch(r"[\d.]+", python.wanted):
+            steps.append(_uses("setup-python@v5", {"python-version": python.wanted}))
+        elif python.source.endswith("pyproject.toml"):
+            steps.append(_uses("setup-python@v5", {"python-version-file": python.source}))
+    if node := versions.get("node"):
+        major = re.match(r"\d+", node.wanted)
+        if not major or int(major[0]) >= oldest_node:
+            steps.append(_uses("setup-node@v4", {"node-version": node.wanted}))
+    if go := versions.get("go"):
+        steps.append(_uses("setup-go@v5", {"go-version": go.wanted, "cache": False}))
+    if rust := versions.get("rust"):
+        steps.append(step("Rust", [f"rustup toolchain install {shlex.quote(rust.wanted)} --no-self-update"]))
+    return "".join(steps)
+
+
+def programs(checks: ChecksConfig, root: Path | None, versions: Mapping[str, Version]) -> str:
+    texts = [
+        text
+        for suite in (checks, *checks.suites)
+        for text in (suite.setup, suite.test, suite.lint, suite.types)
+    ]
+    texts += (
+        [check.command for check in resolve_checks(checks, root).commands] if root and root.is_dir() else []
+    )
+    words = set(re.findall(r"[\w./@-]+", " ".join(filter(None, [*texts, *checks.extra]))))
+    lines = {name: unless_present(name, f"{how} {name}") for name, how in _PROGRAMS.items() if name in words}
+    for name in _NODE_MANAGERS:
+        if version := versions.get(name):
+            package = "@yarnpkg/cli-dist" if name == "yarn" and version.wanted.split(".")[0] != "1" else name
+            # The runner's own Yarn 1 is in the way.
+            lines[name] = f"npm install --global --force {shlex.quote(f'{package}@{version.wanted}')}"
+    return step("what the checks need", list(lines.values()))
+
+
+def unless_present(program: str, command: str) -> str:
+    return f"command -v {program} || {command}"
+
+
+def step(what: str, lines: list[str]) -> str:
+    return f"- name: Install {what}\n  run: |\n" + "".join(f"    {line}\n" for line in lines) if lines else ""
+
+
+def _uses(action: str, inputs: Mapping[str, object]) -> str:
+    given = "".join(f"    {name}: {json.dumps(value)}\n" for name, value in inputs.items())
+    return f"- uses: actions/{action}\n  with:\n{given}"
