@@ -49,7 +49,10 @@ def golden(snapshot, tmp_path):
         masks = {sys.executable: "python", str(tmp_path): "/tmp", str(ROOT): "/miyabi"}
         # In one pass, so that no mask is taken for a path: the clone may itself be at /tmp/fresh.
         paths = "|".join(map(re.escape, sorted(masks, key=len, reverse=True)))
-        text = re.sub(paths, lambda found: masks[found[0]], json.dumps(value))
+        # Whole paths only: a clone at /work is not part of .github/workflows.
+        text = re.sub(
+            rf"(?:(?<![\w.])|(?<=\\n))(?:{paths})(?![\w-])", lambda found: masks[found[0]], json.dumps(value)
+        )
         for pattern, replacement in _VARYING if folder != "schemas" else ():
             text = re.sub(pattern, replacement, text)
         assert json.loads(text) == snapshot(extension_class=_extension(folder))

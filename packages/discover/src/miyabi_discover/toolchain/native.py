@@ -8,7 +8,7 @@ from miyabi_discover.toolchain.model import Found, Suite, Toolchain, Version
 from miyabi_discover.toolchain.suite import suite
 from miyabi_discover.toolchain.tools import Tool, pinned
 
-_RULE = re.compile(r"^([\w./ -]+?) *::?(?![:=])", re.M)
+_RULE = re.compile(r"^([\w./ -]++)::?(?![:=])", re.M)
 
 
 def go(folder: Folder) -> Toolchain | None:
@@ -34,7 +34,9 @@ def go_suites(folder: Folder) -> list[Suite]:
         return [suite(folder, chain, "a Go module", _go_version(folder, "go.mod"))]
     if work.dir != folder.dir:
         return []
-    used = re.findall(r'(?m)^\s*(?:use\s+)?"?((?!use\b)[\w.][\w./-]*)"?\s*(?://.*)?$', folder.text("go.work"))
+    used = re.findall(
+        r'(?m)^[ \t]*(?:use[ \t]+)?"?((?!use\b)[\w.][\w./-]*)"?[ \t\r]*(?://.*)?$', folder.text("go.work")
+    )
     names = [name for name in used if ".." not in name and folder.existing(f"{name}/go.mod")]
     modules = [module for module in map(folder.child, names) if not module.is_aside]
     if not modules:

@@ -64,7 +64,7 @@ def _ini_lines(ini: dict[str, Any], section: str, key: str) -> list[str]:
     others = {name: values for name, values in ini.items() if name != section}
     lines = []
     for raw in at(ini, section).get(key, "").splitlines():
-        line = re.sub(r"\s+#.*", "", raw).strip()
+        line = re.sub(r"\s#.*", "", raw).strip()
         if found := re.fullmatch(r"\{\[(.+)\](\w+)\}", line):
             lines += _ini_lines(others, found[1], found[2])
         elif found := _FACTORS.fullmatch(line):

@@ -48,7 +48,7 @@ def _minors(wanted: str) -> tuple[int, int | None]:
     """The oldest and newest minor version of Python 3 that a pin or a range allows."""
     low, high = 0, None
     for sign, digits, patch in re.findall(
-        r"([<>=!~^]*) *(?<![\d.])3\.(\d+)(\.[\d*]+)?", wanted.split("|")[-1]
+        r"([<>=!~^]{0,3}) {0,8}(?<![\d.])3\.(\d+)(\.[\d*]+)?", wanted.split("|")[-1]
     ):
         minor = int(digits)
         if sign in ("", "==", "===", "~") or (sign == "~=" and patch):

@@ -163,11 +163,13 @@ def _split(text: str) -> list[str]:
 
 def _harmless(text: str) -> str:
     """Without the flags that watch or rewrite files."""
-    text = re.sub(r"(\b(?:prettier|oxfmt)\b[^&;|]*?) (?:--write|-w)(?!\S)", r"\1 --check", text)
-    text = re.sub(r"(\bprettier\b[^&;|]*) --check(?=[^&;|]* (?:-l|--list-different)\b)", r"\1", text)
-    text = re.sub(r"(\b(?:tsc|mocha|vitest|ava)\b[^&;|]*?) -w(?!\S)", r"\1", text)
+    text = re.sub(r"(\b(?:prettier|oxfmt)\b[^&;|]{0,500}?) (?:--write|-w)(?!\S)", r"\1 --check", text)
     text = re.sub(
-        r"(\b(?:jest|vitest|ava)\b[^&;|]*?) (?:-u|--update(?:Snapshot|-snapshots)?)(?!\S)", r"\1", text
+        r"(\bprettier\b[^&;|]{0,500}) --check(?=[^&;|]{0,500} (?:-l|--list-different)\b)", r"\1", text
+    )
+    text = re.sub(r"(\b(?:tsc|mocha|vitest|ava)\b[^&;|]{0,500}?) -w(?!\S)", r"\1", text)
+    text = re.sub(
+        r"(\b(?:jest|vitest|ava)\b[^&;|]{0,500}?) (?:-u|--update(?:Snapshot|-snapshots)?)(?!\S)", r"\1", text
     )
     text = re.sub(r"\bvitest (?:watch|dev)\b", "vitest run", text).replace("dprint fmt", "dprint check")
     text = re.sub(r"\b(ng test)\b(?!.*watch)", r"\1 --watch=false", text)

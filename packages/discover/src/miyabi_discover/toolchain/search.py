@@ -17,7 +17,7 @@ _MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt", MANIFEST, "go.mo
 
 def find_suites(root: Folder) -> list[Suite]:
     submodules = [
-        root.child(path.strip()) for path in re.findall(r"(?m)^\s*path *=(.+)", root.text(".gitmodules"))
+        root.child(path.strip()) for path in re.findall(r"(?m)^[ \t]*path *=(.+)", root.text(".gitmodules"))
     ]
     below = [
         folder

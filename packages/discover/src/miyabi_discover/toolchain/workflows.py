@@ -98,8 +98,8 @@ def _job_runs(root: Folder, source: str, workflow: dict[str, Any], job: dict[str
         if not is_inside or not str(step.get("shell", "sh")).startswith(("sh", "bash")):
             continue
         lines = [
-            re.sub(r"(?:^|\s+)#.*", "", line).strip()
-            for line in re.sub(r"\s*\\\n\s*", " ", script).splitlines()
+            re.sub(r"(?:^|\s)#.*", "", line).strip()
+            for line in re.sub(r"(?:(?<!\s)\s+)?\\\n\s*", " ", script).splitlines()
         ]
         installs = [_editable(found[1]) for line in lines if (found := _PIP.fullmatch(line))]
         packages.setdefault(folder.dir, []).extend(words for words in installs if words)

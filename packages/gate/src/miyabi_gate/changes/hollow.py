@@ -31,7 +31,7 @@ _OF_FILES = (
     "test",
 )
 _WORD = re.compile(r"\w+")
-_IS_SOMETHING = re.compile(r"(\w+) (?:is not|!==?) (?:None|null|undefined)\b")
+_IS_SOMETHING = re.compile(r"\b(\w+) (?:is not|!==?) (?:None|null|undefined)\b")
 _ANY_CALL = re.compile(r"\.(?!assert|should|respond|to\b)\w+\(|\bnew \w+\(")
 
 

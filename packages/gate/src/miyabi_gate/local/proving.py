@@ -80,7 +80,7 @@ def prove(
 def _missed(ignored: Sequence[str], verdict: Verdict) -> list[Finding]:
     """The ignored files that a failing check names, as a file or as a module."""
     output = "\n".join(finding.output or "" for finding in verdict.findings)
-    words = set(re.findall(r"[\w.-]*\w", output)) | set(re.findall(r"(\w+)['\"]", output))
+    words = set(re.findall(r"\.?\w+(?:[.-]+\w+)*", output)) | set(re.findall(r"\b(\w+)['\"]", output))
     message = "git ignores this file, so it is no part of the change, and a failing check names it."
     return [
         Finding(row="checks", kind="left-out", severity="note", message=message, path=name)

@@ -108,7 +108,7 @@ def _tests(output: str, target: _Target, root: Path) -> Iterator[tuple[str, Case
     found = [(match[1], match[2]) for match in _RESULT.finditer(output)]
     # Threads end in any order, and doc tests that share a key are told apart by their place.
     for test, word in sorted(
-        found, key=lambda one: re.sub(r"\d+(?=\)$)", lambda line: line[0].zfill(9), one[0])
+        found, key=lambda one: re.sub(r"(?<!\d)\d+(?=\)$)", lambda line: line[0].zfill(9), one[0])
     ):
         # A test's child process can print between the name and the result.
         passed = not word and "\ntest result: " in output and test not in listed

@@ -8,7 +8,7 @@ NOT_LOADED = re.compile(
     r"|\[build failed\]|could not compile|> does not have the attribute"
 )
 _FAILED = re.compile(
-    r"^(?:FAIL|ERROR): \w+ \(([\w.]+)\)|^\s*--- FAIL: (\S+)|^test (\S+) \.\.\. FAILED", re.M
+    r"^(?:FAIL|ERROR): \w+ \(([\w.]+)\)|^[ \t]*--- FAIL: (\S+)|^test (\S+) \.\.\. FAILED", re.M
 )  # unittest, go, cargo
 _RAN = re.compile(
     r"^Ran (\d+) tests? in |^test result: \w+\. (\d+) passed; (\d+) failed|^Tests: .*?(\d+) total"
