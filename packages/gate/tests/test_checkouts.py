@@ -125,7 +125,7 @@ def test_the_change_is_what_the_users_git_would_commit_of_the_edits(project, env
         more = "echo odd > bad.u16; echo 'echo theirs' > clean.sh; touch .aider.input.history"
         assert prepared.runner.run(["sh", "-ec", script + more], Access(prepared.path), timeout=60).ok
         tree = prepared.tree()
-        assert prepared.left_out() == ("bad.u16", "my.local", "notes/a")
+        assert prepared.left_out() == ("bad.u16", "my.local", "tool", "notes/a")
     git, names = court.gate.mirror.git, ["new.c", "new.raw", "new.up"]
     assert git("diff-tree", "-r", "--name-only", court.base, tree).split() == ["clean.sh", *names]
     assert git.objects([f"{tree}:{name}" for name in names]) == [b"a\n", b"a\r\n", b"WORD\n"]

@@ -108,6 +108,14 @@ def test_a_mirror_that_is_damaged_while_open_is_built_again(repo, tmp_path, dama
     assert (kept in mirror.git("show-ref")) == salvaged
 
 
+def test_a_fetch_that_meets_the_damage_goes_on(repo):
+    mirror = mirror_of(repo)
+    for damage in (lambda: shutil.rmtree(mirror.path), lambda: _spoil(mirror.path / "HEAD")):
+        damage()
+        mirror.fetch(MAIN)
+        assert mirror.has(repo.git("rev-parse", "HEAD"))
+
+
 @pytest.mark.parametrize("flag", ["--depth=1", "--filter=blob:none"])
 def test_a_shallow_or_partial_clone_can_be_its_own_remote(repo, tmp_path, flag):
     repo.commit({"file": "two\n"})

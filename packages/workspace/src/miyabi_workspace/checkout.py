@@ -39,7 +39,7 @@ class Workspace:
 
     def left_out(self) -> list[str]:
         """After `tree`, the files that it did not take, litter aside. Those nearest the top come first."""
-        return unstaged(self.git)
+        return unstaged(self.git, self.mirror)
 
     def switch(self, tree: str) -> None:
         """Make the tracked files those of `tree`, touching only what differs. Untracked files stay."""

@@ -19,7 +19,11 @@ from miyabi_workspace.transport import failure
 _TAGS = "refs/tags/"
 # The mirror's own, which no remote has.
 _OWN = (KEPT, "refs/submodules/")
-_ALL = ("+refs/*:refs/*", *(f"^{name}*" for name in (*_OWN, "refs/pull/", "refs/remotes/")), "^refs/stash")
+_ALL = (
+    "+refs/*:refs/*",
+    *(f"^{name}*" for name in (*_OWN, "refs/pull/", "refs/remotes/", "refs/replace/")),
+    "^refs/stash",
+)
 _FETCH = (
     "fetch",
     "--quiet",
@@ -210,9 +214,12 @@ def open_mirror(path: Path, checkout: Git, remote: GitRemote, writes: Writes) ->
     plain = checkout.at(path).with_env(GIT_DIR=str(path))
 
     def repair() -> None:
-        if rebuild(path, checkout):
-            # Work in hand may stand on any of them. The lock on fetching went with the old mirror.
-            Mirror(path, plain, remote, writes, checkout)._fetch(*_ALL)
+        if not rebuild(path, checkout):
+            return
+        # Work in hand may stand on any ref. No lock is taken, since the command that met the damage may hold it.
+        done = Mirror(path, plain, remote, writes, checkout).online.attempt(*_FETCH, remote.url, *_ALL)
+        if not done.ok and (error := failure("fetch", done)).code is Code.NETWORK_ERROR:
+            raise error
 
     return Mirror(path, RepairingGit(**vars(plain), home=path, repair=repair), remote, writes, checkout)
 

@@ -96,7 +96,7 @@ class Snapshot:
             _copy_changes(self.root, self.store / "files", source=adopted, target={})
             was |= adopted
             for name in _copy_changes(self.store / "files", self.root, source=was, target=now):
-                was[name] = _stamp((self.root / name).lstat())
+                was[name] = _stamp(os.lstat(f"{self.root}/{name}"))
         except OSError:
             return False
         self._finish(names, was)
@@ -158,17 +158,16 @@ def _copy_changes(origin: Path, destination: Path, *, source: _Stamps, target: _
         remove_tree(destination / name)
     written, parents = [], set()
     for name in sorted(name for name, stamp in source.items() if stamp not in (target.get(name), _UNUSABLE)):
-        path = destination / name
-        if path.parent not in parents:
+        if (parent := name.rpartition("/")[0]) not in parents:
             if not _is_direct(destination, name):
                 raise OSError(f"{name} lies behind a symbolic link")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            parents.add(path.parent)
+            (destination / parent).mkdir(parents=True, exist_ok=True)
+            parents.add(parent)
         if source[name] == _FOLDER:
-            path.mkdir(exist_ok=True)
-            parents.add(path)
+            (destination / name).mkdir(exist_ok=True)
+            parents.add(name)
         else:
-            shutil.copy2(origin / name, path, follow_symlinks=False)
+            shutil.copy2(f"{origin}/{name}", f"{destination}/{name}", follow_symlinks=False)
             written.append(name)
     return written
 
@@ -178,19 +177,20 @@ def _relocate(origin: Path, destination: Path, stamps: _Stamps, moved: tuple[Pat
     old, new = map(os.fsencode, moved)
     old_url, new_url = quote(old).encode(), quote(new).encode()
     destination.mkdir(parents=True)
-    for name in sorted(stamps):
-        source, path = origin / name, destination / name
-        if not path.parent.is_dir():
-            path.parent.mkdir(parents=True)
-        if stamps[name] == _FOLDER:
-            path.mkdir(exist_ok=True)
-        elif source.is_symlink():
-            path.symlink_to(os.fsdecode(bytes(source.readlink()).replace(old, new)))
-        elif old in (content := source.read_bytes()) or old_url in content:
-            path.write_bytes(content.replace(old, new).replace(old_url, new_url))
+    for folder in {name if stamp == _FOLDER else name.rpartition("/")[0] for name, stamp in stamps.items()}:
+        (destination / folder).mkdir(parents=True, exist_ok=True)
+    for name in (name for name, stamp in stamps.items() if stamp != _FOLDER):
+        source, path = f"{origin}/{name}", f"{destination}/{name}"
+        if stat.S_ISLNK(os.lstat(source).st_mode):
+            Path(path).symlink_to(os.fsdecode(bytes(Path(source).readlink()).replace(old, new)))
+            continue
+        with open(source, "rb", buffering=0) as file:  # noqa: PTH123
+            content = file.read()
+        if old in content or old_url in content:
+            Path(path).write_bytes(content.replace(old, new).replace(old_url, new_url))
             shutil.copystat(source, path)
         else:
-            path.hardlink_to(source)
+            os.link(source, path)
 
 
 def _is_direct(root: Path, name: str) -> bool:

@@ -56,10 +56,14 @@ def really_edited(git: Git, modified: Collection[str]) -> set[str]:
     return set(modified) - same - {name for name, blob in stored if blob == (git.cwd / name).read_bytes()}
 
 
-def unstaged(git: Git) -> list[str]:
-    """The files that are neither in the index nor litter, nearest the top first. A repository is one name."""
+def unstaged(git: Git, mirror: Mirror | None) -> list[str]:
+    """The files that differ from the index or are not in it, less litter, nearest the top first."""
     flags = (f"--exclude={folder}/" for folder in LITTER_FOLDERS)
     names = _wanted(git, git.paths("ls-files", "-z", "--others", *flags))
+    if mirror and (user := mirror.preferences):
+        edited = really_edited(git, git.paths("ls-files", "-z", "--modified"))
+        # What went through a filter of the user's is bound to differ.
+        names |= edited - set(_filtered(user.checkout, edited, user.filters))
     return sorted(names, key=lambda name: (name.count("/"), name))
 
 
@@ -68,7 +72,7 @@ def _wanted(git: Git, new: Collection[str]) -> set[str]:
 
 
 def _add(git: Git, names: Collection[str], *, strict: bool) -> None:
-    """Unless `strict`, a new file that git refuses, as in the wrong encoding, is left out and the rest is kept."""
+    """Unless `strict`, a file that git refuses, as in the wrong encoding, is left out and the rest is kept."""
     try:
         git("update-index", "--add", "-z", "--stdin", stdin=_joined(names))
     except GitError as error:

@@ -39,7 +39,7 @@ class Prepared:
         return self.workspace.tree(self.products)
 
     def left_out(self) -> tuple[str, ...]:
-        """After `tree`, up to 20 new files that it lacks: git ignores or refuses them, or they lie in a product.
+        """After `tree`, up to 20 files whose edits it lacks: git ignores or refuses them, or the set-up made them.
 
         What tools and engines leave behind for themselves is not named.
         """
