@@ -24,6 +24,8 @@ OPENINGS = {
     "Plan the work": "plan",
     "Review a change": "review",
     "Say how to set up": "setup",
+    "Answer a question": "question",
+    "Write a test": "witness",
 }
 
 
@@ -41,12 +43,16 @@ def act(folder, as_claude):
     # Claude Code is told neither the role nor the issue, except by the prompt.
     role = next((role for opening, role in OPENINGS.items() if opening in prompt), "triage")
     issue = int(os.environ.get("MIYABI_ISSUE") or (re.findall(r"## Issue #(\d+)", prompt) or [0])[0])
-    log = folder / f"calls-{role}-{issue}.ndjson"
-    earlier = len(log.read_text().splitlines()) if log.exists() else 0
+    log, candidate = folder / f"calls-{role}-{issue}.ndjson", int(os.environ.get("MIYABI_CANDIDATE", 1))
+    earlier = log.read_text().count(f'"candidate": {candidate},') if log.exists() else 0
     with log.open("a") as file:
         call = {
             "role": role,
             "issue": issue,
+            "candidate": candidate,
+            "images": [
+                Path(path).read_bytes().hex() for path in os.environ.get("MIYABI_IMAGES", "").splitlines()
+            ],
             "prompt": prompt,
             "pid": os.getpid(),
             "at": time.time(),
@@ -56,18 +62,17 @@ def act(folder, as_claude):
         }
         file.write(json.dumps(call) + "\n")
     script = json.loads((folder / "script.json").read_text())
-    steps = script.get(f"{role}:{issue}") or script.get(role) or [{}]
+    steps = script.get(f"{role}{candidate}") or script.get(f"{role}:{issue}") or script.get(role) or [{}]
     step = steps[min(earlier, len(steps) - 1)]
     while step.get("hold") and not (folder / "go").exists():
         time.sleep(0.02)
     time.sleep(step.get("sleep", 0))
-    if role == "code":
+    edits = role not in DEFAULT_ANSWERS
+    if edits:
         for name, content in step.get("files", feature(f"f{issue}", earlier + 1)).items():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).unlink() if content is None else Path(name).write_text(content)
-    said = (
-        step.get("say", "Done.") if role == "code" else json.dumps(step.get("answer", DEFAULT_ANSWERS[role]))
-    )
+    said = step.get("say", "Done.") if edits else json.dumps(step.get("answer", DEFAULT_ANSWERS[role]))
     if as_claude:
         result = {
             "type": "result",

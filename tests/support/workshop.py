@@ -2,7 +2,7 @@
 
 A script is a list of steps for a role; each call takes the next, and the last one repeats. A step may have
 `files` (default: a feature with its test), `answer`, `say`, `exit`, `sleep`, `hold` (until `release()`) and,
-for the engine "claude", `usd` and `result`.
+for the engine "claude", `usd` and `result`. The role `code2` is the second candidate's, and `question` a reply's.
 """
 
 import json
@@ -140,6 +140,10 @@ class Workshop:
 
     def comments(self, number):
         return [comment.body for comment in self.forge.comments(number) if "miyabi:status" in comment.body]
+
+    def replies(self, number):
+        bodies = [comment.body for comment in self.forge.comments(number)]
+        return [body.partition("\n")[2] for body in bodies if body.startswith("<!-- miyabi:reply")]
 
     def pulls(self):
         return list(self.forge.pull_requests("all"))

@@ -10,6 +10,7 @@ from miyabi_agents.lifecycle import Action, Seen, Wait
 from miyabi_agents.records.parts import Acceptance, Plan, Pull, Setback, Subtask
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.round import Candidate, Cause
+from miyabi_agents.records.talk import Request, Talk
 from miyabi_agents.triage import History, analyse
 from miyabi_contract import Code, MiyabiError
 from miyabi_github import stand_ins
@@ -24,6 +25,7 @@ STUCK = Setback.of(MiyabiError(Code.REVIEW_FAILED, "Stuck"))
 CI = Cause(kind="ci", keys=("ci:new",))
 CANDIDATE = Candidate(commit="new", parents=("old",), base="base", replaces="old")
 PASS = Verdict(base="base", commit="new", passed=True, score=100, proof="proven")
+QUESTION = Talk().requested(Request(key="comment:1", kind="question", by="writer", text="Why?", number=2))
 DEPLOYS = {"deploy": {"staging": {"command": "true", "automatic": True}}}
 AUTO, ONE_ATTEMPT, TWO_ATTEMPTS = {"merge": "auto"}, {"review": {"attempts": 1}}, {"review": {"attempts": 2}}
 
@@ -85,7 +87,7 @@ CASES = {
     "children merged": case(in_parts.split_into([3]), "finish"),
     "cut off": case(attempted, "code"),
     "last attempt cut off": case(attempted, "stop: The last attempt was cut off", ONE_ATTEMPT),
-    "attempt withdrawn": case(attempted.attempt_withdrawn(None), "code", ONE_ATTEMPT),
+    "attempt withdrawn": case(attempted.attempt_withdrawn(planned), "code", ONE_ATTEMPT),
     "coded": case(coded, "review", ONE_ATTEMPT),
     "passed": case(passed, "publish"),
     "failed": case(failed, "code"),
@@ -98,8 +100,13 @@ CASES = {
     "push overtaken": case(passed.push_overtaken(), "code", ONE_ATTEMPT),
     "pushed": case(pushed, "publish"),
     "accepted": case(accepted, "publish", pull=PULL),
-    "accepted, then edited": case(accepted.pull_shown(SHOWN), "code", pull=PULL.but(head="theirs")),
-    "accepted, forge lags": case(accepted.pull_shown(SHOWN), "merge", AUTO, pull=PULL.but(head="old")),
+    "pushed to": case(reviewing, "adopt", AUTO, pull=PULL, pushed="theirs"),
+    "pushed to while blocked": case(blocked, "adopt", pull=PULL, pushed="theirs"),
+    "base lost": case(reviewing, "move", AUTO, pull=PULL, outdated=True, cause=CI),
+    "retried on a newer base": case(failed.rechecked("newer", ""), "move"),
+    "asked while blocked": case(blocked.talked(QUESTION), "reply", pull=PULL),
+    "asked while paused": case(reviewing.talked(QUESTION), "wait: Paused", paused=True),
+    "merged elsewhere": case(reviewing, "finish", DEPLOYS, pull=MERGED, deploys=False),
     "CI failed": case(reviewing, "answer", pull=PULL, cause=CI),
     "following up": case(reviewing.follow_up_begun(CI), "code", pull=PULL),
     "no follow-up left": case(

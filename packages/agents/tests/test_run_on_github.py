@@ -80,7 +80,7 @@ def test_a_lost_reply_and_a_lagging_list_leave_one_comment_and_one_pull_request(
 def test_an_outcome_that_stays_unknown_names_the_command_that_reconciles(make_shop):
     shop = make_shop(hub={"clock": FakeClock()})
     number = shop.issue()
-    shop.hub.fake.fail("POST .*/pulls$", 502, times=2)
+    shop.hub.fake.fail("POST .*/pulls$", 502, times=10)
 
     error = shop("run", number).error
 
@@ -195,21 +195,6 @@ def test_a_forks_code_does_not_run_without_the_sandbox(make_shop, tmp_path):
     pull = shop.hub.fork_pull_request({"tests/__init__.py": f"open({str(tmp_path / 'ran')!r}, 'w')\n"})
     assert shop("agent", "run", "review", f"--pr={pull.number}").error["code"] == "SANDBOX_UNAVAILABLE"
     assert not (tmp_path / "ran").exists()
-
-
-def test_a_candidate_whose_push_failed_once_still_reaches_the_next_machine(make_shop):
-    shop = make_shop()
-    number, pushes = shop.issue(), []
-
-    def refuse_the_candidate(request):
-        if request.git and request.write and shop.calls():
-            pushes.append(request)
-        # The first push after the call settles the ledger.
-        return Reply(502) if len(pushes) == 2 and request is pushes[1] else None
-
-    shop.hub.fake.hook = refuse_the_candidate
-    assert shop("run", number).error["code"] == "NETWORK_ERROR"
-    assert shop("run", number, at=shop.clone()).data["steps"] == ["review", "publish"]
 
 
 def test_the_jobs_of_our_own_workflow_are_not_ci(make_shop):

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from hypothesis import given, strategies as st
 
 from miyabi_contract import markdown
@@ -43,3 +44,16 @@ def test_no_text_closes_its_fence(text):
     fence, *inside, last = markdown.fenced(text).split("\n")
     assert fence == f"{last}text"
     assert last not in "\n".join(inside)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("## Why\n\n- **a** `List<T> @x`\n- [ ] b", "## Why\n\n- **a** `List<T> @x`\n- [ ] b"),
+        ("![a](u) <img src=u> &#64;x @y", "!\\[a](u) &lt;img src=u> &amp;#64;x @\u2060y"),
+        ("\\`<b>` | `a|<b>`", "\\\\`<b>` | \\`a|&lt;b>\\`"),
+        ("a\n~~~py\n<b>\nfixes #1", "a\n\n```py\n<b>\nf\u2060ixes #1\n```"),
+    ],
+)
+def test_an_engines_markdown_keeps_its_form_and_gains_no_link_or_html(text, expected):
+    assert markdown.formatted(text) == expected

@@ -1,15 +1,22 @@
-"""The one place that decides who may have code written, and what people have commanded through labels."""
+"""The one place that decides who may have code written, and what people have commanded."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from datetime import timedelta
 from typing import get_args
 
+from miyabi_agents.commands import Command, is_call, parse
 from miyabi_agents.project import Project
 from miyabi_agents.records.parts import Approval, Setback
 from miyabi_agents.records.record import Record
+from miyabi_agents.records.talk import Vouched
 from miyabi_contract import Code, MiyabiError
 from miyabi_gate import Claim
-from miyabi_github import Comment, Edit, Issue, LabelEvent
+from miyabi_github import Comment, Edit, Issue, LabelEvent, User
 from miyabi_github.labels import TRIGGER, values
+from miyabi_github.reviews import is_ours
+
+# A record outlives its issue by this long, so an older command may have been obeyed and forgotten.
+COMMANDS_LAST = timedelta(days=30)
 
 
 def approve(project: Project, issue: Issue) -> Approval:
@@ -74,22 +81,93 @@ def with_commands(project: Project, issue: Issue, record: Record) -> Record:
         return record.restarted(issue_is_open=issue.state == "open")
     if record.state == "done" or record.stop:
         return record
-    stop = MiyabiError(Code.ISSUE_BLOCKED, f"{event.actor.login} marked the issue as blocked")
+    return stopped_by(record, event.actor, "marked the issue as blocked")
+
+
+def stopped_by(record: Record, person: User, how: str) -> Record:
+    suggestion = "Comment `/miyabi retry`, or run `miyabi run N --retry`, to carry on."
+    stop = MiyabiError(Code.ISSUE_BLOCKED, f"{person.login} {how}", suggestion=suggestion)
     return record.stopped("blocked", Setback.of(stop))
 
 
+def commands_among(
+    project: Project, said: Iterable[tuple[int, Comment]], heard: Collection[str] = ()
+) -> list[Command]:
+    """Writers' commands that are not in `heard`, oldest first. Ours start with a marker, and so are never one."""
+    oldest = project.clock.now() - COMMANDS_LAST
+    commands = [
+        command
+        for number, comment in said
+        if (command := parse(comment, number))
+        and command.key not in heard
+        and comment.created_at > oldest
+        and project.is_writer(comment.author)
+    ]
+    return sorted(commands, key=lambda command: (command.comment.created_at, command.comment.id))
+
+
+def approval_by_comment(project: Project, issue: Issue, command: Comment) -> Approval | None:
+    """A writer's command vouches for the issue's text as it then stood."""
+    if not _by_writers(project, issue, project.forge.edits(issue.number, command.created_at)):
+        return None
+    by, at = command.author.login, command.created_at
+    return Approval(by=by, via="comment", at=at, title=issue.title, body=issue.body)
+
+
+def vouched_by(project: Project, command: Comment, comments: Sequence[Comment]) -> tuple[list[Vouched], bool]:
+    """The outsiders' comments above `/miyabi use`, and whether any is left out for having been edited since."""
+    above = [comment for comment in outsiders_comments(project, comments) if comment.id < command.id]
+    # Times come in whole seconds, so an edit in the command's own second may be the later one.
+    unedited = [
+        one for one in above if one.updated_at == one.created_at or one.updated_at < command.created_at
+    ]
+    by = command.author.login
+    vouched = [Vouched(id=one.id, author=one.author.login, text=one.body, by=by) for one in unedited]
+    return vouched, len(unedited) < len(above)
+
+
+def base_of(project: Project, issue: Issue, record: Record) -> str:
+    """The branch that `--base` named, else that of a writer's latest `base:` label, else the project's."""
+    labels = [label for label in issue.labels if label.lower().startswith("base:")]
+    if record.asked_base or not labels:
+        return record.asked_base or project.base_branch
+    events = project.forge.label_events(issue.number)
+    if not all(_last_added(events, label) for label in labels):
+        project.list_lag.wait()  # Or the work would start on the wrong branch.
+        events = project.forge.label_events(issue.number)
+    added = [event for label in labels if (event := _last_added(events, label))]
+    latest = max(
+        (event for event in added if project.is_writer(event.actor)), key=lambda event: event.id, default=None
+    )
+    return latest.label.partition(":")[2].strip() if latest else project.base_branch
+
+
 def retried(project: Project, issue: Issue, record: Record) -> Record:
-    """The record after `run --retry`, which overrules every label so far."""
-    latest = max((event.id for event in project.forge.label_events(issue.number)), default=0)
-    return record.restarted(issue_is_open=issue.state == "open").commands_read(latest)
+    """The record after `run --retry`."""
+    return labels_overruled(project, record.restarted(issue_is_open=issue.state == "open").doubts_reopened())
 
 
-def writers_comments(project: Project, comments: Sequence[Comment]) -> list[Comment]:
+def labels_overruled(project: Project, record: Record) -> Record:
+    """For a record that is resumed in another way. Our own `state:blocked` would otherwise read as a command."""
+    events = project.forge.label_events(record.issue)
+    return record.commands_read(max((event.id for event in events), default=record.last_command))
+
+
+def writers_comments(project: Project, comments: Sequence[Comment], *, commands: bool) -> list[Comment]:
     """The part of an issue's discussion that an engine may be shown."""
     return [
         comment
         for comment in comments
-        if "<!-- miyabi:" not in comment.body and project.is_writer(comment.author)
+        if not is_ours(comment.body)
+        and (commands or not is_call(comment.body))
+        and project.is_writer(comment.author)
+    ]
+
+
+def outsiders_comments(project: Project, comments: Sequence[Comment]) -> list[Comment]:
+    """Those by people whose words an engine sees only once a writer has vouched for them."""
+    return [
+        one for one in comments if not (one.author.bot or is_ours(one.body) or project.is_writer(one.author))
     ]
 
 

@@ -1,7 +1,7 @@
 """Call an engine within the budget, and store the call's cost and transcript."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -18,10 +18,11 @@ from miyabi_agents.records.spend import Call
 from miyabi_contract import Code, MiyabiError, Planned, iso
 from miyabi_engines import Engine, EngineError, Reply, Role, Task, settings_for
 from miyabi_gate import Prepared
-from miyabi_workspace import Runner
 
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
+# By the candidate's number.
+Calls = dict[int, Call]
 
 _DEFAULT_PAUSE = timedelta(minutes=5)
 _START_UP = timedelta(seconds=30)
@@ -31,61 +32,94 @@ class DryRunEndedError(Exception):
     """A dry run has reached an engine call, beyond which nothing can be known."""
 
 
-def ask(context: IssueContext, role: Role, prompt: str, workspace: Path, model: type[M]) -> M:
-    def invoke(engine: Engine, task: Task) -> tuple[M, Reply]:
-        answer = engine.ask(task, workspace, model)
-        return answer.value, answer.reply
-
-    return _call(context, role, prompt, invoke)
-
-
-def edit(context: IssueContext, prompt: str, workspace: Prepared) -> str:
-    """One attempt. It is counted in the save that precedes the call, so that no crash can lose it."""
-
-    def invoke(engine: Engine, task: Task) -> tuple[str, Reply]:
-        reply = engine.edit(task, workspace.path)
-        return context.project.scrubbed(reply.text), reply
-
-    return _call(context, "code", prompt, invoke, workspace.runner)
-
-
-def plan_call(project: Project, role: Role, issue: int) -> bool:
-    """Whether the call may be made. A dry run notes it instead."""
-    name = project.engine(role).name
-    return project.writes.allow(Planned(kind="engine", summary=f"{role} #{issue} with {name}"))
-
-
-def end_dry_run(context: IssueContext, role: Role) -> None:
-    """End a dry run at a call whose workspace would have to be set up first."""
-    _reserve(context, role, context.project.engine(role))
-    plan_call(context.project, role, context.number)
-    raise DryRunEndedError
-
-
-def transcript_path(project: Project, call: Call) -> Path:
-    return project.state / "transcripts" / str(call.issue) / f"{call.id}.txt"
-
-
-def _call(
+def ask(
     context: IssueContext,
     role: Role,
     prompt: str,
-    invoke: Callable[[Engine, Task], tuple[T, Reply]],
-    runner: Runner | None = None,
-) -> T:
+    workspace: Path,
+    model: type[M],
+    images: tuple[Path, ...] = (),
+) -> M:
+    engine = context.project.engine(role, context.held.cancel)
+
+    def invoke(task: Task) -> tuple[M, Reply]:
+        answer = engine.ask(task, workspace, model)
+        return answer.value, answer.reply
+
+    [call] = begin(context, role, {1: engine}).values()
+    return _make(context, call, prompt, images, invoke)
+
+
+def edit(
+    context: IssueContext, call: Call, prompt: str, workspace: Prepared, images: tuple[Path, ...] = ()
+) -> str:
+    """Make a call that `begin` has entered. Gives what the engine said."""
     project = context.project
-    engine = project.engine(role, context.held.cancel, runner)
-    call = _reserve(context, role, engine)
-    if not plan_call(project, role, context.number):
+    engine = project.engine(call.role, context.held.cancel, workspace.runner, call.candidate)
+
+    def invoke(task: Task) -> tuple[str, Reply]:
+        reply = engine.edit(task, workspace.path)
+        return project.scrubbed(reply.text), reply
+
+    return _make(context, call, prompt, images, invoke)
+
+
+def begin(
+    context: IssueContext,
+    role: Role,
+    engines: Mapping[int, Engine],
+    also: Callable[[Record, Calls], Record] = lambda record, calls: record,
+) -> Calls:
+    """Reserve for a call of each engine, and store them, with `also`, before any starts.
+
+    An engine that is at its usage limit gets none, which is an error only if all are.
+    """
+    calls = _reserve(context, role, engines)
+    allowed = [plan_call(context.project, role, context.number, number) for number in calls]
+    if not all(allowed):
         raise DryRunEndedError
-    record = context.record.attempt_begun() if role == "code" else context.record
-    context.held.save(record.call_begun(call), f"Call {engine.name} to {role}")
-    attempt = context.record.round.attempts if context.record.round else 1
+    before, names = context.record, ", ".join(call.engine for call in calls.values())
+    try:
+        context.held.save(also(before.calls_entered(*calls.values()), calls), f"Call {names} to {role}")
+    except BaseException:
+        context.held.note(before)
+        raise
+    return calls
+
+
+def plan_call(project: Project, role: Role, issue: int, candidate: int = 1) -> bool:
+    """Whether the call may be made. A dry run notes it instead."""
+    name = project.engine(role, candidate=candidate).name
+    return project.writes.allow(Planned(kind="engine", summary=f"{role} #{issue} with {name}"))
+
+
+def transcript_path(project: Project, call: Call) -> Path:
+    # A repeat shares the transcript of the call that it repeats.
+    return transcripts_folder(project, call.issue) / f"{call.id.partition('-')[0]}.txt"
+
+
+def transcripts_folder(project: Project, issue: int) -> Path:
+    return project.state / "transcripts" / str(issue)
+
+
+def _make(
+    context: IssueContext,
+    call: Call,
+    prompt: str,
+    images: tuple[Path, ...],
+    invoke: Callable[[Task], tuple[T, Reply]],
+) -> T:
+    """Nothing after the engine's return needs the network: the ledger is charged later."""
+    project, path = context.project, transcript_path(context.project, call)
+    opening = f"{prompt}\n\n--- {call.engine} ---\n\n"
+    attempt = max(context.record.current_round.attempts, 1)
+    task = Task(
+        call.role, prompt, context.number, attempt, call.reserved or None, call.candidate, images, path
+    )
     reply, cut_off = None, True
     try:
-        value, reply = invoke(
-            engine, Task(role, prompt, context.number, max(attempt, 1), call.reserved or None)
-        )
+        _write(path, opening)
+        value, reply = invoke(task)
         cut_off = False
         return value
     except EngineError as error:
@@ -95,51 +129,54 @@ def _call(
         cut_off = reply.usd is None and (got_going or error.code is Code.ENGINE_TIMEOUT)
         if error.code is Code.ENGINE_RATE_LIMITED:
             until = error.reset_at or project.clock.now() + _DEFAULT_PAUSE
-            budget.pause_engine(project.store, engine.name, until)
             error.details["resetAt"] = iso(until)
+            with suppress(MiyabiError):
+                budget.pause_engine(project.store, call.engine, until)
+        raise
+    except (MiyabiError, OSError):
+        # A fault of the machine that strikes at once has cost nothing.
+        reply, cut_off = Reply(usd=0), project.clock.now() - call.at > _START_UP
         raise
     finally:
-        _end_call(context, call, prompt, reply, cut_off=cut_off)
+        # The reservation of a call that was cut off stays spent.
+        ended = [call.answered(reply), *call.repeats(reply)] if reply and not cut_off else [call]
+        with context.held.lock:
+            context.held.keep(context.record.calls_entered(*ended))
+        if said := reply and (reply.transcript or reply.text):
+            with suppress(OSError):
+                _write(path, opening + said)
 
 
-def _reserve(context: IssueContext, role: Role, engine: Engine) -> Call:
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", errors="replace")
+
+
+def _reserve(context: IssueContext, role: Role, engines: Mapping[int, Engine]) -> Calls:
     project, record, limits = context.project, context.record, context.project.config.budget
-    wanted = limits.call_cap if engine.paid else 0
     # An answer may be asked for twice.
-    longest = 2 * settings_for(project.config.engine, role).timeout
+    longest = 2 * max(settings_for(project.config.engine, role, number).timeout for number in engines)
     while True:
-        now, earlier = project.clock.now(), list(record.calls)
-        if record.parent:
-            earlier += [
-                call
-                for other in project.store.read_all("issues", Record).values()
-                for call in other.doc.calls
-            ]
-        call = Call(
-            id=secrets.token_hex(6),
-            issue=context.number,
-            root=record.root,
-            role=role,
-            engine=engine.name,
-            at=now,
-            reserved=wanted,
-        )
+        now = project.clock.now()
+        others = project.store.read_all("issues", Record).values() if record.parent else ()
+        family = [call for other in others for call in other.doc.calls]
+        wanted = [
+            Call(
+                id=secrets.token_hex(6),
+                issue=context.number,
+                root=record.root,
+                role=role,
+                engine=engine.name,
+                at=now,
+                reserved=limits.call_cap if engine.paid else 0,
+                candidate=number,
+            )
+            for number, engine in engines.items()
+        ]
+        context.uncharged.add(budget.day(now))
         try:
-            return budget.reserve(project.store, limits, call, earlier, new_lease(now, longest))
+            entered = budget.reserve(project.store, limits, wanted, record, family, new_lease(now, longest))
+            return {call.candidate: call for call in entered}
         except budget.ReservedElsewhereError:
             context.say("Waiting for budget that other running calls have reserved")
             project.clock.sleep(2, context.held.cancel)
-
-
-def _end_call(context: IssueContext, call: Call, prompt: str, reply: Reply | None, *, cut_off: bool) -> None:
-    """The reservation of a call that was cut off stays spent."""
-    if reply and not cut_off:
-        call = call.answered(reply)
-    context.held.note(context.record.call_ended(call))
-    path = transcript_path(context.project, call)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    said = (reply.transcript or reply.text) if reply else "(cut off)"
-    path.write_text(f"{prompt}\n\n--- {call.engine} ---\n\n{said}", encoding="utf-8", errors="replace")
-    # Finished work must not be lost to an outage here; a reservation left open only counts as spent.
-    with suppress(MiyabiError):
-        budget.charge(context.project.store, call)

@@ -52,6 +52,7 @@ class Config(GateConfig):
     api_url: Annotated[str, Field(pattern=r"^https?://")] | None = None
     repo: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")] | None = None
     ref_prefix: Annotated[str, Field(pattern=r"^refs(/[\w-]+)+$")] = "refs/miyabi"
+    base: Annotated[str, Field(min_length=1)] | None = None
     merge: Literal["manual", "auto"] = "manual"
     engine: EngineConfig = Field(default_factory=EngineConfig)
     budget: BudgetConfig = Field(default_factory=BudgetConfig)

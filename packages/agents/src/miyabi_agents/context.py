@@ -1,16 +1,16 @@
 """What each step is handed: the project, an issue, and that issue's record with its lease held."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 
 from miyabi_agents.project import Project
+from miyabi_agents.records import budget
 from miyabi_agents.records.held import Held, hold
 from miyabi_agents.records.names import record_name, review_name
 from miyabi_agents.records.parts import ProposedSuite
 from miyabi_agents.records.record import Record, ReviewRecord
-from miyabi_contract import Event, Level
+from miyabi_contract import Event, Level, MiyabiError
 from miyabi_gate import Gate
 from miyabi_github import Comment, Issue, PullRequest
 from miyabi_process import Cancel
@@ -18,11 +18,18 @@ from miyabi_process import Cancel
 
 @dataclass
 class IssueContext:
-    """`issue` is as last read, with our own label changes since then applied."""
+    """`issue` is as last read, with our own label changes since then applied.
+
+    `uncharged` names the ledgers that have yet to hear how this issue's calls ended. `inherited` are the keys of
+    the replies that an earlier holder stored, and so may have sent.
+    """
 
     project: Project
     held: Held[Record]
     issue: Issue
+    uncharged: set[str] = field(default_factory=set)
+    inherited: frozenset[str] = frozenset()
+    _comments: dict[int, list[Comment]] = field(default_factory=dict)
 
     @property
     def record(self) -> Record:
@@ -43,9 +50,30 @@ class IssueContext:
         proposed = tuple(suite.config() for suite in self.proposed_suites)
         return replace(self.project.gate(self.held.cancel, self.number), proposed=proposed)
 
-    @cached_property
-    def comments(self) -> list[Comment]:
-        return self.project.forge.comments(self.number)
+    @property
+    def base_branch(self) -> str:
+        return self.record.base or self.project.base_branch
+
+    def base(self) -> str:
+        """The commit at the tip of the branch that the work is for."""
+        return self.project.base(self.base_branch)
+
+    def comments(self, number: int | None = None) -> list[Comment]:
+        """Of the issue, or of its pull request `number`, as they were when first read."""
+        number = number or self.number
+        if number not in self._comments:
+            self._comments[number] = self.project.forge.comments(number)
+        return self._comments[number]
+
+    def forget_comments(self) -> None:
+        self._comments.clear()
+
+    def charge(self) -> None:
+        """What an outage keeps from the ledger goes with the next charge, and meanwhile counts as spent."""
+        for name in sorted(self.uncharged):
+            with suppress(MiyabiError):
+                budget.charge(self.project.store, self.record, name)
+                self.uncharged.remove(name)
 
     def say(self, message: str, event: str = "step", level: Level = "info") -> None:
         self.project.emit(Event(event=event, message=message, issue=self.number, level=level))
@@ -83,4 +111,13 @@ def _lease(
 ) -> Iterator[IssueContext]:
     with hold(project.store, name, blank, cancel or project.cancel) as held:
         held.note(held.doc.leased_at(project.clock.now()))
-        yield IssueContext(project, held, issue)
+        context = IssueContext(
+            project, held, issue, inherited=frozenset(post.key for post in held.doc.talk.outbox)
+        )
+        if held.resumed:
+            context.uncharged.add(budget.day(project.clock.now()))
+        try:
+            yield context
+        finally:
+            if not held.lost:
+                context.charge()

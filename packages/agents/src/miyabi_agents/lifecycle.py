@@ -7,12 +7,14 @@ from miyabi_agents.config import Config
 from miyabi_agents.records.parts import Setback
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.round import Cause, Round
+from miyabi_agents.records.talk import Request
 from miyabi_contract import Code, MiyabiError
-from miyabi_github import Issue, PullRequest
+from miyabi_github import Comment, Issue, PullRequest
 from miyabi_github.labels import values
 
 Action = Literal[
-    "triage", "shelve", "plan", "split", "code", "review", "publish", "answer", "merge", "deploy", "finish", "stop"
+    "triage", "shelve", "plan", "split", "code", "review", "publish", "answer", "merge", "deploy", "finish", "stop",
+    "reply", "move", "adopt",
 ]  # fmt: skip
 NOT_APPROVED = "Not approved for coding"
 
@@ -22,7 +24,9 @@ class Seen:
     """`record` already reflects what people have done since it was stored.
 
     `open` and `abandoned` are among the issues that this one waits for: its dependencies, or its children.
-    `hold` is why an open pull request may not be merged automatically, if there is a reason.
+    `hold` is why an open pull request may not be merged automatically, if there is a reason. `remarks` go with
+    a `cause` that is a review. `pushed` is a person's new commit on our branch. `outdated` means that the pull
+    request's base no longer has the commit that it was judged against. `heard` are the commands just taken in.
     """
 
     issue: Issue
@@ -34,6 +38,11 @@ class Seen:
     abandoned: tuple[int, ...] = ()
     cause: Cause | None = None
     hold: str | None = None
+    remarks: tuple[Request, ...] = ()
+    pushed: str | None = None
+    outdated: bool = False
+    heard: tuple[Comment, ...] = ()
+    deploys: bool = True
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,13 @@ class Wait:
 
 
 def next_step(seen: Seen, config: Config) -> Step | Wait:
+    step = _for_the_work(seen, config)
+    ending = isinstance(step, Step) and step.action in ("deploy", "finish")
+    # A question is answered whatever state the work is in.
+    return Step("reply") if seen.record.talk.next_to_reply and not (seen.paused or ending) else step
+
+
+def _for_the_work(seen: Seen, config: Config) -> Step | Wait:
     record, pull = seen.record, seen.pull
     if record.state == "done":
         ended = "Done" if record.merged else "Closed"
@@ -59,28 +75,29 @@ def next_step(seen: Seen, config: Config) -> Step | Wait:
     if seen.paused:
         return Wait("Paused")
     if pull and pull.state == "merged":
-        automatic = any(environment.automatic for environment in config.deploy.values())
+        # What merges into a release branch is not what the environments follow.
+        automatic = seen.deploys and any(environment.automatic for environment in config.deploy.values())
         if automatic and record.merged and record.stop:
             return Wait(record.stop.message)  # The deployment failed. A stop from before the merge is moot.
         return Step("deploy" if automatic and not record.deployed else "finish")
     if seen.issue.state == "closed":
         return Step("finish") if record.state else Wait("Closed")
     if record.stop:
-        return Wait(record.stop.message)
+        return Step("adopt") if seen.pushed else Wait(record.stop.message)
     if pull and pull.state == "closed":
         return _stop(f"Pull request #{pull.number} was closed without merging")
     if record.analysis is None:
         return Step("triage")
     if not seen.approved:
         return Step("shelve") if record.state == "pending" else Wait(NOT_APPROVED)
-    if record.round:
+    if record.round and (record.plan or record.published):
         return _attempt(record.round, config)
     return _follow(seen, config) if record.published else _prepare(seen)
 
 
 def _prepare(seen: Seen) -> Step | Wait:
     record = seen.record
-    if values(seen.issue.labels, "type") == ["question"]:
+    if values(seen.issue.labels, "type") == ["question"] and not record.talk.instructions:
         return _stop(
             "Questions are left to people", "If it asks for a change, give it another type label and retry."
         )
@@ -99,10 +116,14 @@ def _prepare(seen: Seen) -> Step | Wait:
 
 def _attempt(current: Round, config: Config) -> Step:
     candidate, attempts_left = current.candidate, current.attempts < config.review.attempts
-    if candidate and candidate.verdict is None:
+    if candidate and current.outdated:
+        return Step("move")
+    if candidate and candidate.verdict is None and not candidate.conflicts:
         return Step("review")
     if candidate and candidate.verdict and candidate.passed:
-        mend = candidate.verdict.mendable and attempts_left and current.fallback is None
+        # The engine is not set on a person's work that passes.
+        once = candidate.verdict.mendable and current.fallback is None and not candidate.is_theirs
+        mend = attempts_left and (once or current.witnessed)
         return Step("code" if mend else "publish")
     if attempts_left:
         return Step("code")
@@ -116,9 +137,11 @@ def _follow(seen: Seen, config: Config) -> Step | Wait:
     record = seen.record
     if record.pull is None or record.published is None or record.pull.described != record.published.commit:
         return Step("publish")
-    if record.accepted and seen.pull and _has_other_commits(seen.pull, record):
-        return Step("code")  # It has their commit judged, since an edit withdraws what was accepted.
-    if seen.cause and record.follow_ups >= config.review.follow_ups:
+    if seen.pushed and (seen.outdated or not seen.cause):
+        return Step("adopt")
+    if seen.outdated:
+        return Step("move")
+    if seen.cause and seen.cause.kind != "comment" and record.follow_ups >= config.review.follow_ups:
         return _stop(
             f"The pull request has had its {config.review.follow_ups} follow-ups (review.follow_ups)"
         )
@@ -131,13 +154,7 @@ def _follow(seen: Seen, config: Config) -> Step | Wait:
     )
 
 
-def _has_other_commits(pull: PullRequest, record: Record) -> bool:
-    # Straight after our push the forge may still show the commit that it replaced.
-    assert record.published is not None
-    return pull.head not in (record.published.commit, record.published.replaces, *record.our_commits)
-
-
-_RETRY = "Run `miyabi run N --retry`, or label the issue state:pending."
+_RETRY = "Comment `/miyabi retry`, or run `miyabi run N --retry`."
 
 
 def _stop(message: str, suggestion: str = _RETRY) -> Step:

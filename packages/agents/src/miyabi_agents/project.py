@@ -13,7 +13,7 @@ from miyabi_contract import Code, Event, MiyabiError, Sink, Writes, printable
 from miyabi_contract.secrets import redact
 from miyabi_engines import Engine, Role, open_engine, settings_for
 from miyabi_gate import ChecksConfig, Gate, resolve_checks
-from miyabi_github import Forge, ListLag, User, write_once
+from miyabi_github import Forge, FullForge, ListLag, User, completed, write_once
 from miyabi_process import Cancel, Clock, Git
 from miyabi_workspace import Access, Mirror, Runner, Sandbox, open_mirror, open_runner
 
@@ -40,6 +40,10 @@ class Project:
     writes: Writes
     custom_engine: Engine | None = None
     custom_sandbox: Sandbox | None = None
+
+    @property
+    def full_forge(self) -> FullForge:
+        return completed(self.forge)
 
     @cached_property
     def mirror(self) -> Mirror:
@@ -88,11 +92,13 @@ class Project:
         """Build the shared parts now, before threads would each build their own."""
         _ = self.store, self.runner, self.history
 
-    def engine(self, role: Role, cancel: Cancel | None = None, runner: Runner | None = None) -> Engine:
+    def engine(
+        self, role: Role, cancel: Cancel | None = None, runner: Runner | None = None, candidate: int = 1
+    ) -> Engine:
         if self.custom_engine is not None:
             return self.custom_engine
         runner = replace(runner or self.runner, cancel=cancel or self.cancel)
-        return open_engine(settings_for(self.config.engine, role), runner, self.root)
+        return open_engine(settings_for(self.config.engine, role, candidate), runner, self.root)
 
     def can_ask(self, role: Role) -> bool:
         """False too if no engine is named and none is installed. One that is named but missing is an error."""
@@ -136,12 +142,27 @@ class Project:
         suggestion = f"Run {rerun}; it reads the forge back before it writes again."
         return write_once(create, find, self.list_lag, suggestion=suggestion, intent_stored=True)
 
-    def base(self) -> str:
-        """The commit at the tip of the default branch, fetched."""
-        branch = self.forge.repository().default_branch
+    @property
+    def base_branch(self) -> str:
+        """The one that work is for, unless its issue says otherwise."""
+        return self.config.base or self.forge.repository().default_branch
+
+    def base(self, branch: str | None = None) -> str:
+        """The commit at the tip of `branch`, or else of the base branch, fetched."""
+        branch = branch or self.base_branch
         if commit := self.mirror.head(f"refs/heads/{branch}"):
             return commit
-        raise MiyabiError(Code.NO_COMMITS, f"The branch {branch} has no commits yet")
+        if branch == self.forge.repository().default_branch:
+            raise MiyabiError(Code.NO_COMMITS, f"The branch {branch} has no commits yet")
+        configured = branch == self.config.base
+        raise MiyabiError(
+            Code.INVALID_CONFIG if configured else Code.ISSUE_BLOCKED,
+            f"The base branch {branch} does not exist on the forge",
+            suggestion="Push it, or correct `base` in .miyabi.toml."
+            if configured
+            else "Push it or name another, then run `miyabi run N --retry`.",
+            param="base",
+        )
 
 
 @dataclass(frozen=True)

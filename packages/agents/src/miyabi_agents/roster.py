@@ -11,7 +11,8 @@ from miyabi_agents.records.names import branch_name
 from miyabi_agents.records.parts import Plan
 from miyabi_agents.records.spend import Cost
 from miyabi_agents.runner import PullRef, Worked, work
-from miyabi_agents.steps.review import failure, review_pull_request
+from miyabi_agents.steps.pull_review import review_pull_request
+from miyabi_agents.steps.review import failure
 from miyabi_agents.triage import Analysis
 from miyabi_agents.unattended.auto import AutoSummary
 from miyabi_agents.unattended.backlog import Classified
@@ -49,9 +50,9 @@ class Report:
 _PARTS: dict[str, tuple[tuple[Action, ...], tuple[Action, ...]]] = {
     "issue": (("triage", "shelve"), ()),
     "coordinator": (("plan", "split"), ("triage",)),
-    "codegen": (("code",), ("triage", "plan", "split", "answer")),
-    "review": (("review",), ()),
-    "pr": (("publish", "merge"), ("review",)),
+    "codegen": (("code",), ("triage", "plan", "split", "answer", "reply", "move", "adopt")),
+    "review": (("review",), ("move", "adopt")),
+    "pr": (("publish", "merge"), ("review", "move", "adopt")),
 }
 
 

@@ -1,7 +1,7 @@
 """Loop the lifecycle for one issue. `run`, `agent run` and `auto` all come through `work`."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import get_args
 
 from miyabi_agents import authority
@@ -10,15 +10,29 @@ from miyabi_agents.context import IssueContext, lease_issue
 from miyabi_agents.lifecycle import Action, Seen, Step, Wait, next_step
 from miyabi_agents.observing.observe import observe
 from miyabi_agents.project import Project
+from miyabi_agents.records.contest import Contest
 from miyabi_agents.records.names import branch_name, issue_of, record_name
 from miyabi_agents.records.parts import Setback
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import Cost, total
-from miyabi_agents.steps import acceptance, codegen, coordinator, ending, issue, pr, preflight, review
-from miyabi_agents.views import status
+from miyabi_agents.steps import (
+    acceptance,
+    branch,
+    codegen,
+    conversation,
+    coordinator,
+    ending,
+    issue,
+    merging,
+    pr,
+    preflight,
+    review,
+)
+from miyabi_agents.steps.foresight import foresee
+from miyabi_agents.views import replies, status
 from miyabi_contract import Code, Event, MiyabiError, Model, Plannable, plain
 from miyabi_gate import Verdict
-from miyabi_github import PullRequest
+from miyabi_github import Issue, PullRequest
 from miyabi_github.labels import State
 from miyabi_process import Cancel
 
@@ -32,12 +46,17 @@ _STEPS: dict[Action, Callable[[IssueContext, Seen], None]] = {
     "code": codegen.code,
     "review": review.review,
     "publish": pr.publish,
-    "merge": pr.merge,
+    "merge": merging.merge,
+    "reply": conversation.reply,
+    "move": branch.move,
+    "adopt": codegen.adopt,
     "deploy": ending.deploy,
     "finish": ending.finish,
 }
 # What follows these steps is known even if their writes were held back.
 _FORESEEABLE = ("triage", "shelve", "plan", "answer")
+# Seconds before each further try, once an outage has cut the work off.
+_PATIENCE = (2, 5, 10, 20)
 
 
 class PullRef(Model):
@@ -48,7 +67,10 @@ class PullRef(Model):
 
 
 class RunResult(Plannable):
-    """`steps` were taken, in order. `waiting` is why there was no further one."""
+    """`steps` were taken, in order. `waiting` is why there was no further one.
+
+    `base` is the branch that the work is for. `candidates` is null unless several competed.
+    """
 
     issue: int
     state: State | None
@@ -59,6 +81,8 @@ class RunResult(Plannable):
     waiting: str | None
     children: tuple[int, ...]
     waiting_on: tuple[int, ...]
+    base: str | None = None
+    candidates: Contest | None = None
 
 
 @dataclass(frozen=True)
@@ -87,28 +111,75 @@ def work(
     only: Collection[Action] = ALL,
     until: Collection[Action] = (),
     cancel: Cancel | None = None,
+    base: str | None = None,
 ) -> Worked:
-    """Take the steps that are in `only`, ending early after one that is in `until`."""
+    """Take the steps that are in `only`, ending early after one that is in `until`. `base` names a branch."""
     found = project.forge.issue(number)
     approval = None
     if approve and found.state == "open":
         approval = authority.approve(project, found)
         _check_ready_to_code(project, number)
-    with lease_issue(project, found, cancel) as context:
-        if approval:
-            context.held.note(context.record.approved(approval))
+    if base is not None:
+        _check_base(project, number, base)
+
+    def begin(context: IssueContext) -> None:
+        record = context.record.approved(approval) if approval else context.record
+        record = record.base_asked(base) if base else record
         # A failure is not the issue's fault, so asking again is enough to carry on; a block takes --retry.
         if retry:
-            context.held.note(authority.retried(project, found, context.record))
-        elif approval and context.record.state == "failed":
-            context.held.note(context.record.resumed())
-        taken: list[Action] = []
+            record = authority.retried(project, found, record)
+        elif approval and record.state == "failed":
+            record = record.resumed()
+        context.held.note(record)
+
+    run = _Run(only, until)
+    for pause in _PATIENCE:
         try:
-            return _loop(context, taken, only, until)
-        finally:
-            if taken and not project.writes.dry_run:
-                state, stop = context.record.state or "classified", context.record.stop
-                context.say(f"Now {state}" + (f": {stop.message}" if stop else ""), "finished")
+            return _leased(project, found, cancel, run, begin)
+        except MiyabiError as error:
+            # Taking the lease again is how a crash is recovered from, so it is safe at any point.
+            if not run.begun or error.code not in (Code.NETWORK_ERROR, Code.OUTCOME_UNKNOWN):
+                raise
+            project.emit(
+                Event(event="wait", issue=number, message=f"{error.message}. Trying again in {pause} s")
+            )
+            project.clock.sleep(pause, cancel or project.cancel)
+    return _leased(project, found, cancel, run, begin)
+
+
+@dataclass
+class _Run:
+    """One call of `work`, which outlasts an outage."""
+
+    only: Collection[Action]
+    until: Collection[Action]
+    taken: list[Action] = field(default_factory=list)
+    begun: bool = False
+
+
+def _leased(
+    project: Project, found: Issue, cancel: Cancel | None, run: _Run, begin: Callable[[IssueContext], None]
+) -> Worked:
+    with lease_issue(project, project.forge.issue(found.number) if run.begun else found, cancel) as context:
+        if not run.begun:
+            begin(context)
+            run.begun = True
+        worked = _loop(context, run)
+        if run.taken and not project.writes.dry_run:
+            state, stop = context.record.state or "classified", context.record.stop
+            context.say(f"Now {state}" + (f": {stop.message}" if stop else ""), "finished")
+        return worked
+
+
+def attend(project: Project, number: int, cancel: Cancel | None = None) -> Worked:
+    """`work` for an issue, or obey the commands on a pull request that is no issue's."""
+    try:
+        return work(project, number, cancel=cancel)
+    except MiyabiError as error:
+        if error.code is not Code.ISSUE_NOT_FOUND:
+            raise
+    record = conversation.attend_pull(project, project.forge.pull_request(number))
+    return Worked(_result(record, ["reply"], None, paused=False), record, None)
 
 
 def after_merge(project: Project, number: int) -> None:
@@ -131,9 +202,9 @@ def after_merge(project: Project, number: int) -> None:
 
 def accept_pull_request(project: Project, pull: PullRequest) -> Verdict:
     """Accept its changed expectations and, if it is one of ours, show what follows from that."""
-    verdict = acceptance.accept_expectations(project, pull)
+    verdict = acceptance.accept_expectations(project, pull, authority.writer(project, "accept a change"))
     if (number := issue_of(pull)) and project.store.read(record_name(number), Record):
-        only: list[Action] = ["publish"]
+        only: list[Action] = ["publish", "reply"]
         work(project, number, only=only)
     return verdict
 
@@ -146,41 +217,62 @@ def _check_ready_to_code(project: Project, number: int) -> None:
         project.engine("code")
 
 
-def _loop(
-    context: IssueContext, taken: list[Action], only: Collection[Action], until: Collection[Action]
-) -> Worked:
+def _check_base(project: Project, number: int, name: str) -> None:
+    if name == branch_name(number) or not project.mirror.head(f"refs/heads/{name}"):
+        message = f"The forge has no branch {name} that could be the base"
+        raise MiyabiError(Code.INVALID_FLAG_VALUE, message, suggestion="Push it first.", param="--base")
+    stored = project.store.read(record_name(number), Record)
+    pull = project.forge.pull_request(stored.doc.pull.number) if stored and stored.doc.pull else None
+    if pull and pull.state == "open" and pull.base != name:
+        raise MiyabiError(
+            Code.CONFLICT,
+            f"Pull request #{pull.number} is open into {pull.base}",
+            suggestion="Change its base on the forge, and the work follows. Or close it, and add --retry.",
+            param="--base",
+        )
+
+
+def _loop(context: IssueContext, run: _Run) -> Worked:
     project, checked = context.project, False
     step: Step | Wait | None
     while True:
         seen = _observe(context)
         step = next_step(seen, project.config)
-        if isinstance(step, Wait) or step.action not in (*only, "stop"):
+        if isinstance(step, Wait) or step.action not in (*run.only, "stop"):
             break
         # Once, and before the first engine call, if code is what the calls lead up to.
-        check_first = "code" in only and not checked and _is_before_code(seen, step)
+        check_first = "code" in run.only and not checked and _is_before_code(seen, step)
         checked |= check_first
-        taken.append(step.action)
-        calls_before, going_on = (
-            len(context.record.calls),
-            _take(context, seen, step, check_first=check_first),
-        )
+        run.taken.append(step.action)
+        calls_before = len(context.record.calls)
+        if not _take(context, seen, step, check_first=check_first):
+            run.taken += [] if step.action in run.until else foresee(context, step.action, run.only)
+            step = None
+            break
+        context.charge()
         # A pull request just opened has nothing to follow up yet.
-        published = step.action == "publish" and context.record.round is None
-        if not going_on or step.action in until or (published and project.config.merge == "manual"):
+        published = step.action == "publish" and not (context.record.round or context.record.talk.waiting)
+        if step.action in run.until or (published and project.config.merge == "manual"):
             step = None
             break
         if step.action in ("review", "merge") or len(context.record.calls) > calls_before:
             # Time has passed, in which a person may have paused, closed or edited the issue.
             context.issue = project.forge.issue(context.number)
+        if step.action in ("review", "reply"):
+            context.forget_comments()
+    replies.deliver(context)
     status.show_state(context)
     status.show_comment(context)
     waiting = step.reason if isinstance(step, Wait) else None
-    return Worked(_result(context.record, taken, waiting, paused=seen.paused), context.record, step)
+    return Worked(_result(context.record, run.taken, waiting, paused=seen.paused), context.record, step)
 
 
 def _observe(context: IssueContext) -> Seen:
-    seen = observe(context.project, context.issue, context.record)
-    context.held.note(seen.record)
+    seen = observe(context.project, context.issue, context.record, context.comments)
+    heard = "\n".join(f"Hear {comment.author.login}'s command" for comment in seen.heard)
+    context.held.note(seen.record, heard)
+    replies.acknowledge(context.project, seen.heard)
+    replies.deliver(context)
     return seen
 
 
@@ -195,7 +287,7 @@ def _take(context: IssueContext, seen: Seen, step: Step, *, check_first: bool) -
         closed = seen.pull.number if seen.pull and seen.pull.state == "closed" else None
         ending.stop(context, step.setback, closed_pull=closed)
         return True
-    if step.action in ("plan", "split", "code", "review", "publish"):
+    if step.action in ("plan", "split", "code", "review", "publish", "move"):
         planning = step.action in ("plan", "split")
         context.held.note(context.record.analyzing() if planning else context.record.implementing())
         status.show_state(context)
@@ -217,15 +309,17 @@ def _take(context: IssueContext, seen: Seen, step: Step, *, check_first: bool) -
 
 
 def _result(record: Record, steps: Collection[Action], waiting: str | None, *, paused: bool) -> RunResult:
-    pull, branch = record.pull, branch_name(record.issue)
+    pull, name = record.pull, branch_name(record.issue)
     return RunResult(
         issue=record.issue,
         state="paused" if paused else record.state,
-        pull_request=pull and PullRef(number=pull.number, url=pull.url, branch=branch, draft=pull.draft),
+        pull_request=pull and PullRef(number=pull.number, url=pull.url, branch=name, draft=pull.draft),
         review=record.verdict,
         cost=total(record.calls),
         steps=tuple(steps),
         waiting=waiting,
         children=record.children,
         waiting_on=record.waiting_on,
+        base=record.base,
+        candidates=record.contest,
     )

@@ -14,7 +14,7 @@ from miyabi_cli.flags import given, global_options
 from miyabi_cli.options import resolve_options
 from miyabi_cli.session import Session
 from miyabi_cli.tree import SUMMARIES, Sectioned
-from miyabi_contract import Plannable, Planned, Writes, outline, plain, printable, table
+from miyabi_contract import Code, MiyabiError, Plannable, Planned, Writes, outline, plain, printable, table
 
 Arguments = Mapping[str, Any]
 NUMBER = click.IntRange(1, 2**31 - 1)
@@ -65,7 +65,13 @@ class Command(Sectioned):
         arguments = dict(ctx.params)
         writes = Writes(dry_run=arguments.pop("dry_run", False))
         with Session(ctx.obj, resolve_options(given(ctx), ctx.obj), writes) as session:
-            done: Done | None = self.callback(session, **arguments)
+            try:
+                done: Done | None = self.callback(session, **arguments)
+            except BrokenPipeError as error:
+                if not self.can_write:
+                    raise
+                # A closed pipe is otherwise a success, which work that it cut short is not.
+                raise MiyabiError(Code.INTERRUPTED, "A pipe was closed before the work had ended") from error
             if done is not None:  # None: the command owned the streams, as `mcp` does.
                 self._show(done, session)
         return 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from miyabi_cli.host import Host
@@ -26,7 +27,8 @@ class Progress:
         options = self._options
         if event.level == "debug" and not options.debug:
             return
-        with self._lock:
+        # Work does not end because nobody reads its progress any more.
+        with self._lock, suppress(BrokenPipeError):
             if self.stream_to_stdout and event.level != "debug":
                 options.output.records([event])
             if self._host.events:
@@ -48,8 +50,9 @@ class Progress:
 
     def finish(self, *, succeeded: bool) -> None:
         self.clear()
-        for text in self._held if succeeded else ():
-            self._log(text)
+        with suppress(BrokenPipeError):
+            for text in self._held if succeeded else ():
+                self._log(text)
 
     def _show(self, event: Event) -> None:
         if self._host.stderr.isatty():

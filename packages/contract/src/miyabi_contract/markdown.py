@@ -11,6 +11,12 @@ _CLOSING = re.compile(
 )
 _MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=\w)")
 _MARKUP = re.compile(r"([\\`*_\[\]|~])")
+_FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})([\w+-]*)[^\n]*\n(.*?)(?:^[ \t]*\1[`~]*[ \t]*$|\Z)", re.M | re.S)
+# A span with a pipe could be cut in two by a table.
+_SPAN_OR_MARKUP = re.compile(
+    r"(?<!`)(`[^`|\n]+`)(?!`)|(\[ \](?= |$))|[\\`~\[<&]|(?<![A-Za-z0-9])@(?=\w)", re.M
+)
+_ESCAPES = {"<": "&lt;", "&": "&amp;", "@": f"@{_BREAK}"}
 _MARKER = re.compile(r"^<!-- miyabi:([a-z-]+) ([\w./:-]+) -->\r?$", re.M)
 
 
@@ -37,6 +43,21 @@ def prose(text: str) -> str:
 def inline(text: str) -> str:
     """`prose` on one line, for a list item or a table cell."""
     return prose(one_line(text))
+
+
+def formatted(text: str) -> str:
+    """An engine's Markdown with its headings, lists, emphasis and code. No link, image or HTML comes of it."""
+
+    def outside_fences(part: str) -> str:
+        return _SPAN_OR_MARKUP.sub(
+            lambda found: found[1] or found[2] or _ESCAPES.get(found[0], f"\\{found[0]}"), _defuse(part)
+        ).strip("\n")
+
+    parts, at = [], 0
+    for fence in _FENCED.finditer(text):
+        parts += [outside_fences(text[at : fence.start()]), fenced(fence[3], fence[2] or "text")]
+        at = fence.end()
+    return "\n\n".join(filter(None, [*parts, outside_fences(text[at:])])).strip()
 
 
 def code(text: str) -> str:

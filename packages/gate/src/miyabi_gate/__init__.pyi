@@ -1,8 +1,9 @@
+from .additions import is_unread as is_unread, with_reading as with_reading, with_witness as with_witness
 from .changes.paths import is_protected as is_protected
 from .commands import Check as Check, Checks as Checks, resolve_checks as resolve_checks
 from .context import Gate as Gate
 from .crossing import Tried as Tried, TriedTest as TriedTest, try_tests as try_tests
-from .decision import accept as accept, decide as decide
+from .decision import WITNESS_FAILED as WITNESS_FAILED, accept as accept, decide as decide
 from .judging import judge as judge
 from .local.proving import prove as prove
 from .reports.annotations import (

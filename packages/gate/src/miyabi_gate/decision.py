@@ -18,8 +18,16 @@ _BLOCKING: tuple[RowName, ...] = ("diff", "checks", "reading")
 _DEDUCTIONS = {"blocker": 40, "major": 15, "minor": 2, "note": 0}
 _EACH_ROW_UNPROVEN = 10
 _ALL_ADVICE = 10
-# Another attempt cannot mend these: they wait for the operator or a maintainer.
-NOT_THE_ENGINES = ("no-test-command", "no-tests-ran", "still-red", "inseparable", "expectation-changed")
+WITNESS_FAILED = "witness-failed"
+# The engine is not sent back for these: they wait for the operator or a maintainer.
+NOT_THE_ENGINES = (
+    "no-test-command",
+    "no-tests-ran",
+    "still-red",
+    "inseparable",
+    "expectation-changed",
+    WITNESS_FAILED,
+)
 
 
 class Decision(NamedTuple):
@@ -59,6 +67,11 @@ def decide(claim: Claim | None, rows: Sequence[Row]) -> Decision:
 def conclude(verdict: Verdict, min_score: int) -> Verdict:
     """The verdict with all that follows from its claim, rows and findings."""
     passed, proof, reason = decide(verdict.claim, verdict.rows)
+    witness = next(
+        (item for item in verdict.findings if item.kind == WITNESS_FAILED and unproves(item)), None
+    )
+    if witness and proof != "unproven":
+        proof, reason = "unproven", witness.message
     mendable = any(unproves(item) and item.kind not in NOT_THE_ENGINES for item in verdict.findings)
     points = score(verdict.findings, min_score)
     return verdict.but(passed=passed, proof=proof, reason=reason, score=points, mendable=passed and mendable)

@@ -47,7 +47,7 @@ def judge(gate: Gate, change: Change, read: Callable[[str], Reading] | None) -> 
         rows += ran
         if ran[0].row.status != "failed":
             reading = judge_reading(gate, files, read)
-            verdict = verdict.but(reading=reading.summary and _tidy(gate, reading.summary, 2000))
+            verdict = verdict.but(reading=reading.summary and tidy(gate, reading.summary, 2000))
             rows.append(reading)
     return _finish(gate, change, verdict, rows)
 
@@ -104,9 +104,14 @@ def _finish(gate: Gate, change: Change, verdict: Verdict, results: Sequence[Judg
     bar, reached = gate.config.review.min_score, {result.row.name: result for result in results}
     rows = [(reached.get(name) or unknown(name, "An earlier row stopped the change.")).row for name in ROWS]
     findings = tuple(finding for result in results for finding in result.findings)
-    tidy = tuple(row.but(reason=_tidy(gate, row.reason, _MESSAGE_LENGTH)) for row in rows)
-    verdict = accept(conclude(verdict.but(rows=tidy, findings=findings), bar), change.accepted, bar)
-    ordered = sorted(verdict.findings, key=lambda finding: get_args(Severity).index(finding.severity))
+    shown = tuple(row.but(reason=tidy(gate, row.reason, _MESSAGE_LENGTH)) for row in rows)
+    verdict = accept(conclude(verdict.but(rows=shown, findings=findings), bar), change.accepted, bar)
+    return verdict.but(findings=tidy_findings(gate, verdict.findings))
+
+
+def tidy_findings(gate: Gate, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """The worst first, as many and as long as a record can hold, and without secrets."""
+    ordered = sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
     with_output = [finding for finding in ordered if finding.output][:_OUTPUTS_KEPT]
     kept = [_tidied(gate, finding, finding in with_output) for finding in ordered[:_FINDINGS_KEPT]]
     if rest := ordered[_FINDINGS_KEPT:]:
@@ -114,24 +119,24 @@ def _finish(gate: Gate, change: Change, verdict: Verdict, results: Sequence[Judg
         first = next((item for item in rest if (item.row, item.severity) == ("weakening", "major")), rest[0])
         message = f"{len(rest)} more findings are not shown."
         kept.append(Finding(row=first.row, kind="more", severity=first.severity, message=message))
-    return verdict.but(findings=tuple(kept))
+    return tuple(kept)
 
 
 def _tidied(gate: Gate, finding: Finding, with_output: bool) -> Finding:
     edit = finding.expectation
     return finding.but(
-        message=_tidy(gate, finding.message, _MESSAGE_LENGTH),
-        path=finding.path and _tidy(gate, finding.path, 300),
+        message=tidy(gate, finding.message, _MESSAGE_LENGTH),
+        path=finding.path and tidy(gate, finding.path, 300),
         output=finding.output if with_output else None,
         expectation=edit
         and edit.but(
-            tests=tuple(_tidy(gate, name, 200) for name in edit.tests[:10]),
-            old=_tidy(gate, edit.old, _MESSAGE_LENGTH),
-            new=_tidy(gate, edit.new, _MESSAGE_LENGTH),
+            tests=tuple(tidy(gate, name, 200) for name in edit.tests[:10]),
+            old=tidy(gate, edit.old, _MESSAGE_LENGTH),
+            new=tidy(gate, edit.new, _MESSAGE_LENGTH),
         ),
     )
 
 
-def _tidy(gate: Gate, text: str, length: int) -> str:
+def tidy(gate: Gate, text: str, length: int) -> str:
     safe = redact(text, gate.runner.env).encode(errors="replace").decode()
     return safe if len(safe) <= length else safe[: length - 1] + "…"

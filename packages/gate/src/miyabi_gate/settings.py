@@ -46,6 +46,7 @@ class ReviewConfig(Section):
     protected: list[str] = [".github/**", ".gitea/**", FILE_NAME]
     max_lines: Count = 2000
     follow_ups: Annotated[int, Field(ge=0)] = 5
+    witness: bool = False
     strength_seconds: Annotated[int, Field(ge=0)] = 60
 
 

@@ -50,7 +50,7 @@ def publish(project: Project, revision: str | None) -> tuple[Release, bool]:
             )
         release = release or _checked(project, commit)
         listing, version = earlier.published(release), stored.sha if stored else None
-        if project.store.write(_NAME, listing, version, f"Publish {commit[:12]}", keep=commit):
+        if project.store.write(_NAME, listing, version, f"Publish {commit[:12]}", keep=[commit]):
             return release, True
     raise MiyabiError(Code.CONFLICT, "Other workers kept publishing releases")
 

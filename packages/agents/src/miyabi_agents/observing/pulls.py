@@ -1,59 +1,109 @@
 """What an open pull request of ours needs: another commit, more time, or a merge."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from miyabi_agents.commands import is_call
+from miyabi_agents.lifecycle import Seen
+from miyabi_agents.observing.freshness import freshness
 from miyabi_agents.project import Project
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.round import Cause
+from miyabi_agents.records.talk import Request
 from miyabi_github import Check, PullRequest, Review, without_ours
 
 OUR_STATUS = "miyabi/review"
 # Our own status, and the jobs of our workflow, which a review starts on the pull request's commit.
 _OURS = "miyabi/"
+_BETWEEN_MERGE_TRIES = timedelta(minutes=10)
+_MOST_REMARKS = 30
 
 
-def inspect(project: Project, record: Record, pull: PullRequest) -> tuple[Cause | None, str | None]:
-    """The first unanswered cause for a new commit, and the reason against merging automatically."""
-    peoples = without_ours(project.forge.reviews(pull.number))
-    reviews = [review for review in peoples if project.is_writer(review.author)]
-    checks = [check for check in project.forge.checks(pull.head) if not check.name.startswith(_OURS)]
-    return _cause(record, pull, reviews, checks), _hold(project, record, pull, reviews, checks)
+def inspect(project: Project, seen: Seen, all_reviews: Sequence[Review]) -> Seen:
+    """With the first unanswered cause for a new commit, and the reason against merging automatically."""
+    record, pull, published = seen.record, seen.pull, seen.record.published
+    assert pull is not None
+    reviews = [review for review in without_ours(all_reviews) if project.is_writer(review.author)]
+    checks = ci_checks(project, pull.head)
+    cause, remarks = _cause(record, pull, reviews, checks)
+    pushed = None if record.knows(pull.head) else pull.head
+    outdated = bool(published) and _base_is_lost(project, record, pull)
+    hold = _hold(project, record, pull, reviews, checks) if project.config.merge == "auto" else None
+    return replace(
+        seen,
+        record=record.hold_read(hold),
+        cause=cause,
+        remarks=remarks,
+        hold=hold,
+        pushed=pushed,
+        outdated=outdated,
+    )
+
+
+def ci_checks(project: Project, commit: str) -> list[Check]:
+    return [check for check in project.forge.checks(commit) if not check.name.startswith(_OURS)]
 
 
 def failing_logs(project: Project, commit: str) -> str:
-    failed = [
-        check
-        for check in project.forge.checks(commit)
-        if check.state == "failure" and not check.name.startswith(_OURS)
-    ]
+    failed = [check for check in ci_checks(project, commit) if check.state == "failure"]
     return "\n\n".join(
         f"{check.name} failed:\n{project.forge.check_log(check)[-8000:]}" for check in failed[:5]
     )
 
 
-def _cause(record: Record, pull: PullRequest, reviews: list[Review], checks: list[Check]) -> Cause | None:
+def _base_is_lost(project: Project, record: Record, pull: PullRequest) -> bool:
+    published = record.published
+    assert published is not None
+    if published.onto not in (None, pull.base):
+        return True
+    return freshness(project, published.base, published.commit, pull.base).state == "base-lost"
+
+
+def _cause(
+    record: Record, pull: PullRequest, reviews: list[Review], checks: list[Check]
+) -> tuple[Cause | None, tuple[Request, ...]]:
     # Straight after our push the forge may still show the commit that it replaced.
     if record.published and pull.head == record.published.replaces != record.published.commit:
-        return None
+        return None, ()
     if pull.mergeable is False and f"conflict:{pull.head}" not in record.answered:
-        return Cause(kind="conflict", keys=(f"conflict:{pull.head}",))
-    asking = [
-        review
-        for review in reviews
-        if review.state != "approved"
-        and (review.body.strip() or review.comments)
-        and f"review:{review.id}" not in record.answered
-    ]
-    if asking:
-        keys = tuple(f"review:{review.id}" for review in asking)
-        return Cause(kind="review", keys=keys, text="\n\n".join(map(_transcribe, asking))[:20_000])
+        return Cause(kind="conflict", keys=(f"conflict:{pull.head}",)), ()
+    keys: list[str] = []
+    remarks: list[Request] = []
+    for review in reviews:
+        new = [] if f"review:{review.id}" in record.answered else list(_remarks(review, pull.number))
+        # What does not fit waits for the next follow-up.
+        if new and len(remarks) < _MOST_REMARKS:
+            keys.append(f"review:{review.id}")
+            remarks += new
+    if remarks:
+        return Cause(kind="review", keys=tuple(keys)), tuple(remarks)
+    if record.talk.instructions:
+        return Cause(kind="comment", keys=()), ()
     if any(check.state == "failure" for check in checks) and f"ci:{pull.head}" not in record.answered:
-        return Cause(kind="ci", keys=(f"ci:{pull.head}",))
-    return None
+        return Cause(kind="ci", keys=(f"ci:{pull.head}",)), ()
+    return None, ()
+
+
+def _remarks(review: Review, number: int) -> Iterator[Request]:
+    """What a review asks for. A line comment that is a command is heard as one instead."""
+    said = Request(
+        key=f"review:{review.id}", kind="instruction", by=review.author.login, text="", number=number
+    )
+    if review.body.strip() and (review.state != "approved" or is_call(review.body)):
+        yield said.but(text=review.body[:20_000])
+    for index, note in enumerate(review.comments if review.state != "approved" else ()):
+        if not (is_call(note.body) and note.id is not None):
+            place = f"{note.path}:{note.line or ''}".rstrip(":")
+            yield said.but(
+                key=f"{said.key}/{index}", text=note.body[:5000], line_comment=note.id, place=place
+            )
 
 
 def _hold(
     project: Project, record: Record, pull: PullRequest, reviews: list[Review], checks: list[Check]
 ) -> str | None:
-    published = record.published
+    published, tried = record.published, record.merge_try
     standing = {review.author.login: review.state for review in reviews if review.state != "commented"}
     reasons = (
         (project.forge.kind == "local", "the local forge merges only on `miyabi pr merge`"),
@@ -68,9 +118,9 @@ def _hold(
         (any(check.state != "success" for check in checks), "its CI is not green"),
         (pull.mergeable is not True, "the forge has not found it mergeable"),
     )
-    return next((reason for applies, reason in reasons if applies), None)
-
-
-def _transcribe(review: Review) -> str:
-    places = [f"{note.path}:{note.line or ''} {note.body}" for note in review.comments]
-    return "\n".join([f"{review.author.login} wrote: {review.body}", *places])
+    if hold := next(
+        (reason for applies, reason in reasons if applies), None
+    ) or project.full_forge.merge_hold(pull):
+        return hold
+    resting = tried and tried.commit == pull.head and project.clock.now() < tried.at + _BETWEEN_MERGE_TRIES
+    return tried.reason if tried and resting else None

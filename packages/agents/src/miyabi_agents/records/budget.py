@@ -10,6 +10,7 @@ from typing import Self
 from miyabi_agents.config import BudgetConfig
 from miyabi_agents.records.document import Document
 from miyabi_agents.records.lease import Lease
+from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import Call, Cost, total
 from miyabi_agents.records.store import Store
 from miyabi_contract import Code, MiyabiError, Timestamp, iso
@@ -28,11 +29,17 @@ class Ledger(Document):
     def call_begun(self, call: Call, lease: Lease) -> Self:
         return self._with(calls=(*self.calls, call), running={**self.running, call.id: lease})
 
-    def call_ended(self, call: Call) -> Self:
-        return self._with(
-            calls=tuple(call if entry.id == call.id else entry for entry in self.calls),
-            running={key: lease for key, lease in self.running.items() if key != call.id},
-        )
+    def reconciled(self, record: Record, name: str) -> Self:
+        """With the issue's calls of the day `name` as its record has them.
+
+        Only the issue's holder does this, between calls, so a running one that the record lacks never began.
+        """
+        recorded = {call.id: call for call in record.calls if day(call.at) == name}
+        ours = {call.id for call in self.calls if call.issue == record.issue}
+        never_begun = (ours & self.running.keys()) - recorded.keys()
+        entered = {call.id: call for call in self.calls if call.id not in never_begun} | recorded
+        running = {key: lease for key, lease in self.running.items() if key not in ours}
+        return self._with(calls=tuple(entered.values()), running=running)
 
     def engine_limited(self, engine: str, until: datetime) -> Self:
         return self._with(resting={**self.resting, engine: until})
@@ -51,27 +58,47 @@ def spent_today(store: Store) -> Cost:
     return total(stored.doc.calls if stored else ())
 
 
-def reserve(store: Store, limits: BudgetConfig, call: Call, earlier: Sequence[Call], lease: Lease) -> Call:
-    """Enter `call`, its reservation cut to what is left. `earlier` are the calls of its root's family."""
+def reserve(
+    store: Store,
+    limits: BudgetConfig,
+    calls: Sequence[Call],
+    record: Record,
+    family: Sequence[Call],
+    lease: Lease,
+) -> list[Call]:
+    """Enter `calls`, which share what is left, less those whose engine is at its limit.
 
-    def enter(ledger: Ledger | None) -> Ledger:
-        ledger = ledger or Ledger()
-        if (until := ledger.resting.get(call.engine)) and until > call.at:
+    `family` are the calls of the other issues that have the same budget.
+    """
+    name, now, ids = day(calls[0].at), calls[0].at, {call.id for call in calls}
+
+    def enter(stored: Ledger | None) -> Ledger:
+        ledger = (stored or Ledger()).reconciled(record, name)
+        awake = [call for call in calls if ledger.resting.get(call.engine, now) <= now]
+        if not awake:
+            until, engine = min((ledger.resting[call.engine], call.engine) for call in calls)
             raise MiyabiError(
                 Code.ENGINE_RATE_LIMITED,
-                f"The engine {call.engine} is at its usage limit until {iso(until)}",
+                f"The engine {engine} is at its usage limit until {iso(until)}",
                 details={"resetAt": iso(until)},
             )
-        return ledger.call_begun(call.but(reserved=_grant(ledger, limits, call, earlier)), lease)
+        awake = awake[: max(limits.calls_per_day - len(ledger.calls), 1)]
+        share = _share(ledger, limits, awake, [*family, *record.calls])
+        for call in awake:
+            ledger = ledger.call_begun(call.but(reserved=min(call.reserved, share)), lease)
+        return ledger
 
-    return store.update(day(call.at), Ledger, enter, f"Reserve for #{call.issue}").doc.calls[-1]
+    written = store.update(name, Ledger, enter, f"Reserve for #{record.issue}")
+    return [call for call in written.doc.calls if call.id in ids]
 
 
-def charge(store: Store, call: Call) -> None:
+def charge(store: Store, record: Record, name: str) -> None:
+    """Bring the ledger `name` up to date with an issue's record."""
+
     def close(ledger: Ledger | None) -> Ledger:
-        return (ledger or Ledger()).call_ended(call)
+        return (ledger or Ledger()).reconciled(record, name)
 
-    store.update(day(call.at), Ledger, close, f"Charge for #{call.issue}")
+    store.update(name, Ledger, close, f"Charge for #{record.issue}")
 
 
 def pause_engine(store: Store, engine: str, until: datetime) -> None:
@@ -85,20 +112,19 @@ def pause_engine(store: Store, engine: str, until: datetime) -> None:
         store.update(name, Ledger, mark, f"Pause {engine}")
 
 
-def _grant(ledger: Ledger, limits: BudgetConfig, call: Call, earlier: Sequence[Call]) -> float:
+def _share(ledger: Ledger, limits: BudgetConfig, calls: Sequence[Call], earlier: Sequence[Call]) -> float:
+    """The most that each of `calls`, which are all for one issue, may reserve."""
+    call = calls[0]
     tomorrow = datetime.combine(call.at.date() + timedelta(days=1), time(), UTC)
     if len(ledger.calls) >= limits.calls_per_day:
         raise _exceeded(
             f"All {limits.calls_per_day} of today's engine calls are used", "calls_per_day", tomorrow
         )
     family = {entry.id: entry for entry in (*earlier, *ledger.calls) if entry.root == call.root}.values()
-    # We hold the issue, so an unfinished call for the same issue is over, whatever its lease says.
     running = [
         entry
         for entry in ledger.calls
-        if entry.issue != call.issue
-        and entry.id in ledger.running
-        and ledger.running[entry.id].holds(call.at)
+        if entry.id in ledger.running and ledger.running[entry.id].holds(call.at)
     ]
     issue_left = limits.per_issue - sum(entry.charged for entry in family)
     day_left = limits.per_day - sum(entry.charged for entry in ledger.calls)
@@ -108,10 +134,10 @@ def _grant(ledger: Ledger, limits: BudgetConfig, call: Call, earlier: Sequence[C
         raise _exceeded(f"#{call.root} has used its budget of ${limits.per_issue:g}", "per_issue")
     if round(day_free, 6) <= 0:
         raise _exceeded(f"Today's budget of ${limits.per_day:g} is used", "per_day", tomorrow)
-    wanted = min(call.reserved, issue_free, day_free)
-    if round(wanted - min(issue_left, day_left), 6) > 0:
+    share = min(issue_free, day_free) / max(sum(one.reserved > 0 for one in calls), 1)
+    if round(sum(min(one.reserved, share) for one in calls) - min(issue_left, day_left), 6) > 0:
         raise ReservedElsewhereError
-    return wanted
+    return share
 
 
 def _exceeded(message: str, limit: str, reset_at: datetime | None = None) -> MiyabiError:

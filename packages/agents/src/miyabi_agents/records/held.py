@@ -6,11 +6,12 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Generic, TypeVar
 
+from miyabi_agents.records import kept
 from miyabi_agents.records.document import Leased
 from miyabi_agents.records.lease import LEASE_SECONDS, Lease, new_lease
 from miyabi_agents.records.store import Store, Stored
 from miyabi_contract import Code, MiyabiError, iso
-from miyabi_process import Cancel, CancelledError
+from miyabi_process import Cancel, CancelledError, GitError
 from miyabi_workspace import RefUpdate
 
 TAKE, RENEW, RELEASE = "Take the lease", "Renew the lease", "Release the lease"
@@ -24,46 +25,69 @@ class Held(Generic[L]):
 
     A thread renews the lease meanwhile, so the lease in a version that is handed in is ignored.
     `cancel` is set when the lease is lost, so that an engine stops spending on another holder's work.
+    `resumed` means that the last holder did not end in good order.
+    Threads that change the document hold `lock` from reading `doc` until they have handed in the next version.
     """
 
     def __init__(self, store: Store, name: str, stored: Stored[L], cancel: Cancel) -> None:
         self._store, self._name, self._stored = store, name, stored
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._noted: list[str] = []
-        self._keep: str | None = None
+        self._keep: tuple[str, ...] = ()
         self.doc = stored.doc
         self.cancel = cancel
         self.lost = False
+        self.resumed = False
 
     def note(self, doc: L, message: str | None = None) -> None:
         """A change that a crash may lose, since it can be made again for free. The next save takes it along."""
-        with self._lock:
+        with self.lock:
             self._noted += [message] if message else []
             self.doc = doc.leased(self.doc.lease)
 
-    def save(self, doc: L, message: str, *, keep: str | None = None) -> None:
-        """`keep` is a commit that `doc` names. If this push fails, both go with the next one."""
-        with self._lock:
-            self._keep = keep or self._keep
-            self.note(doc)
-            if not self.save_together(doc, message, ()):
+    def keep(self, doc: L, message: str | None = None) -> None:
+        """A change that was paid for. It is on this machine's disk at once, and the next save takes it along."""
+        with self.lock:
+            self.note(doc, message)
+            assert self._stored.doc.lease is not None
+            version = kept.Kept(
+                doc=self.doc.model_dump(mode="json"), commits=self._keep, notes=tuple(self._noted)
+            )
+            kept.keep(self._store, self._stored.doc.lease.holder, version)
+
+    def save(self, doc: L, message: str, *, commits: Sequence[str] = ()) -> None:
+        """`commits` are named by `doc`. If this push fails, all go with the next, which may be a later run's."""
+        with self.lock:
+            self._keep = tuple(dict.fromkeys((*self._keep, *commits)))
+            self.keep(doc, message)
+            if not self.save_together(doc, None, ()):
                 raise self._lose()
 
-    def save_together(self, doc: L, message: str, updates: Sequence[RefUpdate]) -> bool:
+    def drop_old_commits(self) -> None:
+        """Make the history let go of the commits that earlier versions named."""
+        with self.lock:
+            rewritten = self._store.without_commits(self._name, self._stored)
+            if rewritten is None:
+                raise self._lose()
+            self._stored = rewritten
+
+    def save_together(self, doc: L, message: str | None, updates: Sequence[RefUpdate]) -> bool:
         """Save and move other refs in one atomic push. False, with nothing changed, if one of those had moved."""
-        with self._lock:
+        with self.lock:
             lease = self.doc.lease and self.doc.lease.renewed(self._store.clock.now())
             return self._write(doc.leased(lease), message, updates)
 
-    def _write(self, doc: L, message: str, updates: Sequence[RefUpdate] = ()) -> bool:
+    def _write(self, doc: L, message: str | None, updates: Sequence[RefUpdate] = ()) -> bool:
         if self.lost:
             raise self._lose()
-        text = "\n".join([*self._noted, message])
+        text = "\n".join([*self._noted, *([message] if message else [])])
         written = self._store.write(
             self._name, doc, self._stored.sha, text, keep=self._keep, together=updates
         )
         if written:
-            self.doc, self._stored, self._noted, self._keep = doc, written, [], None
+            if self._stored.doc.lease:
+                kept.forget(self._store, self._stored.doc.lease.holder)
+            self.doc, self._stored, self._noted, self._keep = doc, written, [], ()
             return True
         current = self._store.read(self._name, type(doc))
         if current is None or not _same_holder(current.doc.lease, self._stored.doc.lease):
@@ -80,7 +104,7 @@ class Held(Generic[L]):
         self._renew()
 
     def _renew(self) -> None:
-        with self._lock:
+        with self.lock:
             lease = self._stored.doc.lease
             if lease and not lease.holds(self._store.clock.now() + timedelta(seconds=LEASE_SECONDS * 2 / 3)):
                 self.save(self.doc, RENEW)
@@ -109,10 +133,7 @@ def hold(
     doc = current.doc if current else blank
     if doc.lease and doc.lease.holds(now):
         raise _busy(store.ref(name), {"expiresAt": iso(doc.lease.expires_at)})
-    taken = store.write(name, doc.leased(new_lease(now)), current.sha if current else None, TAKE)
-    if taken is None:
-        raise _busy(store.ref(name), {})
-    held, done = Held(store, name, taken, cancel.child()), threading.Event()
+    held, done = _take(store, name, doc, current.sha if current else None, cancel), threading.Event()
     keeper = threading.Thread(target=held._keep_fresh, args=[done, check_every], daemon=True)
     keeper.start()
     try:
@@ -124,9 +145,41 @@ def hold(
     finally:
         done.set()
         keeper.join()
-        # A lease that cannot be released expires, and the work's own outcome matters more.
-        with suppress(MiyabiError):
-            held._write(held.doc.leased(None), RELEASE)
+        _release(held)
+
+
+def _take(store: Store, name: str, doc: L, previous: str | None, cancel: Cancel) -> Held[L]:
+    """If the last holder ran here and could not push, its work is taken up."""
+    last, lease = doc.lease, new_lease(store.clock.now())
+    unpushed = kept.kept_by(store, last.holder) if last else None
+    commits, notes = (unpushed.commits, unpushed.notes) if unpushed else ((), ())
+    doc = type(doc).migrated(unpushed.doc) if unpushed else doc
+    try:
+        taken = store.write(name, doc.leased(lease), previous, "\n".join([*notes, TAKE]), keep=commits)
+    except BaseException:
+        lease.give_up()  # The push may have taken effect.
+        raise
+    if taken is None:
+        raise _busy(store.ref(name), {})
+    if last:
+        kept.forget(store, last.holder)
+    held = Held(store, name, taken, cancel.child())
+    held.resumed = last is not None
+    return held
+
+
+def _release(held: Held[L]) -> None:
+    """A lease that cannot be released expires, and the work's own outcome matters more."""
+    lease = held.doc.lease
+    assert lease is not None
+    try:
+        held._write(held.doc.leased(None), RELEASE)
+    except (MiyabiError, GitError, OSError):
+        if held.lost:
+            kept.forget(held._store, lease.holder)
+        else:
+            held.keep(held.doc)
+        lease.give_up()
 
 
 def _same_holder(one: Lease | None, other: Lease | None) -> bool:

@@ -21,3 +21,8 @@ def issue_of(pull: PullRequest) -> int | None:
     """Anyone can give a fork's branch one of our names, so those are never ours."""
     match = re.fullmatch(r"miyabi/issue-([1-9][0-9]{0,8})", pull.branch)
     return int(match[1]) if match and not pull.from_fork else None
+
+
+def kept_ref(issue: int, candidate: int) -> str:
+    """In the mirror alone: it holds an attempt that has not been pushed, or may never be."""
+    return f"refs/kept/issues/{issue}/{candidate}"

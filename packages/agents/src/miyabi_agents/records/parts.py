@@ -1,6 +1,8 @@
 """The values that an issue's record is made of."""
 
+import json
 import re
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from miyabi_contract import Code, MiyabiError, Model, Timestamp
@@ -11,7 +13,7 @@ class Approval(Model):
     """Who allowed code to be written, and for which text."""
 
     by: str
-    via: Literal["run", "label", "parent"]
+    via: Literal["run", "label", "comment", "parent"]
     at: Timestamp
     title: str
     body: str
@@ -36,19 +38,35 @@ class ProposedSuite(Model):
         return SuiteConfig(dir=self.dir, setup=self.setup, test=self.test)
 
 
+def as_toml(suites: Sequence[ProposedSuite]) -> str:
+    """For the user to keep."""
+    # A JSON string is a TOML string too.
+    tables = (
+        [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in suite] for suite in suites
+    )
+    return "\n\n".join("\n".join(["[[checks.suites]]", *lines]) for lines in tables)
+
+
 class Subtask(Model):
     id: str
     title: str
     body: str
     after: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
 
 
 class Plan(Model):
-    """Without `subtasks`, which are in dependency order, the issue is one task."""
+    """Without `subtasks`, which are in dependency order, the issue is one task: `task`, in `files`.
+
+    `basis` is a digest of the base commit and the issue's text from which it was made.
+    """
 
     source: Literal["engine", "single", "parent"]
     summary: str = ""
     subtasks: tuple[Subtask, ...] = ()
+    task: str = ""
+    files: tuple[str, ...] = ()
+    basis: str = ""
 
 
 class Setback(Model):
@@ -74,9 +92,38 @@ class Setback(Model):
 
 
 class Pull(Model):
-    """`described` is the commit whose evidence the pull request shows."""
+    """`described` is the commit whose evidence the pull request shows, and `title` the last one that we gave it."""
 
     number: int
     url: str
     draft: bool
     described: str | None = None
+    title: str | None = None
+
+
+class MergeTry(Model):
+    """Why our last request to merge `commit` did not merge it."""
+
+    commit: str
+    at: Timestamp
+    reason: str
+
+
+class Witness(Model):
+    """A test that was written from the issue alone, as `commit` on `base`. `commit` is None if it is of no use.
+
+    `behaviour` is what it expects, in its author's words. `told` means that the coder has heard them.
+    """
+
+    base: str
+    commit: str | None = None
+    behaviour: str = ""
+    told: bool = False
+
+
+class FirstTry(Model):
+    """Whether an engine's candidate was ready at the issue's first attempt."""
+
+    number: int
+    engine: str
+    ready: bool = False

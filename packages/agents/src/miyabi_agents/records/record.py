@@ -1,13 +1,28 @@
 """The record of one issue, from which a worker anywhere can carry on, and its transitions. No I/O."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Literal, Self
 
+from pydantic import Field
+
+from miyabi_agents.records.account import Description
+from miyabi_agents.records.contest import Contest
 from miyabi_agents.records.document import Leased
-from miyabi_agents.records.parts import Acceptance, Approval, Plan, ProposedSuite, Pull, Setback
-from miyabi_agents.records.round import Candidate, Cause, Round
+from miyabi_agents.records.parts import (
+    Acceptance,
+    Approval,
+    FirstTry,
+    MergeTry,
+    Plan,
+    ProposedSuite,
+    Pull,
+    Setback,
+    Witness,
+)
+from miyabi_agents.records.round import Candidate, Cause, Rival, Round
 from miyabi_agents.records.spend import Call
+from miyabi_agents.records.talk import Talk
 from miyabi_agents.triage import Analysis
 from miyabi_contract import Timestamp
 from miyabi_gate import Verdict
@@ -55,6 +70,20 @@ class Record(Leased):
     # Label events up to these ids have been dealt with.
     last_command: int = 0
     last_trigger: int = 0
+    # The branch that the work is for, and the one that `run --base` asked for.
+    base: str | None = None
+    asked_base: str | None = None
+    # Set by a restart, until the plan and the work have been held against the base as it is now.
+    recheck: bool = False
+    talk: Talk = Field(default_factory=Talk)
+    description: Description = Field(default_factory=Description)
+    # Why the pull request is not merged automatically.
+    hold: str | None = None
+    merge_try: MergeTry | None = None
+    contest: Contest | None = None
+    attempts_made: int = 0
+    first_tries: tuple[FirstTry, ...] = ()
+    witness: Witness | None = None
 
     @property
     def root(self) -> int:
@@ -72,6 +101,30 @@ class Record(Leased):
         candidate = (self.round and self.round.candidate) or self.published
         return candidate.verdict if candidate else None
 
+    @property
+    def shown_verdict(self) -> Verdict | None:
+        """The one that its pull request shows."""
+        return self.published.verdict if self.published else self.reviewed
+
+    @property
+    def accepted_ids(self) -> frozenset[str]:
+        return frozenset(acceptance.id for acceptance in self.accepted)
+
+    @property
+    def seat(self) -> int:
+        """The number of the candidate whose engine carries the work on."""
+        return self.contest.chosen if self.contest else 1
+
+    @property
+    def open_questions(self) -> tuple[str, ...]:
+        return tuple(self.stop.details.get("questions", ())) if self.stop else ()
+
+    def knows(self, head: str) -> bool:
+        """Whether this tip of the issue's branch is ours, or has been looked at."""
+        published = (self.published.commit, self.published.replaces) if self.published else ()
+        built_on = self.round and self.round.candidate and self.round.candidate.replaces
+        return head in (*published, built_on, *self.our_commits) or f"push:{head}" in self.answered
+
     def leased_at(self, now: datetime) -> Self:
         return self._with(visited_at=now)
 
@@ -86,6 +139,25 @@ class Record(Leased):
     def commands_read(self, last_command: int) -> Self:
         return self._with(last_command=last_command)
 
+    def talked(self, talk: Talk) -> Self:
+        return self._with(talk=talk)
+
+    def base_asked(self, branch: str) -> Self:
+        return self._with(asked_base=branch)
+
+    def base_chosen(self, branch: str) -> Self:
+        """Work and a plan that were made for another branch are looked at again."""
+        return self._with(base=branch, recheck=self.recheck or self.base not in (None, branch))
+
+    def rechecked(self, tip: str, basis: str) -> Self:
+        """`basis` is what a plan would have that was made now."""
+        plan, current = self.plan, self.round
+        if plan and plan.source == "engine" and plan.basis != basis and not (self.published or self.children):
+            plan = None
+        if current and current.candidate and current.candidate.base != tip and not self.published:
+            current = current.base_outdated()
+        return self._with(recheck=False, plan=plan, round=current)
+
     def triage_requested(self) -> Self:
         return self._with(state="pending")
 
@@ -96,10 +168,22 @@ class Record(Leased):
         """Fresh attempts for an issue that stopped or was reopened. What it has spent stays spent."""
         record = self
         if self.state == "done" and issue_is_open:
-            record = self.pull_abandoned()._with(plan=None, children=(), merged=False, deployed=False)
+            record = self.pull_abandoned()._with(
+                plan=None, children=(), merged=False, deployed=False, witness=None
+            )
         elif self.stop is None:
             return self
-        return record.resumed()._with(round=record.round and record.round.restarted(), follow_ups=0)
+        return record.resumed()._with(
+            round=record.round and record.round.restarted(), follow_ups=0, recheck=True
+        )
+
+    def doubts_reopened(self) -> Self:
+        """A draft whose checks could tell nothing is judged again, since the settings may have changed."""
+        verdict = self.shown_verdict
+        unknown = verdict and any((row.name, row.status) == ("checks", "unknown") for row in verdict.rows)
+        if self.round or self.state != "reviewing" or not (self.published and unknown):
+            return self
+        return self._with(round=Round(candidate=self.published.continued().unjudged()))
 
     def expectations_accepted(self, new: Iterable[Acceptance], verdict: Verdict) -> Self:
         record = self._with(accepted=(*self.accepted, *new))
@@ -108,7 +192,9 @@ class Record(Leased):
         published, commit = self.published, verdict.commit
         if commit != published.commit:
             # A person's commit on our branch, which a review of the pull request has judged.
-            published = Candidate(commit=commit, parents=(commit,), base=verdict.base, replaces=commit)
+            published = Candidate(
+                commit=commit, parents=(commit,), base=verdict.base, replaces=commit, onto=self.base
+            )
         # The pull request no longer shows the evidence, which has the lifecycle publish it again.
         return record._with(published=published.judged(verdict), pull=self.pull.but(described=None))
 
@@ -132,13 +218,15 @@ class Record(Leased):
         return self._with(proposed_suites=working)
 
     def planned(self, plan: Plan) -> Self:
-        return self._with(plan=plan, state="analyzing" if plan.subtasks else "implementing")
+        if plan.subtasks:
+            return self._with(plan=plan, state="analyzing", round=None)
+        return self._with(plan=plan, state="implementing")
 
     def split_into(self, children: Iterable[int]) -> Self:
         return self._with(children=tuple(children))
 
     def split_from(
-        self, parent: "Record", approval: Approval, after: tuple[int, ...], labels: Iterable[str]
+        self, parent: "Record", approval: Approval, after: tuple[int, ...], labels: Iterable[str], plan: Plan
     ) -> Self:
         return self._with(
             parent=parent.issue,
@@ -147,32 +235,51 @@ class Record(Leased):
             approval=approval,
             analysis=self.analysis or parent.analysis,
             labels_applied=(*self.labels_applied, *labels),
-            plan=Plan(source="parent"),
+            plan=plan,
+            asked_base=parent.base,
         )
 
     # Engine calls, and attempts at a commit.
 
-    def call_begun(self, call: Call) -> Self:
-        return self._with(calls=(*self.calls, call))
-
-    def call_ended(self, call: Call) -> Self:
-        return self._with(calls=tuple(call if entry.id == call.id else entry for entry in self.calls))
+    def calls_entered(self, *calls: Call) -> Self:
+        """New ones, or in the place of those with the same ids."""
+        return self._with(calls=tuple({call.id: call for call in (*self.calls, *calls)}.values()))
 
     def implementing(self) -> Self:
         return self._with(state="reviewing" if self.pull else "implementing")
 
     def follow_up_begun(self, cause: Cause) -> Self:
         answered = (*self.answered, *cause.keys)
-        return self._with(round=Round(cause=cause), answered=answered, follow_ups=self.follow_ups + 1)
+        # The limit is against loops, and a writer's instruction is none.
+        follow_ups = self.follow_ups + (cause.kind != "comment")
+        return self._with(round=Round(cause=cause), answered=answered, follow_ups=follow_ups, hold=None)
+
+    def branch_seen(self, head: str) -> Self:
+        return self if self.knows(head) else self._with(answered=(*self.answered, f"push:{head}"))
+
+    def taken_over(self) -> Self:
+        """A person's push replaces whatever we had in hand."""
+        plan = self.plan or Plan(source="single")
+        return self.resumed().implementing()._with(round=Round(), plan=plan, hold=None)
+
+    def in_round(self, transition: Callable[[Round], Round]) -> Self:
+        return self._with(round=transition(self.current_round))
 
     def follow_up_dropped(self) -> Self:
         return self._with(round=None)
 
-    def attempt_begun(self) -> Self:
-        return self._with(round=self.current_round.attempt_begun())
+    def attempt_begun(self, rivals: Sequence[Rival] = ()) -> Self:
+        first = tuple(FirstTry(number=rival.number, engine=rival.engine) for rival in rivals)
+        return self._with(
+            round=self.current_round.attempt_begun(rivals),
+            attempts_made=self.attempts_made + 1,
+            first_tries=self.first_tries if self.attempts_made or self.published else first,
+        )
 
-    def attempt_withdrawn(self, before: Round | None) -> Self:
-        return self._with(round=before)
+    def attempt_withdrawn(self, before: "Record") -> Self:
+        return self._with(
+            round=before.round, attempts_made=before.attempts_made, first_tries=before.first_tries
+        )
 
     def attempt_failed(self, setback: Setback, feedback: str | None = None) -> Self:
         return self._with(round=self.current_round.attempt_failed(setback, feedback))
@@ -183,17 +290,39 @@ class Record(Leased):
     def candidate_stored(self, candidate: Candidate) -> Self:
         return self._with(round=self.current_round.candidate_stored(candidate))
 
-    def candidate_judged(self, verdict: Verdict, setback: Setback | None, feedback: str) -> Self:
-        return self._with(round=self.current_round.candidate_judged(verdict, setback, feedback))
+    def candidate_judged(
+        self, verdict: Verdict, setback: Setback | None, feedback: str, *, witnessed: bool = False
+    ) -> Self:
+        """`witnessed` means that `feedback` holds what the witness expects."""
+        witness = self.witness.but(told=True) if self.witness and witnessed else self.witness
+        current = self.current_round.candidate_judged(verdict, setback, feedback, witnessed=witnessed)
+        return self._with(round=current, witness=witness)
 
-    def reviewed_alone(self, verdict: Verdict) -> Self:
-        return self._with(reviewed=verdict)
+    def contest_decided(self, contest: Contest) -> Self:
+        return self._with(contest=contest)
+
+    def first_tries_judged(self, ready: Collection[int]) -> Self:
+        """`ready` are the numbers of the latest attempt's candidates that are."""
+        if self.attempts_made != 1 or not self.current_round.rivals:
+            return self
+        return self._with(first_tries=tuple(one.but(ready=one.number in ready) for one in self.first_tries))
+
+    def witness_written(self, witness: Witness) -> Self:
+        return self._with(witness=witness)
+
+    def reviewed_alone(self, verdict: Verdict, key: str | None = None) -> Self:
+        """`key` names the command that asked for it."""
+        return self._with(reviewed=verdict, answered=(*self.answered, key) if key else self.answered)
 
     # The branch and the pull request.
 
-    def pushed(self, candidate: Candidate) -> Self:
+    def pushed(self, candidate: Candidate, titles: tuple[str, ...] = ()) -> Self:
+        """`titles` are those of the commits that this adds to what the pull request describes."""
+        description = self.description.after(candidate.account, titles, first=self.published is None)
         ours = (*self.our_commits, *({candidate.commit} - {candidate.replaces}))
-        record = self._with(published=candidate, round=None, our_commits=ours)
+        record = self._with(published=candidate, round=None, our_commits=ours, description=description)
+        # The same commit may have a new verdict.
+        record = record._with(pull=self.pull and self.pull.but(described=None))
         return record if self.pull else record._intending("pull")
 
     def push_overtaken(self) -> Self:
@@ -201,6 +330,12 @@ class Record(Leased):
 
     def pull_shown(self, pull: Pull) -> Self:
         return self._with(pull=pull, state="reviewing")._carried_out("pull")
+
+    def hold_read(self, hold: str | None) -> Self:
+        return self._with(hold=hold)
+
+    def merge_tried(self, merge_try: MergeTry) -> Self:
+        return self._with(merge_try=merge_try)
 
     def pull_seen_open(self) -> Self:
         return self._with(abandoned_pull=None)
@@ -211,7 +346,16 @@ class Record(Leased):
     def pull_abandoned(self) -> Self:
         """Ready for a new pull request, the old one being over."""
         record = self.pull_seen_closed(self.pull.number) if self.pull else self
-        return record._with(pull=None, published=None, round=None, answered=(), accepted=()).analyzing()
+        return record._with(
+            pull=None,
+            published=None,
+            round=None,
+            answered=(),
+            accepted=(),
+            description=Description(),
+            hold=None,
+            contest=None,
+        ).analyzing()
 
     # Endings.
 
@@ -223,7 +367,7 @@ class Record(Leased):
         return self._with(deployed=True)
 
     def finished(self, *, completed: bool) -> Self:
-        return self._with(state="done", merged=completed, stop=None, round=None, waiting_on=())
+        return self._with(state="done", merged=completed, stop=None, round=None, waiting_on=(), hold=None)
 
     def stopped(self, state: Literal["blocked", "failed"], setback: Setback) -> Self:
         return self._with(state=state, stop=setback)

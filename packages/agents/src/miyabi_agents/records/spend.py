@@ -21,6 +21,7 @@ class Call(Model):
     usd: float | None = None
     input_tokens: int = 0
     output_tokens: int = 0
+    candidate: int = 1
 
     @property
     def charged(self) -> float:
@@ -30,6 +31,12 @@ class Call(Model):
         return self.but(
             settled=True, usd=reply.usd, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens
         )
+
+    def repeats(self, reply: Reply) -> list[Self]:
+        """An entry for each further time that the program was called. The first has the price of all."""
+        usd = None if reply.usd is None else 0
+        again = self.but(reserved=0, settled=True, usd=usd, input_tokens=0, output_tokens=0)
+        return [again.but(id=f"{self.id}-{count}") for count in range(2, reply.calls + 1)]
 
 
 class Cost(Model):

@@ -11,11 +11,12 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
+from fnmatch import fnmatchcase
 from typing import Generic, TypeVar
 
 from miyabi_agents.records.document import Document
-from miyabi_contract import Code, MiyabiError, iso
-from miyabi_process import Cancel, Clock
+from miyabi_contract import Code, MiyabiError, iso, one_line
+from miyabi_process import Cancel, Clock, Git
 from miyabi_workspace import Mirror, RefUpdate
 
 _FILE = "record.json"
@@ -44,13 +45,14 @@ class Store:
     clock: Clock
     # The version last seen under each name, so that an unchanged document costs no second read.
     _seen: dict[str, tuple[str, Document]] = field(default_factory=dict, repr=False)
+    _unreadable: dict[str, MiyabiError] = field(default_factory=dict, repr=False)
     _turns: dict[str, AbstractContextManager[bool]] = field(default_factory=dict, repr=False)
 
     def read(self, name: str, model: type[D]) -> Stored[D] | None:
         return self._load(name, model).get(name)
 
     def read_all(self, folder: str, model: type[D]) -> dict[str, Stored[D]]:
-        """The documents under `folder/`, by their names within it. Those in a newer format are left out."""
+        """The documents under `folder/`, by their names within it. Those that cannot be read are left out."""
         return {
             name.removeprefix(f"{folder}/"): found for name, found in self._load(f"{folder}/*", model).items()
         }
@@ -62,22 +64,17 @@ class Store:
         previous: str | None,
         message: str,
         *,
-        keep: str | None = None,
+        keep: Sequence[str] = (),
         together: Sequence[RefUpdate] = (),
     ) -> Stored[D] | None:
         """Replace version `previous`, or return None if it is no longer the current one.
 
-        The commit `keep` becomes reachable from the document. `together` moves other refs in the same push.
+        The commits `keep` become reachable from the document. `together` moves other refs in the same push.
         """
-        now, identity = iso(self.clock.now()), "miyabi@localhost"
-        git = self.mirror.git.with_env(
-            **{f"GIT_{who}_NAME": "Miyabi" for who in ("AUTHOR", "COMMITTER")},
-            **{f"GIT_{who}_EMAIL": identity for who in ("AUTHOR", "COMMITTER")},
-            **{f"GIT_{who}_DATE": now for who in ("AUTHOR", "COMMITTER")},
-        )
+        git = self.git_at(iso(self.clock.now()))
         blob = git("hash-object", "-w", "--stdin", stdin=doc.model_dump_json(indent=2).encode() + b"\n")
         tree = git("mktree", stdin=f"100644 blob {blob}\t{_FILE}\n".encode())
-        parents = [argument for parent in (previous, keep) if parent for argument in ("-p", parent)]
+        parents = [argument for parent in (previous, *keep) if parent for argument in ("-p", parent)]
         # Pushing the commit that a ref already holds succeeds, so two writers must never make the same one.
         text = f"{message}\n\nNonce: {secrets.token_hex(12)}\n"
         sha = git("commit-tree", "--no-gpg-sign", *parents, tree, stdin=text.encode())
@@ -101,6 +98,27 @@ class Store:
                 Clock().sleep(random.uniform(0, 0.05 * (race + 1)), self.mirror.git.cancel or Cancel())
         raise MiyabiError(Code.CONFLICT, f"Other workers kept changing {self.ref(name)}")
 
+    def without_commits(self, name: str, current: Stored[D]) -> Stored[D] | None:
+        """The same history with first parents only, so that it keeps no commit alive that people have purged."""
+        flags = ("-z", "--first-parent", "--reverse", "--no-show-signature", "--format=%T %cI%n%B")
+        parent: list[str] = []
+        for text in self.mirror.git.paths("log", *flags, current.sha):
+            (tree, at), message = text.partition("\n")[0].split(), text.partition("\n")[2]
+            parent = [
+                "-p",
+                self.git_at(at)("commit-tree", "--no-gpg-sign", *parent, tree, stdin=message.encode()),
+            ]
+        if not self.mirror.push([RefUpdate(self.ref(name), current.sha, parent[1])]):
+            return None
+        return Stored(current.doc, parent[1])
+
+    def unreadable(self, folder: str) -> dict[str, MiyabiError]:
+        """Why the last `read_all` of `folder` left documents out, by their names within it."""
+        found = dict(self._unreadable).items()
+        return {
+            name.removeprefix(f"{folder}/"): error for name, error in found if name.startswith(f"{folder}/")
+        }
+
     def delete(self, name: str, sha: str) -> bool:
         self._seen.pop(name, None)
         return self.mirror.push([RefUpdate(self.ref(name), sha, None)])
@@ -119,23 +137,51 @@ class Store:
     def _load(self, pattern: str, model: type[D]) -> dict[str, Stored[D]]:
         refs = self.mirror.remote_refs(self.ref(pattern))
         shas = {ref.removeprefix(f"{self.prefix}/"): sha for ref, sha in refs.items()}
-        seen, newest = dict(self._seen), model.current_format()
+        seen = dict(self._seen)
+        for name in [name for name in list(self._unreadable) if fnmatchcase(name, pattern)]:
+            self._unreadable.pop(name, None)
         docs = {name: seen[name][1] for name, sha in shas.items() if name in seen and seen[name][0] == sha}
         if unread := [name for name in shas if name not in docs]:
             texts = self._files([shas[name] for name in unread])
             if None in texts:
                 self.mirror.fetch(self.ref(pattern))
                 texts = self._files([shas[name] for name in unread])
-            # One that is still missing was deleted after the listing.
             for name, text in zip(unread, texts, strict=True):
-                raw = json.loads(text) if text is not None else None
-                if raw and raw["format"] <= newest:
-                    docs[name] = model.migrated(raw)
+                # A commit that is still missing was deleted after the listing.
+                if text is None and not self.mirror.has(shas[name]):
+                    continue
+                try:
+                    docs[name] = self._parse(name, text or b"", model)
                     self._seen[name] = (shas[name], docs[name])
-                elif raw and name == pattern:
-                    message = f"{self.ref(name)} has format {raw['format']}; this Miyabi reads {newest}"
-                    raise MiyabiError(Code.UNSUPPORTED_FORMAT, message)
+                except MiyabiError as error:
+                    self._unreadable[name] = error
+                    if name == pattern:
+                        raise
         return {name: Stored(doc, shas[name]) for name, doc in docs.items() if isinstance(doc, model)}
+
+    def _parse(self, name: str, text: bytes, model: type[D]) -> D:
+        try:
+            raw, newest = json.loads(text), model.current_format()
+            if raw["format"] <= newest:
+                return model.migrated(raw)
+        except (ValueError, LookupError, TypeError) as error:
+            raise MiyabiError(
+                Code.INVALID_FILE,
+                f"{self.ref(name)} holds no {_FILE} that can be read: {one_line(str(error))[:200]}",
+                suggestion=f"Push an earlier commit of {self.ref(name)} back, or delete the ref to start afresh.",
+            ) from error
+        message = f"{self.ref(name)} has format {raw['format']}; this Miyabi reads {newest}"
+        raise MiyabiError(Code.UNSUPPORTED_FORMAT, message)
+
+    def git_at(self, moment: str) -> Git:
+        fields = {"NAME": "Miyabi", "EMAIL": "miyabi@localhost", "DATE": moment}
+        return self.mirror.git.with_env(
+            **{
+                f"GIT_{who}_{name}": value
+                for who in ("AUTHOR", "COMMITTER")
+                for name, value in fields.items()
+            }
+        )
 
     def _files(self, commits: list[str]) -> list[bytes | None]:
         return self.mirror.git.objects([f"{sha}:{_FILE}" for sha in commits])

@@ -1,8 +1,8 @@
 """A writer accepts the changed expectations of a pull request, as they stand."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 
-from miyabi_agents import authority
 from miyabi_agents.context import IssueContext, lease_issue, lease_review
 from miyabi_agents.project import Project
 from miyabi_agents.records.names import issue_of, record_name, review_name
@@ -15,17 +15,22 @@ from miyabi_gate import Verdict, accept
 from miyabi_github import PullRequest
 
 
-def accept_expectations(project: Project, pull: PullRequest) -> Verdict:
-    """The verdict on the pull request's head once they are accepted. Repeating it changes nothing more."""
-    login = authority.writer(project, "accept a change")
+def accept_expectations(
+    project: Project, pull: PullRequest, login: str, holding: IssueContext | None = None
+) -> Verdict:
+    """The verdict on the pull request's head once they are accepted. Repeating it changes nothing more.
+
+    `login` is a writer. `holding` is the lease that the caller has on the issue or the pull request, if any.
+    """
     if pull.state != "open":
-        raise MiyabiError(Code.CONFLICT, f"Pull request #{pull.number} is {pull.state}")
+        raise MiyabiError(Code.CONFLICT, f"Pull request #{pull.number} is {pull.state}", param="number")
     name, verdict = next(_verdicts_on_head(project, pull), (None, None))
     if name is None or verdict is None:
         raise MiyabiError(
             Code.CONFLICT,
             f"The gate has not judged {pull.head[:10]}, the last commit of pull request #{pull.number}",
             suggestion=f"Run `miyabi agent run review --pr {pull.number}`, then read what it finds.",
+            param="number",
         )
     if not any(finding.expectation for finding in verdict.findings):
         raise MiyabiError(
@@ -40,19 +45,24 @@ def accept_expectations(project: Project, pull: PullRequest) -> Verdict:
     message = f"{login} accepts {len(new)} changed expectation{'s' * (len(new) != 1)}"
 
     def save(context: IssueContext, its_name: str) -> None:
-        shown = _verdict_of(context.record)
+        shown = context.record.shown_verdict
         if its_name == name and shown != verdict:
             raise MiyabiError(Code.CONFLICT, f"Pull request #{pull.number} was judged again meanwhile")
         if shown != accepted:
             context.held.save(context.record.expectations_accepted(new, accepted), message)
 
+    holds_issue = holding is not None and holding.number != pull.number
     # Only a commit that passed may become the one that an issue has published.
     if accepted.passed and (issue := _issue_published_in(project, pull)):
-        with lease_issue(project, project.forge.issue(issue)) as context:
+        with (
+            nullcontext(holding)
+            if holding and holds_issue
+            else lease_issue(project, project.forge.issue(issue)) as context
+        ):
             save(context, record_name(issue))
     if project.store.read(review_name(pull.number), ReviewRecord):
         project.mirror.head(project.forge.head_ref(pull))  # It may have been judged on another machine.
-        with lease_review(project, pull) as context:
+        with nullcontext(holding) if holding and not holds_issue else lease_review(project, pull) as context:
             save(context, review_name(pull.number))
             report_status(context, accepted, pull.url)
             show_review(context, accepted, tried_before=True)
@@ -72,9 +82,5 @@ def _verdicts_on_head(project: Project, pull: PullRequest) -> Iterator[tuple[str
     kinds = {**({record_name(issue): Record} if issue else {}), review_name(pull.number): ReviewRecord}
     for name, kind in kinds.items():
         stored = project.store.read(name, kind)
-        if (verdict := stored and _verdict_of(stored.doc)) and verdict.commit == pull.head:
+        if (verdict := stored and stored.doc.shown_verdict) and verdict.commit == pull.head:
             yield name, verdict
-
-
-def _verdict_of(record: Record) -> Verdict | None:
-    return record.published.verdict if record.published else record.reviewed

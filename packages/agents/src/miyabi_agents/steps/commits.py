@@ -3,34 +3,67 @@
 import re
 from collections.abc import Sequence
 from email.utils import parseaddr
+from textwrap import shorten
 
+from miyabi_agents.context import IssueContext
 from miyabi_agents.project import Project
+from miyabi_agents.records.account import FileStat
 from miyabi_agents.records.record import Record
-from miyabi_contract import iso, markdown, one_line
+from miyabi_agents.records.round import Attempt, Candidate
+from miyabi_agents.steps.titles import subject
+from miyabi_contract import iso
 from miyabi_process import Git
 
-_CONVENTIONAL = {"bug": "fix", "feature": "feat", "docs": "docs", "refactor": "refactor", "test": "test"}
-_SUBJECTS = {
-    "conflict": "Merge the base branch",
-    "review": "Answer the review",
-    "ci": "Mend the failing CI",
-}
+_FILES_KEPT = 200
 
 
-def title(project: Project, record: Record) -> str:
-    """Of the first commit and of the pull request."""
-    text = record.approval.title if record.approval else ""
-    kind = _CONVENTIONAL.get(record.analysis.type if record.analysis else "", "chore")
-    return _formatted(project, record, kind, re.sub(rf"^{kind}:\s*", "", text, flags=re.I))
+def title(project: Project, record: Record, text: str = "") -> str:
+    """Of a commit or a pull request. Without `text` it is made from the issue's."""
+    text = text or (record.approval.title if record.approval else "")
+    kind = record.analysis.type if record.analysis else None
+    return subject(project.config.commit.title, kind, record.issue, text)
 
 
-def commit(project: Project, record: Record, tree: str, parents: Sequence[str]) -> str:
+def plain_title(record: Record) -> str:
+    """For a follow-up whose engine gave none."""
+    cause, requests = record.current_round.cause, record.talk.instructions
+    if cause is None:
+        return ""
+    if cause.kind in ("review", "comment") and requests:
+        asked = re.split(r"(?<=[.!?])\s|\n", requests[0].text.strip())[0]
+        return shorten(asked.rstrip(".!?"), 65, placeholder="…")
+    return {"conflict": f"Merge {record.base}", "ci": "Mend the failing CI"}.get(
+        cause.kind, "Answer the review"
+    )
+
+
+def attempt_of(context: IssueContext, candidate: Candidate) -> Attempt:
+    files = files_of(context.project.mirror.git, candidate.base, candidate.commit)[:_FILES_KEPT]
+    # A refused attempt may have a secret for a file's name.
+    files = tuple(file.but(path=context.project.scrubbed(file.path)) for file in files)
+    said = "\n\n".join(filter(None, [candidate.summary, candidate.account.description]))
+    return Attempt(commit=candidate.commit, files=files, said=said)
+
+
+def files_of(git: Git, base: str, commit: str) -> tuple[FileStat, ...]:
+    rows = (
+        row.split("\t", 2) for row in git.sealed().paths("diff-tree", "-r", "-z", "--numstat", base, commit)
+    )
+    return tuple(
+        FileStat(
+            path=path.encode(errors="replace").decode(),
+            added=int(added.replace("-", "0")),
+            removed=int(removed.replace("-", "0")),
+        )
+        for added, removed, path in rows
+    )
+
+
+def commit(project: Project, record: Record, tree: str, parents: Sequence[str], text: str) -> str:
     settings, conventions = _identity_settings(project), project.config.commit
     committer = settings.get("user.name", "Miyabi"), settings.get("user.email", "miyabi@localhost")
     author = parseaddr(conventions.author) if conventions.author else committer
-    cause = record.round and record.round.cause
-    subject = _formatted(project, record, "fix", _SUBJECTS[cause.kind]) if cause else title(project, record)
-    message = f"{subject}\n\nRefs #{record.issue}\n"
+    message = f"{title(project, record, text)}\n\nRefs #{record.issue}\n"
     if conventions.sign_off:
         message += f"\nSigned-off-by: {author[0]} <{author[1]}>\n"
     now = iso(project.clock.now())
@@ -47,11 +80,6 @@ def commit(project: Project, record: Record, tree: str, parents: Sequence[str]) 
         *(part for sha in parents for part in ("-p", sha)),
     ]
     return git("commit-tree", *flags, tree, stdin=message.encode())
-
-
-def _formatted(project: Project, record: Record, kind: str, text: str) -> str:
-    fields = {"type": kind, "title": markdown.plain(one_line(text))[:200], "number": str(record.issue)}
-    return re.sub(r"\{(type|title|number)\}", lambda match: fields[match[1]], project.config.commit.title)
 
 
 def _identity_settings(project: Project) -> dict[str, str]:

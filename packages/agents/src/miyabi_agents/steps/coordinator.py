@@ -9,18 +9,21 @@ from miyabi_agents import calls
 from miyabi_agents.context import IssueContext
 from miyabi_agents.intake.filing import Draft, file_issues
 from miyabi_agents.lifecycle import Seen
+from miyabi_agents.observing.observe import plan_basis
 from miyabi_agents.prompts import render
 from miyabi_agents.records.held import hold
 from miyabi_agents.records.names import record_name
 from miyabi_agents.records.parts import Approval, Plan, Subtask
 from miyabi_agents.records.record import Record
-from miyabi_agents.steps.briefing import brief
+from miyabi_agents.records.talk import Questions
+from miyabi_agents.steps.briefing import brief, images
 from miyabi_contract import Code, MiyabiError, markdown, one_line
 from miyabi_gate import is_protected
 from miyabi_workspace import scratch_workspace
 
 MOST_TASKS = 8
 LONGEST_CHAIN = 5
+_MOST_FILES = 50
 
 
 class ProposedTask(BaseModel):
@@ -68,11 +71,11 @@ def plan(context: IssueContext, seen: Seen) -> None:
     else:
         context.say("Planning")
         protected = ", ".join(project.config.review.protected) or "(none)"
-        prompt = render(
-            "plan", issue=brief(context), protected=protected, most=MOST_TASKS, chain=LONGEST_CHAIN
-        )
-        with scratch_workspace(project.mirror, project.base(), project.workspaces) as workspace:
-            made = _accept(context, calls.ask(context, "plan", prompt, workspace.path, Proposal))
+        text, base = brief(context), context.base()
+        prompt = render("plan", issue=text, protected=protected, most=MOST_TASKS, chain=LONGEST_CHAIN)
+        with scratch_workspace(project.mirror, base, project.workspaces) as workspace:
+            proposal = calls.ask(context, "plan", prompt, workspace.path, Proposal, images(context, text))
+        made = _accept(context, proposal).but(basis=plan_basis(context.record, base))
     message = f"Plan {len(made.subtasks)} sub-issues" if made.subtasks else "Plan one task"
     keep = context.held.save if made.source == "engine" else context.held.note
     keep(context.record.planned(made), message)
@@ -99,20 +102,33 @@ def split(context: IssueContext, seen: Seen) -> None:
         approval = Approval(
             by=record.approval.by, via="parent", at=project.clock.now(), title=draft.title, body=draft.body
         )
-        _adopt(context, number, approval, after, labels)
+        _adopt(
+            context,
+            number,
+            approval,
+            after,
+            labels,
+            Plan(source="parent", summary=record.plan.summary, files=task.files),
+        )
         if not project.writes.dry_run:
             project.forge.add_sub_issue(context.number, number)
     context.held.save(context.record.split_into(numbers.values()), "File the sub-issues")
 
 
 def _adopt(
-    context: IssueContext, number: int, approval: Approval, after: tuple[int, ...], labels: list[str]
+    context: IssueContext,
+    number: int,
+    approval: Approval,
+    after: tuple[int, ...],
+    labels: list[str],
+    its_plan: Plan,
 ) -> None:
     """Under the child's lease: another worker may have met the new issue first, and triaged it."""
     with hold(context.project.store, record_name(number), Record(issue=number), context.held.cancel) as held:
         if held.doc.parent is None:
             held.save(
-                held.doc.split_from(context.record, approval, after, labels), f"Split from #{context.number}"
+                held.doc.split_from(context.record, approval, after, labels, its_plan),
+                f"Split from #{context.number}",
             )
 
 
@@ -121,10 +137,14 @@ def _accept(context: IssueContext, proposal: Proposal) -> Plan:
     if questions := [
         one_line(clean(question))[:500] for question in proposal.questions[:10] if question.strip()
     ]:
+        asked = Questions(
+            after=max((comment.id for comment in context.comments()), default=0), texts=tuple(questions)
+        )
+        context.held.note(context.record.talked(context.record.talk.asked(asked)))
         raise MiyabiError(
             Code.ISSUE_BLOCKED,
             "The issue leaves questions open, so no code has been written",
-            suggestion="Answer them in a comment, then run `miyabi run N --retry`.",
+            suggestion="Answer in a comment on the issue; `miyabi auto` or `miyabi run N` then goes on.",
             details={"questions": questions},
         )
     files = {path.removeprefix("./") for task in proposal.tasks for path in task.files}
@@ -136,7 +156,11 @@ def _accept(context: IssueContext, proposal: Proposal) -> Plan:
             details={"protected": protected},
         )
     if len(proposal.tasks) < 2:
-        return Plan(source="engine", summary=clean(proposal.summary)[:4000])
+        task = "\n\n".join(f"{one.title}\n\n{one.body}".strip() for one in proposal.tasks)
+        named = tuple(clean(path)[:300] for path in sorted(files)[:_MOST_FILES])
+        return Plan(
+            source="engine", summary=clean(proposal.summary)[:4000], task=clean(task)[:20_000], files=named
+        )
     depths = proposal.depths()
     ordered = sorted(proposal.tasks, key=lambda task: depths[task.id])
     # Our own ids, unique to this plan: they go into markers, and a reopened issue may be planned again.
@@ -147,6 +171,7 @@ def _accept(context: IssueContext, proposal: Proposal) -> Plan:
             title=one_line(clean(task.title))[:200],
             body=clean(task.body).strip()[:20_000],
             after=tuple(dict.fromkeys(ids[other] for other in task.depends_on)),
+            files=tuple(clean(path)[:300] for path in task.files[:_MOST_FILES]),
         )
         for task in ordered
     )

@@ -5,7 +5,9 @@ from typing import Literal
 from miyabi_agents.context import IssueContext
 from miyabi_agents.deploy import deploy_merge
 from miyabi_agents.lifecycle import Seen
+from miyabi_agents.records.names import kept_ref
 from miyabi_agents.records.parts import Setback
+from miyabi_agents.views import replies
 from miyabi_contract import Code, MiyabiError
 
 # Errors that stop an issue although they are not its fault.
@@ -39,10 +41,13 @@ def finish(context: IssueContext, seen: Seen) -> None:
     context.held.save(
         context.record.finished(completed=completed), "Done" if completed else "The issue was closed"
     )
+    unwanted = {f"delete {kept_ref(context.number, call.candidate)}\n" for call in context.record.calls}
+    context.project.mirror.git("update-ref", "--stdin", stdin="".join(unwanted).encode())
 
 
 def stop(context: IssueContext, setback: Setback, *, closed_pull: int | None = None) -> None:
     state: Literal["blocked", "failed"] = "failed" if setback.error().code in FAILURES else "blocked"
     if closed_pull:
         context.held.note(context.record.pull_seen_closed(closed_pull))
-    context.held.save(context.record.stopped(state, setback), f"{state.capitalize()}: {setback.code}")
+    record = replies.after_a_stop(context.record, setback)
+    context.held.save(record.stopped(state, setback), f"{state.capitalize()}: {setback.code}")

@@ -1,7 +1,5 @@
 """Run the base's set-up and checks before any code is paid for. If they fail, ask an engine for commands."""
 
-import json
-from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import BaseModel, field_validator
@@ -9,7 +7,8 @@ from pydantic import BaseModel, field_validator
 from miyabi_agents import calls
 from miyabi_agents.context import IssueContext
 from miyabi_agents.prompts import quoted, render
-from miyabi_agents.records.parts import ProposedSuite
+from miyabi_agents.records.names import branch_name
+from miyabi_agents.records.parts import ProposedSuite, as_toml
 from miyabi_contract import Code, Planned
 from miyabi_contract.settings import FILE_NAME
 from miyabi_engines import EngineError
@@ -39,9 +38,10 @@ class Suggestion(BaseModel):
 def check_base(context: IssueContext) -> None:
     """Raises `INVALID_CONFIG` if no change could be judged. The base's results are kept for the gate."""
     project = context.project
+    project.mirror.check_push(branch_name(context.number))
     if not project.writes.allow(Planned(kind="command", summary="the set-up and the checks, on the base")):
         return
-    base = project.base()
+    base = context.base()
     if (trouble := find_trouble(context.gate, base)) is None:
         return
     if context.record.proposed_suites is None and not project.has_own_checks and project.can_ask("setup"):
@@ -50,15 +50,6 @@ def check_base(context: IssueContext) -> None:
         raise trouble.error
     if trouble:
         context.say(trouble.message, "checks", "warning")
-
-
-def as_toml(suites: Sequence[ProposedSuite]) -> str:
-    """For the user to keep."""
-    # A JSON string is a TOML string too.
-    tables = (
-        [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in suite] for suite in suites
-    )
-    return "\n\n".join("\n".join(["[[checks.suites]]", *lines]) for lines in tables)
 
 
 def _try_a_proposal(context: IssueContext, base: str, trouble: Trouble) -> Trouble | None:

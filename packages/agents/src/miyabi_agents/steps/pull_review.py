@@ -1,13 +1,84 @@
-"""Show a verdict as our one review of a pull request."""
+"""Judge anyone's pull request, and show the verdict as our one review of it."""
 
 from collections.abc import Sequence
 
-from miyabi_agents.context import IssueContext
-from miyabi_contract import MiyabiError
-from miyabi_gate import Finding, Verdict, evidence, findings_in_diff, line_comment, next_step
-from miyabi_github import ReviewComment, completed, post_review
+from miyabi_agents.calls import DryRunEndedError
+from miyabi_agents.context import IssueContext, lease_review
+from miyabi_agents.project import Project
+from miyabi_agents.prompts import quoted
+from miyabi_agents.records.names import issue_of, record_name
+from miyabi_agents.records.record import Record
+from miyabi_agents.steps import witness
+from miyabi_agents.steps.review import change_of, checked, read, report_status
+from miyabi_contract import Code, MiyabiError
+from miyabi_gate import (
+    Finding,
+    Verdict,
+    evidence,
+    findings_in_diff,
+    is_unread,
+    line_comment,
+    next_step,
+    summary,
+)
+from miyabi_github import PullRequest, ReviewComment, completed, post_review
 
 _MOST_COMMENTS = 25
+
+
+def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Verdict | None]:
+    """A dry run gives no verdict."""
+    pull = project.forge.pull_request(number)
+    _check_confined(project, pull)
+    with lease_review(project, pull) as context:
+        try:
+            return pull, judge_pull(context, pull)
+        except DryRunEndedError:
+            return pull, None
+
+
+def judge_pull(context: IssueContext, pull: PullRequest, key: str | None = None) -> Verdict:
+    """Judge it, set its commit status and post our review. With the `key` of an earlier time, it is only shown."""
+    project, before = context.project, context.record.reviewed
+    head, target = project.mirror.head(project.forge.head_ref(pull)), project.base(pull.base)
+    if before and key in context.record.answered:
+        verdict = before
+    else:
+        verdict = _verdict(context, pull, head, target)
+        context.held.save(context.record.reviewed_alone(verdict, key), f"Judge {verdict.commit[:10]}")
+    report_status(context, verdict, pull.url)
+    show_review(context, verdict, tried_before=before is not None)
+    return verdict
+
+
+def _check_confined(project: Project, pull: PullRequest) -> None:
+    if pull.from_fork and (reach := project.runner.sandbox.unconfined):
+        raise MiyabiError(
+            Code.SANDBOX_UNAVAILABLE,
+            f"Pull request #{pull.number} comes from a fork, whose code runs only in the sandbox. {reach}",
+            suggestion='Review it on Linux with bubblewrap installed and sandbox.mode not "off".',
+        )
+
+
+def _verdict(context: IssueContext, pull: PullRequest, head: str | None, target: str) -> Verdict:
+    project = context.project
+    _check_confined(project, pull)
+    base = head and project.mirror.git.attempt("merge-base", target, head).out.strip()
+    if not (head and base):
+        message = f"Pull request #{pull.number} has no commits in common with {pull.base}"
+        raise MiyabiError(Code.CONFLICT, message, param="number")
+    text = f"## Pull request #{pull.number}\n\n" + quoted(f"{pull.title}\n\n{pull.body}")
+    verdict = checked(context, change_of(project, context.record, base, head, pull))
+    # Judging one of ours again must not be a way round its witness.
+    issue = issue_of(pull)
+    if (stored := project.store.read(record_name(issue), Record) if issue else None) and stored.doc.approval:
+        verdict = witness.applied(
+            context, stored.doc, verdict, f"{stored.doc.approval.title}\n{stored.doc.approval.body}"
+        )
+    if is_unread(verdict) and project.can_ask("review"):
+        verdict = read(context, verdict, text)
+    context.say(f"Gate: {summary(verdict)}", "verdict")
+    return verdict
 
 
 def show_review(context: IssueContext, verdict: Verdict, *, tried_before: bool) -> None:

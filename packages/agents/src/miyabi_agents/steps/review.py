@@ -1,21 +1,24 @@
-"""The review agent: put a candidate, or anyone's pull request, through the gate."""
+"""The review agent: put the candidates through the gate, and choose among them."""
 
-from collections.abc import Callable
-from pathlib import PurePosixPath
+from functools import partial
+from pathlib import Path, PurePosixPath
 
 from miyabi_agents import authority, calls
-from miyabi_agents.context import IssueContext, lease_review
+from miyabi_agents.context import IssueContext
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing.pulls import OUR_STATUS
 from miyabi_agents.project import Project
 from miyabi_agents.prompts import quoted, render
+from miyabi_agents.records.contest import Contest, choose
 from miyabi_agents.records.names import issue_of, record_name
 from miyabi_agents.records.parts import Setback
 from miyabi_agents.records.record import Record
-from miyabi_agents.steps.briefing import brief
-from miyabi_agents.steps.pull_review import show_review
+from miyabi_agents.records.round import Candidate, Round
+from miyabi_agents.steps import branch, rivals, witness
+from miyabi_agents.steps.briefing import brief, images
+from miyabi_agents.steps.commits import attempt_of
 from miyabi_contract import Code, MiyabiError, Planned
-from miyabi_gate import Change, Reading, Verdict, feedback, judge, summary
+from miyabi_gate import Change, Reading, Verdict, feedback, is_unread, judge, summary, with_reading
 from miyabi_github import Check, PullRequest
 from miyabi_workspace import scratch_workspace
 
@@ -23,60 +26,102 @@ _INSTRUCTIONS = {"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.m
 
 
 def review(context: IssueContext, seen: Seen) -> None:
-    current = context.record.round
-    assert current is not None and current.candidate is not None
-    candidate = current.candidate
+    """Every candidate gets the checks. Only the best is read, and then the next if that fails it."""
+    if not branch.share(context):
+        return
+    current = context.record.current_round
+    offers = current.offers
+    twins = rivals.twins(context.project, offers)
     claim, vouched = authority.claim_of(context.project, context.issue, context.record)
-    change = Change(candidate.base, candidate.commit, claim, vouched, _accepted(context.record))
-    verdict = _judge(context, change, lambda: brief(context))
-    judged = context.record.candidate_judged(
-        verdict,
-        feedback=feedback(verdict) if verdict.mendable or not verdict.passed else "",
-        setback=None if verdict.passed else Setback.of(failure(verdict)),
+    verdicts: dict[int, Verdict] = {}
+    for number, offer in offers.items():
+        if number not in twins:
+            change = Change(offer.base, offer.commit, claim, vouched, context.record.accepted_ids)
+            verdicts[number] = offer.verdict or witness.held_to(context, offer, checked(context, change))
+    contest, chosen = None, next(iter(verdicts))
+    tallies = rivals.cross(context, verdicts)
+    while True:
+        if len(current.rivals) > 1:
+            contest = choose(rivals.standings(context.project, current.rivals, verdicts, twins, tallies))
+            chosen = contest.chosen
+        # A writer's own work needs no engine to vouch for it.
+        if offers[chosen].is_theirs or not (
+            is_unread(verdicts[chosen]) and context.project.can_ask("review")
+        ):
+            break
+        text = brief(context)
+        verdicts[chosen] = verdict = read(context, verdicts[chosen], text, images(context, text))
+        context.held.keep(
+            context.record.in_round(partial(Round.rival_judged, number=chosen, verdict=verdict))
+        )
+    ready = [number for number in offers if verdicts[twins.get(number, number)].ready]
+    _conclude(context, offers[chosen], verdicts[chosen], contest, ready)
+
+
+def _conclude(
+    context: IssueContext, chosen: Candidate, verdict: Verdict, contest: Contest | None, ready: list[int]
+) -> None:
+    record = context.record.first_tries_judged(ready)
+    if contest:
+        context.say(f"Candidate {contest.chosen} is chosen: {contest.reason}", "candidates")
+        record = record.contest_decided(contest)
+    context.say(f"Gate: {summary(verdict)}", "verdict")
+    news = "" if chosen.is_theirs else witness.news(record, verdict)
+    told = [feedback(verdict) if verdict.mendable or not verdict.passed else "", news]
+    if told[0] and (left_out := chosen.account.left_out):
+        told.append(
+            f"These files that you wrote are not in the change, since git ignores them: {', '.join(left_out)}"
+        )
+    last = attempt_of(context, chosen)
+    judged = (
+        record.candidate_stored(chosen)
+        .in_round(lambda current: current.attempt_seen(last))
+        .candidate_judged(
+            verdict,
+            feedback="\n\n".join(filter(None, told)),
+            setback=None if verdict.passed else Setback.of(failure(verdict)),
+            witnessed=bool(news),
+        )
     )
     outcome = verdict.proof if verdict.passed else "failed"
-    context.held.save(judged, f"Judge {candidate.commit[:10]}: {outcome}, score {verdict.score}")
+    context.held.save(judged, f"Judge {chosen.commit[:10]}: {outcome}, score {verdict.score}")
 
 
-def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Verdict | None]:
-    """Judge a pull request, set its commit status and post our review. A dry run gives no verdict."""
-    forge, mirror = project.forge, project.mirror
-    pull = forge.pull_request(number)
-    if pull.from_fork and (reach := project.runner.sandbox.unconfined):
-        raise MiyabiError(
-            Code.SANDBOX_UNAVAILABLE,
-            f"Pull request #{number} comes from a fork, whose code runs only in the sandbox. {reach}",
-            suggestion='Review it on Linux with bubblewrap installed and sandbox.mode not "off".',
+def checked(context: IssueContext, change: Change) -> Verdict:
+    """The verdict of every row that calls no engine."""
+    project = context.project
+    if not project.writes.allow(Planned(kind="command", summary=f"the checks, on {change.candidate[:10]}")):
+        if project.can_ask("review"):
+            calls.plan_call(project, "review", context.number)
+        raise calls.DryRunEndedError
+    return judge(context.gate, change, None)
+
+
+def read(context: IssueContext, verdict: Verdict, asked_for: str, pictures: tuple[Path, ...] = ()) -> Verdict:
+    project = context.project
+
+    def ask(diff: str) -> Reading:
+        # Engines obey instruction files, so a change that touches one is read from the base's checkout.
+        changed = project.mirror.git.paths(
+            "diff-tree", "-r", "-z", "--name-only", verdict.base, verdict.commit
         )
-    head, target = mirror.head(forge.head_ref(pull)), mirror.head(f"refs/heads/{pull.base}")
-    base = head and target and mirror.git.attempt("merge-base", target, head).out.strip()
-    if not (head and base):
-        raise MiyabiError(Code.CONFLICT, f"Pull request #{number} has no commits in common with {pull.base}")
-    with lease_review(project, pull) as context:
-        text = f"## Pull request #{number}\n\n" + quoted(f"{pull.title}\n\n{pull.body}")
-        try:
-            verdict = _judge(context, _change_of(context, pull, base, head), lambda: text)
-        except calls.DryRunEndedError:
-            return pull, None
-        tried_before = context.record.reviewed is not None
-        context.held.save(context.record.reviewed_alone(verdict), f"Judge {head[:10]}")
-        report_status(context, verdict, pull.url)
-        show_review(context, verdict, tried_before=tried_before)
-    return pull, verdict
+        instructs = any(PurePosixPath(path).name in _INSTRUCTIONS for path in changed)
+        prompt = render("review", issue=asked_for, diff=quoted(diff), side="before" if instructs else "after")
+        commit = verdict.base if instructs else verdict.commit
+        with scratch_workspace(project.mirror, commit, project.workspaces) as workspace:
+            return calls.ask(context, "review", prompt, workspace.path, Reading, pictures)
+
+    return with_reading(context.gate, verdict, ask)
 
 
-def _change_of(context: IssueContext, pull: PullRequest, base: str, head: str) -> Change:
+def change_of(project: Project, record: Record, base: str, head: str, pull: PullRequest) -> Change:
     """One of our own pull requests owes what its issue does, and keeps what was accepted there."""
-    project, number = context.project, issue_of(pull)
+    number = issue_of(pull)
     stored = project.store.read(record_name(number), Record) if number else None
     if stored is None:
-        return Change(base, head, accepted=_accepted(context.record))
+        return Change(base, head, accepted=record.accepted_ids)
     claim, vouched = authority.claim_of(project, project.forge.issue(stored.doc.issue), stored.doc)
-    return Change(base, head, claim, vouched, _accepted(context.record) | _accepted(stored.doc))
-
-
-def _accepted(record: Record) -> frozenset[str]:
-    return frozenset(acceptance.id for acceptance in record.accepted)
+    return Change(base, head, claim, vouched, record.accepted_ids | stored.doc.accepted_ids)
 
 
 def report_status(context: IssueContext, verdict: Verdict, url: str) -> None:
@@ -93,30 +138,3 @@ def report_status(context: IssueContext, verdict: Verdict, url: str) -> None:
 
 def failure(verdict: Verdict) -> MiyabiError:
     return MiyabiError(Code.REVIEW_FAILED, f"The gate's verdict is {summary(verdict)}")
-
-
-def _judge(context: IssueContext, change: Change, describe: Callable[[], str]) -> Verdict:
-    project = context.project
-
-    def read(diff: str) -> Reading:
-        context.say("Reading the diff")
-        # Engines obey instruction files, so a change that touches one is read from the base's checkout.
-        changed = project.mirror.git.paths(
-            "diff-tree", "-r", "-z", "--name-only", change.base, change.candidate
-        )
-        instructs = any(PurePosixPath(path).name in _INSTRUCTIONS for path in changed)
-        prompt = render(
-            "review", issue=describe(), diff=quoted(diff), side="before" if instructs else "after"
-        )
-        commit = change.base if instructs else change.candidate
-        with scratch_workspace(project.mirror, commit, project.workspaces) as workspace:
-            return calls.ask(context, "review", prompt, workspace.path, Reading)
-
-    can_read = project.can_ask("review")
-    if not project.writes.allow(Planned(kind="command", summary=f"the checks, on {change.candidate[:10]}")):
-        if can_read:
-            calls.plan_call(project, "review", context.number)
-        raise calls.DryRunEndedError
-    verdict = judge(context.gate, change, read if can_read else None)
-    context.say(f"Gate: {summary(verdict)}", "verdict")
-    return verdict

@@ -6,19 +6,22 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
+from miyabi_agents.observing.hearing import unheard
 from miyabi_agents.project import Project
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import Cost, total
-from miyabi_agents.runner import PullRef, Worked, work
+from miyabi_agents.runner import PullRef, Worked, attend
 from miyabi_agents.unattended.prune import prune
 from miyabi_agents.unattended.schedule import survey
+from miyabi_agents.views.replies import acknowledge
 from miyabi_contract import Code, Error, Event, Kind, MiyabiError, Model, Plannable, describe
 from miyabi_github.labels import State
-from miyabi_process import CancelledError, GitError
+from miyabi_process import Cancel, CancelledError, GitError
 
 Ending = Literal["idle", "duration", "signal"]
 _PRUNE_EVERY, _SCAN_EVERY = timedelta(days=1), timedelta(minutes=10)
 _LONGEST_BACKOFF = 900
+_STOPPED = "A writer said stop"
 # No other issue would fare better, and only a person can mend these.
 _FATAL = (
     Code.AUTH_INVALID_TOKEN,
@@ -64,6 +67,8 @@ class _BacklogRun:
     project: Project
     options: AutoOptions
     running: dict[Future[Worked], int] = field(default_factory=dict)
+    cancels: dict[int, Cancel] = field(default_factory=dict)
+    acknowledged: set[str] = field(default_factory=set)
     queue: list[int] = field(default_factory=list)
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     # For an issue that met a passing error: how often in a row, and when to try again.
@@ -84,9 +89,13 @@ class _BacklogRun:
             overdue = (clock.now() - self.surveyed_at).total_seconds() >= options.interval
             if len(self.running) < options.concurrency and (overdue or not self.queue):
                 self.tick()
+            elif overdue:
+                with suppress(MiyabiError):
+                    self.listen()
             while self.queue and len(self.running) < options.concurrency:
                 number = self.queue.pop(0)
-                self.running[pool.submit(work, self.project, number, cancel=self.cancel)] = number
+                self.cancels[number] = self.cancel.child()
+                self.running[pool.submit(attend, self.project, number, self.cancels[number])] = number
             if self.running:
                 self.collect(wait(self.running, min(options.interval, left), FIRST_COMPLETED).done)
             elif options.once:
@@ -101,16 +110,17 @@ class _BacklogRun:
         self.housekeeping(now)
         # A single pass, or a dry run, gives each issue one chance after an error.
         resting = {number for number, (_, until) in self.backoff.items() if self.options.once or now < until}
+        busy = frozenset({*self.running.values(), *resting})
         try:
-            found = survey(
-                self.project, busy=frozenset({*self.running.values(), *resting}), family=self.options.family
-            )
+            called = [number for number in self.listen() if number not in busy]
+            found = survey(self.project, busy=busy, family=self.options.family)
         except MiyabiError as error:
             if error.kind not in (Kind.NETWORK, Kind.REFUSED) or (self.options.once and not self.outcomes):
                 raise
             self.warn(error)
             return
-        self.queue = [issue.number for issue in found.ready]
+        # A person is waiting for these.
+        self.queue = list(dict.fromkeys([*called, *(issue.number for issue in found.ready)]))
         for cycle in set(found.cycles) - set(self.cycles):
             numbers = ", ".join(f"#{number}" for number in cycle)
             self.project.emit(Event(event="cycle", level="warning", message=f"{numbers} wait for each other"))
@@ -123,6 +133,23 @@ class _BacklogRun:
         self.project.emit(
             Event(event="tick", message=f"{len(self.queue)} ready, {len(self.running)} running", data=counts)
         )
+
+    def listen(self) -> list[int]:
+        """Acknowledge new commands although their issue may be busy, and give the numbers that have one."""
+        waiting = {
+            number: commands
+            for number, commands in unheard(self.project).items()
+            if self.options.family in (None, number)
+        }
+        for number, commands in waiting.items():
+            new = [command for command in commands if command.key not in self.acknowledged]
+            self.acknowledged.update(command.key for command in new)
+            acknowledge(self.project, [command.comment for command in new])
+            if new and self.backoff.get(number, (0,))[0] == 0:
+                self.backoff.pop(number, None)
+            if number in self.cancels and any(command.verb == "stop" for command in new):
+                self.cancels[number].cancel(_STOPPED)
+        return list(waiting)
 
     def housekeeping(self, now: datetime) -> None:
         try:
@@ -140,10 +167,12 @@ class _BacklogRun:
     def collect(self, done: set[Future[Worked]]) -> None:
         for future in done:
             number = self.running.pop(future)
+            cancel = self.cancels.pop(number)
             try:
                 worked = future.result()
             except CancelledError:
-                self.back_off(number, MiyabiError(Code.INTERRUPTED, self.cancel.reason))
+                if cancel.reason != _STOPPED:  # Otherwise its next turn obeys the command.
+                    self.back_off(number, MiyabiError(Code.INTERRUPTED, self.cancel.reason))
             except MiyabiError as error:
                 self.back_off(number, error)
             except Exception as error:

@@ -4,12 +4,18 @@ import hashlib
 from collections.abc import Sequence
 
 from miyabi_agents.context import IssueContext
+from miyabi_agents.records.names import branch_name
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import total
+from miyabi_agents.views.replies import file_list
 from miyabi_contract import markdown
 from miyabi_gate import summary
 from miyabi_github import Comment, Issue, read_back
 from miyabi_github.labels import STATES
+from miyabi_github.reviews import is_ours
+
+_FINDINGS_SHOWN = 3
+_OUTPUT_SHOWN = 2500
 
 
 def label_changes(issue: Issue, record: Record) -> tuple[list[str], list[str]]:
@@ -32,7 +38,7 @@ def is_stale(issue: Issue, record: Record) -> bool:
 
 def comment_is_stale(record: Record) -> bool:
     text = status_comment(record)
-    return text is not None and _digest(text) != record.comment_digest
+    return bool(record.talk.outbox) or (text is not None and _digest(text) != record.comment_digest)
 
 
 def show_state(context: IssueContext) -> None:
@@ -67,22 +73,55 @@ def status_comment(record: Record) -> str | None:
     lines = [markdown.marker("status", record.issue), f"**Miyabi: {state}**", ""]
     if record.stop:
         lines += [markdown.prose(record.stop.message[:3000]), ""]
-        lines += [f"- {markdown.inline(question)}" for question in record.stop.details.get("questions", [])]
-        lines += ["", markdown.plain(record.stop.advice(record.issue)), ""]
-    elif record.approval is None:
+        lines += [f"- {markdown.inline(question)}" for question in record.open_questions]
+        lines += [*[""] * bool(record.open_questions), markdown.plain(record.stop.advice(record.issue)), ""]
+    if record.talk.unvouched and state not in ("done", "closed"):
+        who = ", ".join(map(markdown.inline, record.talk.unvouched))
+        lines += [
+            f"The engine has not seen what {who} wrote. That waits for someone with write access to read it and "
+            "comment `/miyabi use`.",
+            "",
+        ]
+    if record.approval is None:
         lines += [
             "The approval was withdrawn: its label is gone, or someone without write access edited the issue.",
             "",
         ]
     if record.pull:
         lines.append(f"- Pull request: #{record.pull.number}" + " (draft)" * record.pull.draft)
-    if record.verdict:
+    if record.hold and record.state == "reviewing":
+        lines.append(f"- Not merged yet: {markdown.inline(record.hold)}")
+    if record.verdict and not (record.stop and summary(record.verdict) in record.stop.message):
         lines.append(f"- Gate: {markdown.inline(summary(record.verdict))}")
     if record.waiting_on:
         lines.append("- Waiting for " + ", ".join(f"#{number}" for number in record.waiting_on))
     if record.calls:
         lines.append(f"- Cost: {total(record.calls)}")
-    return "\n".join([*lines, *_diagram(record)]).strip()
+    return "\n".join([*lines, *_last_attempt(record), *_diagram(record)]).strip()
+
+
+def _last_attempt(record: Record) -> list[str]:
+    """What a person needs in order to take over."""
+    if not (record.stop and record.round and (last := record.round.last)):
+        return []
+    verdict, parts = record.verdict, ["### The last attempt"]
+    parts += [f"It changes {file_list(last.files)}."] if last.commit else []
+    failing = (
+        [one for one in verdict.findings if one.severity == "blocker"]
+        if verdict and not verdict.passed
+        else []
+    )
+    for finding in failing[:_FINDINGS_SHOWN]:
+        place = f"{markdown.code(finding.path)}: " if finding.path else ""
+        parts += [] if finding.message in record.stop.message else [place + markdown.inline(finding.message)]
+        parts += [markdown.fenced(finding.output[-_OUTPUT_SHOWN:])] if finding.output else []
+    parts += ["The engine said:", markdown.fenced(last.said[:_OUTPUT_SHOWN])] if last.said else []
+    there = " on the machine that made it, since it was never pushed" * bool(record.round.rejected)
+    start = f"run `miyabi issue checkout {record.issue}`{there}, and " * bool(last.commit)
+    parts.append(
+        f"To finish it by hand, {start}push to `{branch_name(record.issue)}`. What you push is judged."
+    )
+    return ["", "\n\n".join(parts)]
 
 
 def _diagram(record: Record) -> list[str]:
@@ -113,19 +152,23 @@ def _node_text(title: str) -> str:
 def _find_or_create(context: IssueContext, text: str) -> Comment:
     project = context.project
 
-    def find() -> Comment | None:
+    def among(comments: Sequence[Comment]) -> Comment | None:
         marked = (
-            found
-            for found in project.forge.comments(context.number)
-            if markdown.markers(found.body, "status")
+            found for found in comments if markdown.markers(found.body, "status") and is_ours(found.body)
         )
         return next((found for found in marked if project.could_be_us(found.author)), None)
+
+    def find() -> Comment | None:
+        return among(project.forge.comments(context.number))
 
     def create() -> Comment:
         context.held.save(context.record.comment_intended(), "Post the status comment")
         return project.forge.create_comment(context.number, text)
 
-    found = read_back(find, project.list_lag) if "comment" in context.record.intents else find()
+    if "comment" in context.record.intents:
+        found = read_back(find, project.list_lag)
+    else:
+        found = find() if context.record.comment else among(context.comments())
     return found or project.create_once(create, find, rerun=f"`miyabi run {context.number}`")
 
 

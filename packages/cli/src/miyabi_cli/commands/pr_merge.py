@@ -1,26 +1,44 @@
+import tempfile
+from pathlib import Path
+
 import click
 
+from miyabi_agents.observing.pulls import OUR_STATUS
 from miyabi_agents.records.names import issue_of
+from miyabi_agents.runner import after_merge
+from miyabi_agents.steps.merging import doubt_about
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.session import Session
 from miyabi_contract import Code, MiyabiError, Plannable
-from miyabi_github import PullRequest, merge_once
+from miyabi_github import PullRequest, completed, merge_once
 
 
 class Merged(Plannable):
-    """`commit` is the merge commit; null in a dry run."""
+    """`commit` is the merge commit; null in a dry run, and while the pull request is `queued` for its merge."""
 
     number: int
     url: str
     merged: bool
     commit: str | None
     issue: int | None
+    queued: bool = False
 
 
-@command("pr merge", result=Merged, writes=True, pretty=lambda done: f"Merged #{done.number}: {done.url}")
+def _pretty(done: Merged) -> str:
+    return (
+        f"#{done.number} is in the merge queue: {done.url}"
+        if done.queued
+        else f"Merged #{done.number}: {done.url}"
+    )
+
+
+@command("pr merge", result=Merged, writes=True, pretty=_pretty)
 @click.argument("number", type=NUMBER)
 def main(session: Session, number: int) -> Done:
-    """Merges the commit that it read, never one pushed meanwhile. A draft needs --yes.
+    """Merges the commit that it read, never one pushed meanwhile. If the base has moved on, the result is judged first.
+
+    A draft, failing CI, an unmet branch rule or a verdict that no longer holds needs --yes. A pull request that
+    would bring in commits that its base has lost is refused.
 
     On the local forge the base branch's checkout is fast-forwarded, unless local changes are in the way.
     Merging again is no error: it finishes whatever the first time left undone.
@@ -29,12 +47,14 @@ def main(session: Session, number: int) -> Done:
     already = pull.state == "merged"
     commit = pull.merge_commit if already else _merge(session, pull)
     issue, dry_run = issue_of(pull), session.writes.dry_run
+    queued = not (already or dry_run or commit) and session.forge.pull_request(number).state != "merged"
+    merged = already or not (dry_run or queued)
     result = Merged(
-        number=number, url=pull.url, merged=already or not dry_run, commit=commit or None, issue=issue
+        number=number, url=pull.url, merged=merged, commit=commit or None, issue=issue, queued=queued
     )
+    if queued:
+        return Done(result, f"Pull request #{number} is in the merge queue")
     if issue and not dry_run and session.found_checkout:
-        from miyabi_agents.runner import after_merge
-
         try:
             after_merge(session.project, issue)
         except MiyabiError as error:
@@ -50,11 +70,17 @@ def _merge(session: Session, pull: PullRequest) -> str | None:
     forge, number = session.forge, pull.number
     if pull.state == "closed":
         raise MiyabiError(Code.CONFLICT, f"Pull request #{number} is closed", suggestion="Reopen it first.")
-    if pull.draft:
+    if reasons := _reasons_against(session, pull):
         session.confirm(
-            f"Pull request #{number} is a draft.",
-            suggestion=f"Read why with `miyabi pr view {number}`, then repeat the command with --yes.",
+            f"Pull request #{number} should not be merged as it is: {'; '.join(reasons)}.",
+            suggestion=f"Read more with `miyabi pr view {number}`, then repeat the command with --yes.",
         )
+    now = forge.pull_request(number)
+    if now.base != pull.base:
+        raise MiyabiError(
+            Code.CONFLICT, f"The base of pull request #{number} was changed to {now.base} meanwhile"
+        )
+    if pull.draft:
         forge.update_pull_request(number, title=pull.title, body=pull.body, draft=False)
     try:
         return merge_once(forge, number, pull.head)
@@ -62,3 +88,48 @@ def _merge(session: Session, pull: PullRequest) -> str | None:
         if pull.draft and error.code is not Code.OUTCOME_UNKNOWN:
             forge.update_pull_request(number, title=pull.title, body=pull.body, draft=True)
         raise
+
+
+def _reasons_against(session: Session, pull: PullRequest) -> list[str]:
+    if pull.mergeable is False:
+        return []  # The forge will refuse it, whatever is answered.
+    checks = session.forge.checks(pull.head)
+    # Our own status is red for every draft.
+    failing = [
+        check.name
+        for check in checks
+        if check.state == "failure" and not (pull.draft and check.name == OUR_STATUS)
+    ]
+    reasons = [
+        "it is a draft" if pull.draft else completed(session.forge).merge_hold(pull),
+        f"its CI fails ({', '.join(failing[:5])})" if failing else None,
+        _doubt(session, pull)
+        if issue_of(pull) or any(check.name == OUR_STATUS for check in checks)
+        else None,
+    ]
+    return [reason.rstrip(".") for reason in reasons if reason]
+
+
+def _doubt(session: Session, pull: PullRequest) -> str | None:
+    inside = session
+    if not session.found_checkout:
+        # The records are read through a mirror, which needs a repository to live in.
+        inside = session.at(
+            Path(session.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="miyabi-")))
+        )
+        inside.git("init", "--quiet", "--template=")
+        inside.forge, inside.config = session.forge, session.config
+    doubt = doubt_about(inside.project, pull, can_judge=inside is session)
+    if doubt and doubt.unjudged:
+        issue = issue_of(pull)
+        again = (
+            f"`miyabi run {issue}` moves the work there"
+            if issue
+            else f"Rebase it, or judge it whole with `miyabi agent run review --pr {pull.number}`"
+        )
+        raise MiyabiError(
+            Code.CONFLICT,
+            f"Pull request #{pull.number} is not merged: {doubt.reason}",
+            suggestion=f"{again}.",
+        )
+    return doubt.reason if doubt else None

@@ -36,13 +36,14 @@ def describe(result: RunResult) -> str:
 @click.option(
     "--approved-only", is_flag=True, help="Do not approve: write code only if a writer already has."
 )
-def main(session: Session, number: int, retry: bool, approved_only: bool) -> Done:
+@click.option("--base", metavar="BRANCH", help="The branch that the work is for.")
+def main(session: Session, number: int, retry: bool, approved_only: bool, base: str | None) -> Done:
     """Triage, plan, code, judge and open a pull request; with one open, answer its CI, reviews and conflicts.
 
     Running it again is safe: it carries on where the last run stopped. Ending blocked is a failure.
     """
     prune_workspaces(session.project)
-    worked = work(session.project, number, approve=not approved_only, retry=retry)
+    worked = work(session.project, number, approve=not approved_only, retry=retry, base=base)
     if error := worked.error():
         raise error
     return Done(worked.result, headline(worked.result))

@@ -1,0 +1,101 @@
+"""The coder's prompt."""
+
+from miyabi_agents import authority
+from miyabi_agents.context import IssueContext
+from miyabi_agents.prompts import quoted, render
+from miyabi_agents.records.round import Candidate
+from miyabi_agents.steps import conventions
+from miyabi_agents.steps.briefing import brief
+from miyabi_gate import Checks, Claim
+
+_RED = (
+    "include a test that runs the changed code, fails without your change and passes with it.\n"
+    "  An existing test that fails now and passes afterwards counts."
+)
+_OWED: dict[Claim | None, str] = {
+    "bug": f"This is a bug, so {_RED}",
+    "feature": f"This is a feature, so {_RED}",
+    "refactor": "This is a refactor: behaviour stays as it is, and no new test is owed.",
+    "dependencies": "This is a change of dependencies. Manifests and lock files owe no new test, so invent none.",
+    None: f"Unless the change is only to docs or tests, {_RED}",
+}
+
+
+def code_prompt(context: IssueContext, start: Candidate, checks: Checks) -> str:
+    config = context.project.config
+    claim, vouched = authority.claim_of(context.project, context.issue, context.record)
+    rules = conventions.contributing(context.project.mirror.git, start.base)
+    sections = [
+        _plan(context),
+        f"## The repository's rules for contributors\n\n{quoted(rules)}" if rules else "",
+        _cause(context, start),
+        _earlier(context),
+    ]
+    return render(
+        "code",
+        issue=brief(context),
+        more="\n\n".join(filter(None, sections)),
+        checks="\n".join(f"- {check}" for check in checks.commands) or "- (none is configured)",
+        owed=_OWED.get(claim if vouched or claim != "refactor" else None, _OWED[None]),
+        protected=", ".join(config.review.protected) or "(none)",
+        max_lines=config.review.max_lines,
+        parts=_parts(context, start),
+    )
+
+
+def _plan(context: IssueContext) -> str:
+    plan = context.record.plan
+    if plan is None or plan.source == "single":
+        return ""
+    files = f"Files that it expects to change: {', '.join(plan.files)}" if plan.files else ""
+    text = "\n\n".join(filter(None, [plan.summary, plan.task and f"Your task: {plan.task}", files]))
+    return f"## Plan\n\n{quoted(text)}" if text else ""
+
+
+def _cause(context: IssueContext, start: Candidate) -> str:
+    cause = context.record.current_round.cause
+    if start.conflicts:
+        return render("answer-conflict", text=quoted("\n".join(start.conflicts)), base=context.base_branch)
+    if cause is None or cause.kind == "conflict":
+        return ""
+    return render(
+        "answer-ci" if cause.kind == "ci" else "answer-requests", text=cause.text and quoted(cause.text)
+    )
+
+
+def _earlier(context: IssueContext) -> str:
+    """It counts the calls, so that no prompt is sent twice however the last one ended."""
+    current, made = context.record.current_round, sum(call.role == "code" for call in context.record.calls)
+    if not made or not (current.attempts or current.feedback or current.candidate or not current.cause):
+        return ""
+    count = f"This issue has had {made} call{'s' * (made != 1)} before this one."
+    return f"## The last attempt\n\n{count} {current.feedback or 'The last one did not finish.'}"
+
+
+def _parts(context: IssueContext, start: Candidate) -> str:
+    record, description = context.record, context.record.description
+    parts = [
+        "<title>what this commit does, as an imperative of at most 65 characters, with no prefix</title>"
+    ]
+    if record.published:
+        parts.append(
+            "<pull-title>a new title for the whole pull request, only if the old one is no longer true</pull-title>"
+        )
+    parts.append(
+        "<description>for a reviewer, in Markdown: what the whole change on this branch does and why, in a few\n"
+        "sentences. Say nothing of test results.</description>"
+    )
+    parts += [
+        f'<reply to="{place}">your reply to request {place}</reply>'
+        for place in range(1, len(record.talk.instructions) + 1)
+    ]
+    after = (
+        [f"The pull request's description so far:\n\n{quoted(description.text)}"] if description.text else []
+    )
+    blank = "" if record.published else conventions.template(context.project.mirror.git, start.base)
+    if template := description.template or blank:
+        parts.append(
+            "<template>the repository's template below, filled in for the whole change. Tick no box.</template>"
+        )
+        after.append(f"The template:\n\n{quoted(template)}")
+    return "\n\n".join(["\n".join(parts), *after])

@@ -1,0 +1,105 @@
+"""Merge only what was judged: automatically, or as far as `pr merge` can tell a person."""
+
+from dataclasses import dataclass, replace
+
+from miyabi_agents.context import IssueContext
+from miyabi_agents.lifecycle import Seen
+from miyabi_agents.observing.freshness import freshness, judge_merge
+from miyabi_agents.project import Project
+from miyabi_agents.records.names import issue_of, record_name, review_name
+from miyabi_agents.records.parts import MergeTry
+from miyabi_agents.records.record import Record, ReviewRecord
+from miyabi_agents.records.round import Cause
+from miyabi_agents.steps.review import change_of
+from miyabi_contract import Code, Kind, MiyabiError, Planned, one_line
+from miyabi_gate import Gate, Verdict, summary
+from miyabi_github import PullRequest, merge_once
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why the verdict does not cover this merge. With `unjudged` it would bring in commits that nobody judged."""
+
+    reason: str
+    unjudged: bool = False
+
+
+def merge(context: IssueContext, seen: Seen) -> None:
+    project, record, pull = context.project, context.record, seen.pull
+    assert pull is not None and record.published is not None and record.published.verdict is not None
+    if doubt := _doubt(project, context.gate, record, record.published.verdict, pull):
+        if doubt.unjudged:
+            return None  # The next observation finds that too, and the work moves.
+        if record.follow_ups >= project.config.review.follow_ups:
+            raise MiyabiError(
+                Code.ISSUE_BLOCKED, f"Pull request #{pull.number} is not merged: {doubt.reason}"
+            )
+        context.say(f"Not merging: {doubt.reason}", "merge", "warning")
+        cause = Cause(kind="conflict", keys=(f"conflict:{pull.head}",))
+        return context.held.save(record.follow_up_begun(cause), "Follow up: the base has moved")
+    # The checks took time, in which people may have changed their minds.
+    if _has_changed(project, pull):
+        return None
+    context.say(f"Merging pull request #{pull.number}")
+    context.held.check()
+    try:
+        if merge_once(project.forge, pull.number, record.published.commit):
+            return None
+        reason = "it was put in the merge queue"
+    except MiyabiError as error:
+        if error.kind not in (Kind.REFUSED, Kind.AUTH) or error.code is Code.OUTCOME_UNKNOWN:
+            raise
+        reason = f"the forge refused: {one_line(error.message)[:300]}"
+    tried = MergeTry(commit=pull.head, at=project.clock.now(), reason=reason)
+    return context.held.note(context.record.merge_tried(tried), f"Ask for the merge: {reason}")
+
+
+def doubt_about(project: Project, pull: PullRequest, *, can_judge: bool) -> Doubt | None:
+    """For any pull request. One that the gate has never judged claims nothing, so there is nothing to doubt."""
+    issue = issue_of(pull)
+    stored = [project.store.read(record_name(issue), Record) if issue else None]
+    stored.append(project.store.read(review_name(pull.number), ReviewRecord))
+    judged = [(one.doc, verdict) for one in stored if one and (verdict := one.doc.shown_verdict)]
+    if not judged:
+        return None
+    record, verdict = next((pair for pair in judged if pair[1].commit == pull.head), judged[0])
+    project.mirror.head(project.forge.head_ref(pull))
+    proposed = tuple(suite.config() for suite in record.proposed_suites or () if not project.has_own_checks)
+    return _doubt(
+        project, replace(project.gate(), proposed=proposed) if can_judge else None, record, verdict, pull
+    )
+
+
+def _doubt(
+    project: Project, gate: Gate | None, record: Record, verdict: Verdict, pull: PullRequest
+) -> Doubt | None:
+    now = freshness(project, verdict.base, pull.head, pull.base)
+    if now.state == "base-lost" and project.mirror.is_ancestor(verdict.base, pull.head):
+        reason = f"it was judged against {verdict.base[:10]}, which {pull.base} does not have"
+        return Doubt(f"{reason}, so it would bring in commits that were never judged", unjudged=True)
+    if verdict.commit != pull.head:
+        return Doubt("its last commit is not the one that the gate judged")
+    if now.state == "fresh" or not verdict.ready:
+        return None
+    moved = f"{pull.base} has moved on"
+    if gate is None:
+        return Doubt(f"{moved}, and the merge can be judged only in a checkout")
+    if pull.from_fork and project.runner.sandbox.unconfined:
+        return Doubt(f"{moved}, and a fork's code is judged only in the sandbox")
+    if not project.writes.allow(
+        Planned(kind="command", summary=f"the checks, on the merge with {pull.base}")
+    ):
+        return None
+    gate.report(f"{moved}; judging what the merge would give")
+    result = judge_merge(project, gate, change_of(project, record, verdict.base, pull.head, pull), now.tip)
+    if result is None or not result.ready:
+        return Doubt(
+            f"{moved}, and " + (f"the merge would be {summary(result)}" if result else "they conflict")
+        )
+    # Each round of checks covers one tip.
+    return None if project.base(pull.base) == now.tip else _doubt(project, gate, record, verdict, pull)
+
+
+def _has_changed(project: Project, pull: PullRequest) -> bool:
+    now = project.forge.pull_request(pull.number)
+    return (now.state, now.base, now.head, now.draft) != (pull.state, pull.base, pull.head, pull.draft)
