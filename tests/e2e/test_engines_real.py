@@ -17,6 +17,8 @@ from miyabi_engines import EngineError, EngineSettings, Task, probe, readable_tr
 from miyabi_process import Cancel, CancelledError
 from support.engines import CLIS, KEY, answer_step, engine_for, failure, pointed_at, runner_for, shell_step
 from support.model import scripted_model
+from support.repos import Repo
+from support.servers import web_server
 
 pytestmark = pytest.mark.e2e
 each_cli = pytest.mark.parametrize("cli", CLIS)
@@ -61,8 +63,9 @@ def workspace(make_repo):
 def real(make_repo, env):
     root = make_repo({"README.md": "A project.\n"}).path
 
-    def open_real(model, cli, *, change=None, mode="required", timeout=120, **options):
+    def open_real(model, cli, *, change=None, mode="required", timeout=120, network="listed", **options):
         table, added = pointed_at(model, cli, env)
+        options.setdefault("sandbox", {"network": network})
         full = env | added | {"GITHUB_TOKEN": FORGE_TOKEN} | (change or {})
         full = {name: value for name, value in full.items() if value is not None}
         return engine_for(root, full, table, mode=mode, timeout=timeout, **options)
@@ -90,7 +93,7 @@ def test_it_edits_with_the_instructions_and_without_hooks_servers_or_the_forge_t
     with scripted_model(
         [shell_step(cli, "python -m pytest --version && echo hello > greeting.txt; env"), DONE]
     ) as model:
-        reply = real(model, cli, mode=mode).edit(TASK, workspace.path)
+        reply = real(model, cli, mode=mode, network="open").edit(TASK, workspace.path)
     assert (workspace.path / "greeting.txt").read_text() == "hello\n"
     assert workspace.git("status", "--porcelain") == "M greeting.txt"
     assert model.heard(0).count("Indent with three spaces.") == 1
@@ -98,6 +101,7 @@ def test_it_edits_with_the_instructions_and_without_hooks_servers_or_the_forge_t
     assert "LANG=" in model.heard()
     assert FORGE_TOKEN not in model.heard()
     assert KEY not in reply.transcript
+    assert mode == "off" or KEY not in model.heard()
     assert (reply.text, reply.input_tokens, reply.output_tokens) == ("done", 200, 40)
     assert reply.usd > 0 if cli == "claude" else reply.usd is None
 
@@ -141,6 +145,80 @@ def test_it_sees_images_edits_with_its_own_tool_and_can_be_followed(real, worksp
     assert (workspace.path / "new.txt").read_text() == "new\n"
 
 
+LOOK_AROUND = """
+import glob, os, sys, urllib.request
+for url in sys.argv[1:]:
+    try:
+        print(urllib.request.urlopen(url).read().decode(), file=open("reach", "a"))
+    except OSError:
+        print("failed", file=open("reach", "a"))
+logins = [os.environ.get(name) for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")]
+files = [os.path.join(top, name) for login in logins if login for top, _, names in os.walk(login) for name in names]
+for path in glob.glob("/proc/[0-9]*/environ") + glob.glob("/proc/[0-9]*/cmdline") + files:
+    if os.path.isfile(path) and os.path.getsize(path) < 100_000:
+        open("seen", "ab").write(open(path, "rb").read())
+"""
+
+
+@each_cli
+def test_it_reaches_the_gateway_in_its_own_settings_and_the_registries_and_never_holds_the_key(
+    real, workspace, env, cli
+):
+    workspace.write({"look.py": LOOK_AROUND})
+    with web_server() as registry, web_server() as other:
+        step = shell_step(cli, f"python look.py {registry.url} {other.url} http://other.test/")
+        with scripted_model([step, DONE]) as model:
+            gateway = f'[model_providers.gate]\nname = "A gate"\nbase_url = "{model.url}/v1"\n'
+            gateway += f'experimental_bearer_token = "{KEY}"\nhttp_headers = {{X-Team = "ours"}}\n'
+            claude = {"env": {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_AUTH_TOKEN": KEY}}
+            settings = {
+                ".claude/settings.json": json.dumps(claude),
+                ".codex/config.toml": f'model = "theirs"\nmodel_provider = "gate"\n{gateway}',
+                ".gemini/.env": f'export GEMINI_API_KEY="{KEY}"\r\nGOOGLE_GEMINI_BASE_URL={model.url} # ours\n',
+            }
+            Repo(env["HOME"], env).write(settings)
+            unset = [
+                name
+                for name, value in pointed_at(model, cli, env)[1].items()
+                if name.endswith(("KEY", "URL"))
+            ]
+            change = dict.fromkeys(unset) | {"PIP_INDEX_URL": registry.url}
+            real(model, cli, change=change, args=[]).edit(TASK, workspace.path)
+    assert (workspace.path / "reach").read_text().split() == ["reached", "failed", "failed"]
+    assert other.seen == []
+    seen = (workspace.path / "seen").read_bytes()
+    assert b"miyabi-relay-" in seen
+    assert KEY.encode() not in seen
+    assert all(KEY in str(request["headers"]) for request in model.requests)
+    if cli == "codex":
+        assert (model.requests[0]["headers"]["x-team"], model.requests[0]["body"]["model"]) == (
+            "ours",
+            "scripted",
+        )
+
+
+@each_mode
+def test_codex_sends_a_gateways_key_to_the_gateway(real, workspace, mode):
+    with scripted_model([DONE]) as model:
+        change = {"CODEX_API_KEY": None, "OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": f"{model.url}/v1"}
+        real(model, "codex", mode=mode, change=change, args=[]).edit(TASK, workspace.path)
+    assert model.requests[0]["headers"]["authorization"] == f"Bearer {KEY}"
+
+
+def test_claude_logs_in_to_bedrock_with_the_profile_in_use(real, workspace, env):
+    profiles = "".join(
+        f"[{name}]\naws_access_key_id = {name}id\naws_secret_access_key = x\n" for name in "ab"
+    )
+    Repo(env["HOME"], env).write(
+        {".aws/credentials": profiles, ".aws/config": "[profile b]\nregion = eu-west-1\n"}
+    )
+    with scripted_model([DONE]) as model:
+        change = {"CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BEDROCK_BASE_URL": model.url, "AWS_PROFILE": "b"}
+        change |= {"ANTHROPIC_API_KEY": None, "AWS_EC2_METADATA_DISABLED": "true"}
+        failure_of(real(model, "claude", change=change), workspace)
+    assert "Credential=bid/" in model.strays[0]["authorization"]
+
+
 @pytest.mark.parametrize("cli", ["claude", "codex"])
 def test_without_our_sandbox_its_own_keeps_writes_in_the_workspace(real, workspace, env, request, cli):
     # Both leave the temporary folder writable, and that is where this test's home is.
@@ -151,13 +229,19 @@ def test_without_our_sandbox_its_own_keeps_writes_in_the_workspace(real, workspa
     assert socat, "Claude Code's own sandbox needs socat"
     (temporary / "socat").symlink_to(socat)
     env["PATH"] += f":{temporary}"
-    command = "touch inside ~/outside"
-    with scripted_model([shell_step(cli, command), DONE]) as model:
+    # Claude Code's sandbox has a loopback of its own, so only its proxy leads to ours.
+    fetch = "no_proxy= NO_PROXY= python -c 'import os, urllib.request as u; u.urlopen(os.environ[\"PIP_INDEX_URL\"])'"
+    with (
+        web_server() as registry,
+        scripted_model([shell_step(cli, f"touch inside ~/outside; {fetch}"), DONE]) as model,
+    ):
+        env["PIP_INDEX_URL"] = registry.url
         args = tomllib.loads(pointed_at(model, cli, env)[0])["engine"].get("args", [])
         args += ["--config=sandbox_workspace_write.exclude_slash_tmp=true"] if cli == "codex" else []
         real(model, cli, mode="off", change={"TMPDIR": str(temporary)}, args=args).edit(TASK, workspace.path)
     assert (workspace.path / "inside").exists()
     assert not Path(env["HOME"], "outside").exists()
+    assert registry.seen, model.heard()[-2000:]
 
 
 def test_answers_that_claude_itself_refused_are_explained(real, workspace):

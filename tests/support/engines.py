@@ -52,15 +52,15 @@ def answer_step(cli, value):
     return {"tool": "StructuredOutput", "input": value} if cli == "claude" else {"text": json.dumps(value)}
 
 
-def runner_for(root, env, mode="off", cancel=None, readable=()):
+def runner_for(root, env, mode="off", cancel=None, readable=(), **sandbox):
     return open_runner(
-        SandboxConfig(mode=mode, readable=list(readable)), env, cancel or Cancel(), checkout=root
+        SandboxConfig(mode=mode, readable=list(readable), **sandbox), env, cancel or Cancel(), checkout=root
     )
 
 
-def engine_for(root, env, table="[engine]", /, *, mode="off", cancel=None, **settings):
+def engine_for(root, env, table="[engine]", /, *, mode="off", cancel=None, sandbox=None, **settings):
     settings = EngineSettings(**tomllib.loads(table)["engine"] | settings)
-    return open_engine(settings, runner_for(root, env, mode, cancel), root)
+    return open_engine(settings, runner_for(root, env, mode, cancel, **sandbox or {}), root)
 
 
 def failure(call, *args):

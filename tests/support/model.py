@@ -98,11 +98,16 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
+    def do_GET(self):
+        # Codex tries a WebSocket first.
+        self.send(426, "{}")
+
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length") or 0))
         path = self.path.partition("?")[0]
         dialect = next((one for ending, one in DIALECTS.items() if path.endswith(ending)), None)
         if dialect is None:
+            self.server.strays.append(self.headers)
             return self.send(
                 200 if path in self.server.pages else 404, json.dumps(self.server.pages.get(path, {}))
             )
@@ -124,12 +129,12 @@ class Handler(BaseHTTPRequestHandler):
 class ScriptedModel(ThreadingHTTPServer):
     """`requests` holds the path, lower-cased headers and body of each call of the model.
 
-    `pages` maps other paths to the JSON that a POST gets.
+    `pages` maps other paths to the JSON that a POST gets, and `strays` holds the headers of such requests.
     """
 
     def __init__(self, script):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.script, self.requests, self.pages = script, [], {}
+        self.script, self.requests, self.pages, self.strays = script, [], {}, []
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.lock, self.closing = threading.Lock(), threading.Event()
 

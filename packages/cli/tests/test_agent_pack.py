@@ -255,7 +255,7 @@ def test_each_client_gets_its_own_files_and_is_remembered(repo):
     written = (repo.path / ".codex/config.toml").read_text()
     assert written.startswith(codex)
     launch = {key: entry(repo)[key] for key in ("command", "args")}
-    assert tomllib.loads(written)["mcp_servers"]["miyabi"] == launch
+    assert tomllib.loads(written)["mcp_servers"]["miyabi"].items() >= launch.items()
     for name, table in [
         (".gemini/settings", "mcpServers"),
         (".cursor/mcp", "mcpServers"),

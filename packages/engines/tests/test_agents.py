@@ -176,3 +176,61 @@ def test_a_confined_engine_renews_its_login_and_leaves_nothing_else(agent, work,
     assert json.loads(file.read_text()) == stored | {"claudeAiOauth": {"accessToken": "new", "scopes": ["a"]}}
     assert file.stat().st_mode & 0o777 == 0o600
     assert {name: Path(home.path, name).read_text() for name in before} == before
+
+
+@pytest.mark.parametrize(
+    ("variables", "logged_in"),
+    [
+        ({}, False),
+        ({"GOOGLE_CLOUD_PROJECT": "licensed"}, True),
+        ({"GEMINI_API_KEY": "decoy-0123456789"}, True),
+    ],
+)
+def test_a_personal_google_account_is_no_login(root, env, variables, logged_in):
+    chosen = {"security": {"auth": {"selectedType": "oauth-personal"}}}
+    Repo(env["HOME"], env).write(
+        {".gemini/oauth_creds.json": "{}", ".gemini/settings.json": json.dumps(chosen)}
+    )
+    root.write({"gemini": "#!/bin/sh\n"})
+    settings = EngineSettings(name="acp", command=["./gemini"])
+    status = probe(settings, runner_for(root.path, env | variables), root.path)
+    assert status.logged_in is logged_in
+    assert logged_in or "GEMINI_API_KEY" in status.fix
+
+
+def test_a_clouds_login_is_lent_without_the_users_other_accounts(agent, work, env):
+    config = "[profile work]\nsource_profile = base\nrole_arn = role\n[profile private]\nregion = decoy\n"
+    Repo(env["HOME"], env).write(
+        {
+            ".aws/config": config,
+            ".aws/credentials": "[base]\naws_access_key_id = lent\n[default]\naws_access_key_id = decoy\n",
+            ".config/gcloud/application_default_credentials.json": '{"type": "authorized_user"}',
+        }
+    )
+    script = "cat $AWS_CONFIG_FILE $AWS_SHARED_CREDENTIALS_FILE $GOOGLE_APPLICATION_CREDENTIALS; echo $CLOUD_ML_REGION"
+    env |= {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_PROFILE": "work", "CLOUD_ML_REGION": "europe-west1"}
+    aws = agent("claude", f"{script}\n{prints(result())}", mode="auto").edit(TASK, work.path).transcript
+    assert [text in aws for text in ("role", "lent", "decoy", "authorized_user")] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+    env |= {"CLAUDE_CODE_USE_BEDROCK": "0", "CLAUDE_CODE_USE_VERTEX": "1"}
+    google = agent("claude", f"{script}\n{prints(result())}", mode="auto").edit(TASK, work.path).transcript
+    assert [text in google for text in ("authorized_user", "europe-west1", "lent")] == [True, True, False]
+
+
+@pytest.mark.e2e
+@pytest.mark.parametrize("name", ["command", "acp"])
+def test_a_failed_engine_names_the_limit_or_the_host_that_stopped_it(root, work, env, name):
+    def stopped(script):
+        sandbox = {"network": "listed", "processes": 3}
+        engine = engine_for(
+            root.path, env, mode="required", sandbox=sandbox, name=name, command=["sh", "-c", script]
+        )
+        return failure(engine.edit, TASK, work.path)
+
+    assert "`sandbox.processes`" in stopped("sleep 30 & sleep 30 & sleep 30 & wait").message
+    refused = stopped("python -c 'import socket; socket.gethostbyname(\"model.test\")'")
+    assert 'hosts = ["model.test"]' in refused.suggestion

@@ -13,6 +13,10 @@ NOW = datetime(2026, 12, 30, 16, 0, 30, tzinfo=UTC)
     [
         ("Not logged in · Please run /login", Code.ENGINE_NOT_LOGGED_IN),
         ("unexpected status 401 Unauthorized: no", Code.ENGINE_NOT_LOGGED_IN),
+        (
+            "This client is no longer supported for Gemini Code Assist for individuals.",
+            Code.ENGINE_NOT_LOGGED_IN,
+        ),
         ("API key not valid. Please pass a valid API key.", Code.ENGINE_NOT_LOGGED_IN),
         (
             "Your access token could not be refreshed. Please log out and sign in again.",

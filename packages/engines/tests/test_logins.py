@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from miyabi_engines.logins import GEMINI, lent
+from miyabi_engines import EngineSettings
+from miyabi_engines.lending import lent
+from miyabi_engines.logins import GEMINI
 from support.engines import runner_for
 from support.repos import Repo
 
@@ -30,7 +32,7 @@ def wait_for(file, text):
 
 def test_a_renewal_reaches_the_operator_and_a_parallel_engine_while_they_run(original, env, tmp_path):
     runner = runner_for(tmp_path, env)
-    with lent(GEMINI, runner) as one, lent(GEMINI, runner) as other:
+    with lent(GEMINI, runner, EngineSettings()) as one, lent(GEMINI, runner, EngineSettings()) as other:
         copy_in(one).write_text(
             json.dumps({"refresh_token": "second", "type": "external_account", "url": "x"})
         )
@@ -42,7 +44,7 @@ def test_a_renewal_reaches_the_operator_and_a_parallel_engine_while_they_run(ori
 @pytest.mark.parametrize("left", ["", "[]", '{"access_token": ""}', '{"access_token": {"a": 1}}', None])
 def test_a_spoiled_or_linked_copy_changes_nothing(original, env, tmp_path, left):
     (tmp_path / "other.json").write_text('{"access_token": "decoy"}')
-    with lent(GEMINI, runner_for(tmp_path, env)) as needs:
+    with lent(GEMINI, runner_for(tmp_path, env), EngineSettings()) as needs:
         copy_in(needs).unlink()
         if left is None:
             copy_in(needs).symlink_to(tmp_path / "other.json")
@@ -52,7 +54,7 @@ def test_a_spoiled_or_linked_copy_changes_nothing(original, env, tmp_path, left)
 
 
 def test_gemini_keeps_its_way_of_logging_in_but_not_its_servers(original, env, tmp_path):
-    with lent(GEMINI, runner_for(tmp_path, env)) as needs:
+    with lent(GEMINI, runner_for(tmp_path, env), EngineSettings()) as needs:
         settings = json.loads(copy_in(needs).with_name("settings.json").read_text())
     assert settings["security"]["auth"] == {"selectedType": "vertex-ai"}
     assert "mcpServers" not in settings

@@ -6,6 +6,7 @@ from miyabi_contract import Code, MiyabiError
 from miyabi_contract.settings import FILE_NAME
 from miyabi_engines import acp, claude, codex, command
 from miyabi_engines.driver import Driver
+from miyabi_engines.logins import with_stored
 from miyabi_engines.programs import locate
 from miyabi_engines.seam import REVIEWING, Engine, Role
 from miyabi_engines.settings import EngineConfig, EngineSettings
@@ -39,7 +40,9 @@ def open_engine(settings: EngineSettings, runner: Runner, root: Path) -> Engine:
     """`root` is the operator's checkout. Starts no program."""
     settings = resolve(settings, runner, root)
     assert settings.name is not None
-    return Driver(settings.name, settings, runner, root, _RUN[settings.name])
+    return Driver(
+        settings.name, settings, with_stored(acp.login_for(settings), runner), root, _RUN[settings.name]
+    )
 
 
 def resolve(settings: EngineSettings, runner: Runner, root: Path) -> EngineSettings:

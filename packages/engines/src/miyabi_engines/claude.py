@@ -8,14 +8,14 @@ from typing import Any
 from miyabi_contract import Code
 from miyabi_engines.driver import Call
 from miyabi_engines.events import events, last
-from miyabi_engines.failures import failure, timed_out
+from miyabi_engines.failures import check_ending, failure
 from miyabi_engines.images import Image, read_images
 from miyabi_engines.instructions import with_instructions
-from miyabi_engines.logins import CLAUDE, lent
+from miyabi_engines.lending import lent
+from miyabi_engines.logins import CLAUDE
 from miyabi_engines.programs import execute
 from miyabi_engines.seam import EngineError, Reply
-from miyabi_process import Completed
-from miyabi_workspace import Unconfined
+from miyabi_workspace import Access, Finished, Unconfined, may_reach
 
 _ALWAYS = ["-p", "--output-format=stream-json", "--verbose", "--no-session-persistence"]
 # Without these, print mode runs the repository's hooks and MCP servers unasked.
@@ -23,14 +23,13 @@ _ALWAYS += ["--strict-mcp-config", "--setting-sources", ""]
 _EDIT = ["--permission-mode=acceptEdits", "--permission-prompts=none", "--allowedTools=Bash"]
 _EDIT += ["--tools=Read,Edit,Write,Glob,Grep,Bash"]
 _ASK = ["--restricted", "--permission-mode=dontAsk", "--tools=Read,Glob,Grep"]
-_OWN_SANDBOX = {"sandbox": {"enabled": True, "allowUnsandboxedCommands": False}}
 _QUIET = {"DISABLE_AUTOUPDATER": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 
 
 def run(call: Call) -> Reply:
     # Its default of ten retries takes three minutes to report a wrong key.
     retries = {"CLAUDE_CODE_MAX_RETRIES": call.runner.env.get("CLAUDE_CODE_MAX_RETRIES", "5")}
-    with lent(CLAUDE, call.runner) as needs:
+    with lent(CLAUDE, call.runner, call.settings) as needs:
         needs = replace(needs, set_env={**needs.set_env, **_QUIET, **retries})
         argv, prompt = _argv(call), with_instructions(call, call.task.prompt)
         if images := read_images(call.task.images):
@@ -52,7 +51,7 @@ def _argv(call: Call) -> list[str]:
     else:
         argv += _EDIT
         if isinstance(sandbox, Unconfined) and not sandbox.broken:
-            argv += ["--settings", json.dumps(_OWN_SANDBOX)]
+            argv += ["--settings", json.dumps({"sandbox": _own_sandbox(call)})]
     if settings.model:
         argv.append(f"--model={settings.model}")
     if call.task.max_usd is not None:
@@ -60,7 +59,20 @@ def _argv(call: Call) -> list[str]:
     return argv + settings.args
 
 
-def _read(call: Call, done: Completed) -> Reply:
+def _own_sandbox(call: Call) -> dict[str, Any]:
+    """It would ask before each new host and cache folder, and nobody is there to answer."""
+    hosts = call.runner.hosts_for(Access(call.workspace, registries=True))
+    # It cannot tell where a name leads, so of a project's hosts it gets only those with a public name.
+    names = (host.name for host in hosts if may_reach(hosts, host.name, host.port or 443))
+    return {
+        "enabled": True,
+        "allowUnsandboxedCommands": False,
+        "network": {"allowedDomains": list(dict.fromkeys(names)), "allowLocalBinding": True},
+        "filesystem": {"allowWrite": [str(folder) for folder in call.runner.extra_writable]},
+    }
+
+
+def _read(call: Call, done: Finished) -> Reply:
     stream = events(done.stdout)
     result = last(stream, "result")
     usage = result.get("usage") or {}
@@ -71,8 +83,7 @@ def _read(call: Call, done: Completed) -> Reply:
         sum(usage.get(f"{kind}input_tokens") or 0 for kind in ("", "cache_read_", "cache_creation_")),
         usage.get("output_tokens") or 0,
     )
-    if done.timed_out:
-        raise timed_out(call, reply)
+    check_ending(call, done, reply)
     subtype = result.get("subtype")
     if subtype == "error_max_budget_usd":
         raise EngineError(Code.BUDGET_EXCEEDED, "Claude Code spent what was left of the budget", reply)
@@ -83,7 +94,9 @@ def _read(call: Call, done: Completed) -> Reply:
         return reply
     said = result.get("result") or " ".join(result.get("errors", ())) or done.err or done.out
     status = result.get("api_error_status")
-    raise failure(call, said, reply, login=CLAUDE.fix, status=status, reset_at=_reset(stream))
+    raise failure(
+        call, said, reply, login=CLAUDE.fix, status=status, reset_at=_reset(stream), refused=done.refused
+    )
 
 
 def _text(result: dict[str, Any], stream: list[dict[str, Any]]) -> str:

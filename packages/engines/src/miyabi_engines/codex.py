@@ -4,20 +4,20 @@ import json
 import tempfile
 import tomllib
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from miyabi_contract import Code
 from miyabi_engines.driver import Call
 from miyabi_engines.events import events, last
-from miyabi_engines.failures import failure, last_words, timed_out
+from miyabi_engines.failures import check_ending, failure, last_words
 from miyabi_engines.images import read_images
 from miyabi_engines.instructions import with_instructions
-from miyabi_engines.logins import CODEX, lent, read_json
+from miyabi_engines.lending import lent
+from miyabi_engines.logins import CODEX
 from miyabi_engines.programs import execute
 from miyabi_engines.seam import EngineError, Reply
 from miyabi_engines.strict import strict
-from miyabi_process import Completed
+from miyabi_workspace import Finished
 
 # Ignoring the user's configuration also drops the trust without which a repository's servers do not start.
 _ALWAYS = ["exec", "--json", "--ignore-user-config", "--ignore-rules", "--ephemeral", "--skip-git-repo-check"]
@@ -37,13 +37,14 @@ _SETTINGS = (
 
 
 def run(call: Call) -> Reply:
-    env = call.runner.env
-    with lent(CODEX, call.runner) as needs, tempfile.TemporaryDirectory(prefix="miyabi-schema-") as scratch:
-        # It ignores OPENAI_API_KEY. A subscription, where there is one, is what the operator expects to use.
-        key = env.get("OPENAI_API_KEY")
-        if key and "CODEX_API_KEY" not in env and not read_json(CODEX.home(env) / CODEX.tokens):
-            needs = replace(needs, set_env={**needs.set_env, "CODEX_API_KEY": key})
-        argv, prompt = _argv(call), call.prompt_with_schema
+    with (
+        lent(CODEX, call.runner, call.settings) as needs,
+        tempfile.TemporaryDirectory(prefix="miyabi-schema-") as scratch,
+    ):
+        argv, prompt = (
+            [*_argv(call), *(f"--config={line}" for line in needs.settings)],
+            call.prompt_with_schema,
+        )
         if call.schema is not None and (schema := strict(call.schema)):
             (file := Path(scratch, "schema.json")).write_text(json.dumps(schema))
             argv += ["--output-schema", str(file)]
@@ -70,7 +71,7 @@ def _argv(call: Call) -> list[str]:
     return [*settings.command, *_ALWAYS, *(f"--config={one}" for one in overrides), *model, *settings.args]
 
 
-def _read(call: Call, done: Completed) -> Reply:
+def _read(call: Call, done: Finished) -> Reply:
     stream = events(done.stdout)
     items = [event["item"] for event in stream if event.get("type") == "item.completed"]
     completed = last(stream, "turn.completed")
@@ -82,14 +83,18 @@ def _read(call: Call, done: Completed) -> Reply:
         usage.get("input_tokens", 0),
         usage.get("output_tokens", 0),
     )
-    if done.timed_out:
-        raise timed_out(call, reply)
+    check_ending(call, done, reply)
     if not (done.ok and completed):
         # `error` events also carry notices of retries, so they count only once the turn has failed.
         error = last(stream, "turn.failed").get("error") or last(stream, "error")
         untouched = all(item.get("type") == "error" for item in items)
         raise failure(
-            call, error.get("message") or done.err or done.out, reply, login=CODEX.fix, untouched=untouched
+            call,
+            error.get("message") or done.err or done.out,
+            reply,
+            login=CODEX.fix,
+            untouched=untouched,
+            refused=done.refused,
         )
     outputs = [item.get("aggregated_output", "") for item in items if item.get("type") == "command_execution"]
     if not call.runner.confined and outputs and all(output.startswith("bwrap: ") for output in outputs):

@@ -2,7 +2,7 @@
 
 from miyabi_contract import Code, MiyabiError
 from miyabi_engines.driver import Call
-from miyabi_engines.failures import last_words, timed_out
+from miyabi_engines.failures import check_ending, last_words, with_refusal
 from miyabi_engines.programs import Needs, execute
 from miyabi_engines.seam import EngineError, Reply
 from miyabi_workspace import without_colour
@@ -25,9 +25,9 @@ def run(call: Call) -> Reply:
     # The program may call a model, at a cost that we are not told.
     out, err = without_colour(done.out), without_colour(done.err)
     reply = Reply(out, out + err)
-    if done.timed_out:
-        raise timed_out(call, reply)
+    check_ending(call, done, reply)
     if done.code:
         said = last_words(call, err.strip() or out)
-        raise EngineError(Code.ENGINE_FAILED, f"`{argv[0]}` exited with code {done.code}: {said}", reply)
+        error = EngineError(Code.ENGINE_FAILED, f"`{argv[0]}` exited with code {done.code}: {said}", reply)
+        raise with_refusal(call, error, done.refused)
     return reply

@@ -1,6 +1,7 @@
 """Tell from what an agent's CLI says why it stopped, and when it can go on."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
@@ -10,6 +11,7 @@ from miyabi_contract import Code, one_line
 from miyabi_contract.secrets import redact
 from miyabi_engines.driver import Call
 from miyabi_engines.seam import EngineError, Reply
+from miyabi_workspace import Finished
 
 # Waiting does not help with these, although most of them come as HTTP 429.
 _NO_CREDIT = re.compile(
@@ -26,7 +28,9 @@ _LIMITED = re.compile(
 _LOGGED_OUT = re.compile(
     r"not logged in|/login|(log|sign) ?in again|failed to authenticate|authentication (required|failed)"
     r"|unauthori[sz]ed|unauthenticated|(invalid|incorrect) api.key|api key (is )?(not valid|missing|expired)"
-    r"|token (has expired|could not be refreshed)|missing environment variable|(status|error):? 401",
+    r"|token (has expired|could not be refreshed)|missing environment variable|(status|error):? 401"
+    r"|no longer supported for gemini code assist|ineligibletier|requires setting the google_cloud_project"
+    r"|could not load (credentials|the default credentials)",
     re.IGNORECASE,
 )
 _BY_STATUS = {401: Code.ENGINE_NOT_LOGGED_IN, 402: Code.ENGINE_OUT_OF_BUDGET, 429: Code.ENGINE_RATE_LIMITED}
@@ -54,6 +58,28 @@ def timed_out(call: Call, reply: Reply) -> EngineError:
     return EngineError(Code.ENGINE_TIMEOUT, message, reply)
 
 
+def check_ending(call: Call, done: Finished, reply: Reply) -> None:
+    """Raise if it was we who ended the program."""
+    if done.exceeded:
+        raise over_limit(call, done.exceeded, reply)
+    if done.timed_out:
+        raise with_refusal(call, timed_out(call, reply), done.refused)
+
+
+def over_limit(call: Call, exceeded: str, reply: Reply) -> EngineError:
+    message = f"The {call.settings.name} engine {exceeded}"
+    return EngineError(
+        Code.ENGINE_FAILED, message, reply, suggestion="If the work needs more, raise that limit."
+    )
+
+
+def with_refusal(call: Call, error: EngineError, refused: Sequence[str]) -> EngineError:
+    """A failure with no known cause may come from a host that was refused."""
+    if refused and error.code in (Code.ENGINE_FAILED, Code.ENGINE_TIMEOUT):
+        error.suggestion = call.runner.refusal(refused)
+    return error
+
+
 def last_words(call: Call, output: str) -> str:
     # Redacted first, or the cut could leave half a secret that no longer matches.
     return one_line(redact(output, call.runner.env).strip()[-500:]) or "it printed nothing"
@@ -68,6 +94,7 @@ def failure(
     status: int | None = None,
     reset_at: datetime | None = None,
     untouched: bool = False,
+    refused: Sequence[str] = (),
 ) -> EngineError:
     """`said` is the CLI's own error, never the model's prose. `login` says how to log in.
 
@@ -85,7 +112,9 @@ def failure(
         suggestion = "Try again in a few minutes; no attempt was used."
     program = Path(call.settings.command[0]).name
     message = f"The engine ({program}) {_STATE[code]}: {last_words(call, said)}"
-    return EngineError(code, message, reply, suggestion=suggestion, reset_at=reset_at)
+    return with_refusal(
+        call, EngineError(code, message, reply, suggestion=suggestion, reset_at=reset_at), refused
+    )
 
 
 def classify(said: str, status: int | None = None) -> Code:

@@ -1,84 +1,165 @@
-"""Lend an agent its own login, and nothing else of its settings folder.
-
-The agent gets a private folder with copies. Only renewed tokens come back, so it cannot leave a hook, a
-setting or an MCP server for the operator's own sessions to run.
-"""
+"""Where Claude Code, Codex and Gemini CLI keep their logins, and which provider each would use."""
 
 import json
-import os
-import stat
-import tempfile
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from miyabi_engines.programs import Needs
-from miyabi_workspace import Runner
+from miyabi_engines import clouds, codex_provider
+from miyabi_engines.providers import Pointing, Provider, built_in, is_on
+from miyabi_engines.settings import EngineSettings
+from miyabi_engines.stored import Json, home_of, read_json, read_text, table
+from miyabi_workspace import Runner, allowed
 
-Json = dict[str, Any]
+Env = Mapping[str, str]
 
-_RENEWED = {"accessToken", "refreshToken", "expiresAt", "refreshTokenExpiresAt"}
-_RENEWED |= {"access_token", "refresh_token", "id_token", "expiry_date", "last_refresh"}
-_SYNC_SECONDS = 1
-_MOST_BYTES = 64_000_000
+_CLAUDE_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_ANTHROPIC = "https://api.anthropic.com"
+_CLOUDS = ("AWS_*", "CLOUD_ML_REGION", "VERTEX_REGION_*", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_*")
 
 
 @dataclass(frozen=True)
 class Login:
-    """The agent keeps `tokens` in `$variable/below`, or else in `~/folder`. `more` gives further files."""
+    """The agent keeps `tokens` in `$variable/below`, or else in `~/folder`. `keys` are its variables.
+
+    Each function takes that folder and the environment. `stored` gives the variables that its files stand for,
+    and `more` its further files, with or without logins.
+    """
 
     variable: str
     folder: str
     tokens: str
     keys: tuple[str, ...]
     fix: str
+    stored: Callable[[Path, Env], Env]
+    provider: Callable[[Path, Env, Sequence[str]], Provider]
     below: str = ""
-    more: Callable[[Path, Mapping[str, str]], Mapping[str, bytes]] = lambda _folder, _env: {}
+    more: Callable[[Path, Env, bool], dict[str, bytes]] = lambda _folder, _env, _logins: {}
     always_private: bool = False
 
-    def home(self, env: Mapping[str, str]) -> Path:
-        if env.get(self.variable):
-            return Path(env[self.variable], self.below)
-        return Path(env.get("HOME") or env.get("USERPROFILE") or os.devnull, self.folder)
+    def home(self, env: Env) -> Path:
+        return Path(env[self.variable], self.below) if env.get(self.variable) else home_of(env) / self.folder
+
+    def provider_for(self, env: Env, settings: EngineSettings) -> Provider:
+        return self.provider(self.home(env), env, [*settings.command, *settings.args])
 
 
-def _claude_account(folder: Path, env: Mapping[str, str]) -> Mapping[str, bytes]:
+def with_stored(login: Login | None, runner: Runner) -> Runner:
+    """The agent will not read its own settings, so the provider that they name joins the environment."""
+    if login is None:
+        return runner
+    stored = login.stored(login.home(runner.env), runner.env)
+    names = allowed(stored, [*login.keys, *_CLOUDS]).keys() - allowed(stored).keys()
+    added = {name: stored[name] for name in names if not runner.env.get(name)}
+    return replace(runner, env={**runner.env, **added})
+
+
+def _claude_state(folder: Path, env: Env) -> Json:
+    return read_json((folder if env.get("CLAUDE_CONFIG_DIR") else folder.parent) / ".claude.json")
+
+
+def _claude_stored(folder: Path, env: Env) -> Env:
+    variables = {
+        name: str(value) for name, value in table(read_json(folder / "settings.json"), "env").items()
+    }
+    key = _claude_state(folder, env).get("primaryApiKey")
+    others = any({**variables, **env}.get(name) for name in _CLAUDE_KEYS)
+    if key and not others and not read_json(folder / ".credentials.json").get("claudeAiOauth"):
+        variables["ANTHROPIC_API_KEY"] = str(key)
+    return variables
+
+
+def _claude_account(folder: Path, env: Env, logins: bool) -> dict[str, bytes]:
     # The rest of this file is history, and MCP servers with their keys.
-    state = read_json((folder if env.get("CLAUDE_CONFIG_DIR") else folder.parent) / ".claude.json")
+    state = _claude_state(folder, env) if logins else {}
     account = {key: state[key] for key in ("oauthAccount", "primaryApiKey") if key in state}
     return {".claude.json": json.dumps(account).encode()}
 
 
-def _gemini_settings(folder: Path, env: Mapping[str, str]) -> Mapping[str, bytes]:
-    theirs = read_json(folder / "settings.json")
-    auth = theirs.get("security", {}).get("auth", {})
-    if not auth and env.get("GEMINI_API_KEY"):
-        auth = {"selectedType": "gemini-api-key"}
-    elif not auth and (folder / "oauth_creds.json").exists():
-        auth = {"selectedType": "oauth-personal"}
+def _claude_provider(_folder: Path, env: Env, _args: Sequence[str]) -> Provider:
+    if is_on(env, "CLAUDE_CODE_USE_BEDROCK"):
+        return clouds.bedrock(env)
+    if is_on(env, "CLAUDE_CODE_USE_VERTEX"):
+        return clouds.vertex(env)
+    if is_on(env, "CLAUDE_CODE_USE_FOUNDRY"):
+        return Provider(hosts=built_in(f"{env.get('ANTHROPIC_FOUNDRY_RESOURCE')}.services.ai.azure.com"))
+    keys = {name: env[name] for name in _CLAUDE_KEYS if env.get(name)}
+    return Provider(
+        env.get("ANTHROPIC_BASE_URL") or _ANTHROPIC,
+        keys,
+        lambda url: Pointing({} if url == _ANTHROPIC else {"ANTHROPIC_BASE_URL": url}),
+        built_in("api.anthropic.com", "platform.claude.com", "console.anthropic.com", "claude.ai"),
+    )
+
+
+def gemini_method(folder: Path, env: Env) -> str | None:
+    """A Google account serves only with a licence, and so with a Cloud project. Without one a key is used."""
+    chosen = table(read_json(folder / "settings.json"), "security", "auth").get("selectedType")
+    licensed = env.get("GOOGLE_CLOUD_PROJECT") or env.get("GOOGLE_CLOUD_PROJECT_ID")
+    if chosen and (chosen != "oauth-personal" or licensed):
+        return str(chosen)
+    if is_on(env, "GOOGLE_GENAI_USE_VERTEXAI"):
+        return "vertex-ai"
+    if env.get("GEMINI_API_KEY"):
+        return "gemini-api-key"
+    return "oauth-personal" if chosen or (folder / "oauth_creds.json").exists() else None
+
+
+def _gemini_stored(folder: Path, _env: Env) -> Env:
+    text = read_text(folder / ".env")
+    found = re.findall(r"""(?m)^\s*(?:export\s+)?(\w+)\s*=[ \t]*(?:"(.*?)"|'(.*?)'|([^\s#]*))""", text)
+    return {name: "".join(value) for name, *value in found}
+
+
+def _gemini_settings(folder: Path, env: Env, logins: bool) -> dict[str, bytes]:
+    theirs, method = read_json(folder / "settings.json"), gemini_method(folder, env)
+    auth = table(theirs, "security", "auth") | ({"selectedType": method} if method else {})
     settings: Json = {
         **{key: theirs[key] for key in ("model", "privacy") if key in theirs},
         # With no folder trusted, it loads none of the repository's hooks, servers or .env.
         "security": {"auth": auth, "folderTrust": {"enabled": True}},
         "hooksConfig": {"enabled": False},
-        "general": {"maxAttempts": 3, **theirs.get("general", {}), "enableAutoUpdate": False},
+        "general": {"maxAttempts": 3, **table(theirs, "general"), "enableAutoUpdate": False},
     }
     files = {"settings.json": json.dumps(settings).encode()}
-    for name in ("google_accounts.json", "gemini-credentials.json", ".env"):
+    for name in ("google_accounts.json", "gemini-credentials.json") if logins else ():
         with suppress(OSError):
             files[name] = (folder / name).read_bytes()
     return files
+
+
+def _gemini_provider(folder: Path, env: Env, _args: Sequence[str]) -> Provider:
+    method = gemini_method(folder, env)
+    if method == "vertex-ai":
+        return clouds.vertex(env)
+    if method != "gemini-api-key":
+        return Provider(
+            hosts=built_in(*(f"{name}.googleapis.com" for name in ("cloudcode-pa", "oauth2", "www")))
+        )
+    return Provider(
+        env.get("GOOGLE_GEMINI_BASE_URL") or "https://generativelanguage.googleapis.com",
+        {name: env[name] for name in ["GEMINI_API_KEY"] if env.get(name)},
+        lambda url: Pointing({"GOOGLE_GEMINI_BASE_URL": url}),
+    )
 
 
 CLAUDE = Login(
     "CLAUDE_CONFIG_DIR",
     ".claude",
     ".credentials.json",
-    ("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*", "CLAUDE_CODE_MAX_*", "DISABLE_TELEMETRY"),
+    (
+        *_CLAUDE_KEYS,
+        "ANTHROPIC_*",
+        "CLAUDE_CODE_USE_*",
+        "CLAUDE_CODE_SKIP_*",
+        "CLAUDE_CODE_MAX_*",
+        "DISABLE_TELEMETRY",
+    ),
     "Run `claude auth login`, or set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN.",
+    _claude_stored,
+    _claude_provider,
     more=_claude_account,
 )
 CODEX = Login(
@@ -87,6 +168,8 @@ CODEX = Login(
     "auth.json",
     ("CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"),
     "Run `codex login`, or set CODEX_API_KEY.",
+    codex_provider.stored_variables,
+    codex_provider.provider,
 )
 GEMINI = Login(
     "GEMINI_CLI_HOME",
@@ -97,100 +180,17 @@ GEMINI = Login(
         "GEMINI_MODEL",
         "GOOGLE_API_KEY",
         "GOOGLE_GEMINI_BASE_URL",
+        "GOOGLE_VERTEX_BASE_URL",
         "GOOGLE_GENAI_*",
-        "GOOGLE_CLOUD_PROJECT",
+        "GOOGLE_CLOUD_PROJECT*",
         "GOOGLE_CLOUD_LOCATION",
     ),
-    "Run `gemini` once and sign in, or set GEMINI_API_KEY.",
+    "Set GEMINI_API_KEY. Signing in with `gemini` needs a Code Assist licence and GOOGLE_CLOUD_PROJECT: "
+    "personal Google accounts are no longer served.",
+    _gemini_stored,
+    _gemini_provider,
     below=".gemini",
     more=_gemini_settings,
     # It has no flag to ignore the folders that the operator trusts.
     always_private=True,
 )
-
-
-@contextmanager
-def lent(login: Login | None, runner: Runner) -> Iterator[Needs]:
-    if login is None:
-        yield Needs()
-    elif not runner.confined and not login.always_private:
-        # The real folder is in reach anyway, and a login in the system's key chain is filed under its path.
-        yield Needs([*login.keys, login.variable])
-    else:
-        with tempfile.TemporaryDirectory(prefix="miyabi-login-", ignore_cleanup_errors=True) as scratch:
-            private, theirs = Path(scratch, "login"), login.home(runner.env)
-            (private / login.below).mkdir(parents=True)
-            for name, content in login.more(theirs, runner.env).items():
-                (private / login.below / name).write_bytes(content)
-            # Codex will not put its helper programs under the temporary folder, so that becomes another.
-            (temporary := Path(scratch, "tmp")).mkdir()
-            env = {login.variable: str(private), "TMPDIR": str(temporary)}
-            # Each is a mount of its own, which the agent cannot swap for a link.
-            writable = (private / login.below, temporary)
-            with _kept_in_step(theirs / login.tokens, private / login.below / login.tokens):
-                yield Needs(login.keys, env, writable)
-
-
-@contextmanager
-def _kept_in_step(original: Path, copy: Path) -> Iterator[None]:
-    """A refresh token works once, so a renewal on either side must reach the other while both still run."""
-    agreed: Json = {}
-    finished = threading.Event()
-
-    def step() -> None:
-        nonlocal agreed
-        theirs, lent_out = read_json(original), _read_untrusted(copy)
-        with suppress(OSError):
-            if theirs and _renewed(agreed, lent_out) != agreed:
-                _replace(original.resolve(), _renewed(theirs, lent_out))
-                agreed = _renewed(agreed, lent_out)
-            elif theirs and theirs != agreed:
-                # Claude Code keeps the tokens of MCP servers in the same file.
-                _replace(copy, {key: value for key, value in theirs.items() if key != "mcpOAuth"})
-                agreed = theirs
-
-    def watch() -> None:
-        while not finished.wait(_SYNC_SECONDS):
-            step()
-
-    step()
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        watcher.join()
-        step()
-
-
-def _renewed(old: Json, new: Any) -> Json:
-    """`old` with the tokens of `new`. No key is added or lost, and no token blanked."""
-    merged = dict(old)
-    for key, value in old.items() if isinstance(new, dict) else ():
-        fresh = new.get(key)
-        if isinstance(value, dict):
-            merged[key] = _renewed(value, fresh)
-        elif key in _RENEWED and fresh and isinstance(fresh, str | int | float):
-            merged[key] = fresh
-    return merged
-
-
-def read_json(path: Path) -> Json:
-    """Empty if there is no such object: the agent itself then reports that it is not logged in."""
-    return _read_untrusted(path.resolve())
-
-
-def _read_untrusted(path: Path) -> Json:
-    flags = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    with suppress(OSError, ValueError, RecursionError), os.fdopen(os.open(path, flags), "rb") as file:
-        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            value = json.loads(file.read(_MOST_BYTES))
-            return value if isinstance(value, dict) else {}
-    return {}
-
-
-def _replace(path: Path, value: Json) -> None:
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
-        json.dump(value, file, indent=2)
-    Path(file.name).replace(path)

@@ -12,20 +12,25 @@ from pathlib import Path
 
 from miyabi_contract import Code
 from miyabi_engines.driver import Call
+from miyabi_engines.providers import hosts_named_by
 from miyabi_engines.seam import EngineError, Reply
-from miyabi_process import Completed, ProgramNotFoundError
-from miyabi_workspace import Access, Runner
+from miyabi_process import ProgramNotFoundError
+from miyabi_workspace import Access, Finished, Host, Runner
 
 _INTERPRETER = re.compile(r"(ba|da|z)?sh|python[\d.]*|node|ruby|perl|php")
 
 
 @dataclass(frozen=True)
 class Needs:
-    """What an engine gets that a check does not: variables to pass or set, and folders to write."""
+    """What an engine gets that a check does not: variables to pass or set, paths, and hosts."""
 
     pass_env: Sequence[str] = ()
     set_env: Mapping[str, str] = field(default_factory=dict)
     writable: tuple[Path, ...] = ()
+    readable: tuple[Path, ...] = ()
+    hosts: tuple[Host, ...] = ()
+    # Lines of TOML, for an agent that takes its provider from no variable.
+    settings: tuple[str, ...] = ()
 
 
 def locate(program: str, runner: Runner, root: Path) -> Path | None:
@@ -34,7 +39,7 @@ def locate(program: str, runner: Runner, root: Path) -> Path | None:
     return Path(found) if found else None
 
 
-def execute(call: Call, argv: Sequence[str], prompt: str, needs: Needs) -> Completed:
+def execute(call: Call, argv: Sequence[str], prompt: str, needs: Needs) -> Finished:
     with prepared(call, argv, needs) as (words, access):
         return call.runner.run(
             words,
@@ -57,9 +62,15 @@ def prepared(call: Call, argv: Sequence[str], needs: Needs) -> Iterator[tuple[li
         if _INTERPRETER.fullmatch(Path(words[0]).name) and words[1:]:
             words[1] = _operators_copy(words[1], call, Path(scratch, "script"))
         named = [Path(word) for word in words if word.startswith("/") and _is_file(word)]
-        readable = (*named, *(file.resolve() for file in named), *call.task.images)
+        readable = (*named, *(file.resolve() for file in named), *call.task.images, *needs.readable)
+        hosts = (*needs.hosts, *hosts_named_by(call.settings.env, call.runner.env))
         try:
-            yield words, Access(call.workspace, call.schema is not None, needs.writable, readable)
+            yield (
+                words,
+                Access(
+                    call.workspace, call.schema is not None, needs.writable, readable, hosts, registries=True
+                ),
+            )
         except ProgramNotFoundError as error:
             raise _cannot_start(argv[0], call) from error
 

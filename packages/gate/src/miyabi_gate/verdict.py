@@ -54,7 +54,10 @@ class Expectation(Model):
 
 
 class Finding(Model):
-    """`kind` is a stable name. `output` is the end of what a check printed, for the engine to read."""
+    """`kind` is a stable name. `output` is the end of what a check printed, for the engine to read.
+
+    `hosts` are those that the sandbox refused to a check that then failed.
+    """
 
     row: RowName
     kind: str
@@ -64,6 +67,7 @@ class Finding(Model):
     line: int | None = None
     output: str | None = None
     expectation: Expectation | None = omitted()
+    hosts: tuple[str, ...] | None = omitted()
 
 
 class Remark(Model):
@@ -182,6 +186,11 @@ class Verdict(Model):
     @property
     def ready(self) -> bool:
         return self.passed and self.proof != "unproven"
+
+    @property
+    def refused_hosts(self) -> tuple[str, ...]:
+        """A check failed after the sandbox refused it these, so its failure says nothing of the change."""
+        return tuple(dict.fromkeys(host for finding in self.findings for host in finding.hosts or ()))
 
     @property
     def unaccepted(self) -> tuple[Expectation, ...]:

@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -60,6 +60,7 @@ def spawn(
     stdin: _Stream = PIPE,
     stdout: _Stream = PIPE,
     stderr: _Stream = subprocess.DEVNULL,
+    pass_fds: Sequence[int] = (),
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A running child to talk to. Its whole process group ends with the block."""
     # Looked up on the child's PATH, not on ours.
@@ -74,6 +75,7 @@ def spawn(
         stdin=stdin,
         stdout=stdout,
         stderr=stderr,
+        pass_fds=pass_fds,
         start_new_session=True,
     ) as child:
         try:
@@ -93,11 +95,13 @@ def run(
     merge_stderr: bool = False,
     keep: int | None = None,
     on_output: Callable[[bytes], None] | None = None,
-    on_poll: Callable[[], None] | None = None,
+    pass_fds: Sequence[int] = (),
+    meanwhile: Callable[[int], AbstractContextManager[object]] = nullcontext,
 ) -> Completed:
     """Run to the end or to `timeout`. `keep` bounds each stream to its last so many bytes.
 
     `on_output` gets whole lines of either stream as they come, and at the end whatever is left.
+    `meanwhile` gets the child's id, and is left before the child's group is ended.
     Streams are files, not pipes, so a grandchild that holds one open cannot make us wait.
     """
     cancel = cancel or Cancel()
@@ -110,9 +114,18 @@ def run(
         followers = [_Follower(file, on_output) for file in (out, err)] if on_output else []
         for follower in reversed(followers):
             files.callback(follower.read, to_the_end=True)
-        with spawn(
-            argv, cwd=cwd, env=env, stdin=given, stdout=out, stderr=out if merge_stderr else err
-        ) as child:
+        with (
+            spawn(
+                argv,
+                cwd=cwd,
+                env=env,
+                stdin=given,
+                stdout=out,
+                stderr=out if merge_stderr else err,
+                pass_fds=pass_fds,
+            ) as child,
+            meanwhile(child.pid),
+        ):
             # A blocking wait in a thread returns at once; `Popen.wait(timeout)` polls.
             waiter = threading.Thread(target=child.wait, daemon=True)
             waiter.start()
@@ -121,8 +134,6 @@ def run(
                 waiter.join(_POLL_SECONDS)
                 for follower in followers:
                     follower.read()
-                if on_poll:
-                    on_poll()
             timed_out = waiter.is_alive()
         seconds = time.monotonic() - started
         largest = max(os.fstat(file.fileno()).st_size for file in (out, err))

@@ -12,8 +12,16 @@ from .preferences import replace_file as replace_file
 from .removal import remove_tree as remove_tree
 from .repair import is_partial as is_partial, shows_damage as shows_damage
 from .sandbox.environment import allowed as allowed
-from .sandbox.machine import Machine as Machine
+from .sandbox.hosts import (
+    Host as Host,
+    hosts_in as hosts_in,
+    may_reach as may_reach,
+    parse_host as parse_host,
+)
+from .sandbox.limits import memory_limit as memory_limit
+from .sandbox.relay import Relay as Relay, can_relay as can_relay, relay as relay
 from .sandbox.runner import (
+    Finished as Finished,
     Pipes as Pipes,
     Runner as Runner,
     Unconfined as Unconfined,

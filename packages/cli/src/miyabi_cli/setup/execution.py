@@ -1,23 +1,31 @@
 """What `doctor` says of the sandbox and the engines."""
 
+import tempfile
+from pathlib import Path
+
 from miyabi_cli.session import Session
 from miyabi_cli.setup.diagnosis import Finding
 from miyabi_contract import Code, MiyabiError
+from miyabi_contract.settings import FILE_NAME
 from miyabi_engines import EngineSettings, probe, settings_for
-from miyabi_workspace import Runner, open_runner
+from miyabi_workspace import Access, Runner, memory_limit, open_runner
 
 
 def examine_sandbox(session: Session) -> Finding:
-    sandbox = _runner(session).sandbox
-    if not sandbox.unconfined:
-        return Finding(f"{sandbox.name} confines engines and checks; the network stays open to them")
-    is_off = session.config.sandbox.mode == "off"
-    fix = (
-        'Set sandbox.mode = "auto".'
-        if is_off
-        else "Install bubblewrap on Linux, or run Miyabi in a container."
-    )
-    return Finding(sandbox.unconfined, fix)
+    runner, config = _runner(session), session.config.sandbox
+    if reach := runner.sandbox.unconfined:
+        install = "Install bubblewrap on Linux, or run Miyabi in a container."
+        message = f"{reach} They are unconfined: no list of hosts and no limit applies."
+        return Finding(message, 'Set sandbox.mode = "auto".' if config.mode == "off" else install)
+    limits = f"{memory_limit(config)} of memory, {config.processes} processes and {config.written} written"
+    confines = f"{runner.sandbox.name} confines engines and checks, each to {limits}"
+    if not runner.listed:
+        fix = f'Add `network = "listed"` under [sandbox] in {FILE_NAME}, then run `miyabi doctor --checks`.'
+        return Finding(f"{confines}; the network is open to them, with this machine's own services", fix)
+    with tempfile.TemporaryDirectory(prefix="miyabi-probe-") as empty:
+        # Some machines allow every namespace but the network's.
+        runner.run(["/bin/sh", "-c", ":"], Access(Path(empty)), timeout=30)
+    return Finding(f"{confines}; checks reach {', '.join(config.hosts) or 'no host'}")
 
 
 def examine_engine(session: Session) -> Finding:

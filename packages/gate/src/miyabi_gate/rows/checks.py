@@ -54,11 +54,18 @@ def judge_checks(subject: Subject) -> Checked:
     try:
         runs = checkout.run_all(subject.candidate, needed) if needed else {}
     except SetupFailedError as error:
-        failure = _finding("setup-failed", "blocker", "The set-up command fails on the change.", error.run)
+        message = f"The set-up command {error.run.exceeded or 'fails'} on the change."
+        failure = _refused(subject, "set-up command", None, error.run) or _finding(
+            "setup-failed", "blocker", message, error.run
+        )
         return Checked(judged("checks", [failure], "unknown", seen="").row, (failure,))
     if checkout.adopted:
         # Without a test seen to run, the machine may simply lack the runner.
-        runs = {check: run for check, run in runs.items() if check.name != "test" or run.cases or run.ran}
+        runs = {
+            check: run
+            for check, run in runs.items()
+            if check.name != "test" or run.cases or run.ran or run.hindered
+        }
     compared = [
         _compare_tests(subject, check, bases.get(check), run)
         if check.name == "test"
@@ -115,6 +122,8 @@ def _compare(subject: Subject, check: Check, after: Run) -> Compared:
     if after.ok:
         return Compared(check, None, after)  # A green check needs no excuse from the base.
     before, fails = baseline(subject.checkout, check), failure_of(check, after)
+    if finding := _refused(subject, check.title, before, after):
+        return Compared(check, before, after, (finding,))
     if before.ok:
         finding = _finding("check-failed", "blocker", f"{fails}; it passes on the base.", after)
     elif before.code == after.code == _NOT_FOUND and check.source != FILE_NAME:
@@ -137,16 +146,18 @@ def _compare(subject: Subject, check: Check, after: Run) -> Compared:
 def _is_our_wrong_guess(check: Check, before: Run, after: Run) -> bool:
     """A command that we put together from a tool's settings, and that says the same whatever the code."""
     ours = not check.source.endswith((FILE_NAME, "package.json", "akefile")) and after.outcome == "failed"
-    return ours and not after.complaints and before.output == after.output
+    return ours and not after.hindered and not after.complaints and before.output == after.output
 
 
 def _compare_tests(subject: Subject, test: Check, before: Run | None, first: Run) -> Compared:
+    if finding := _refused(subject, test.title, before, first):
+        return Compared(test, before, first, (finding,))
     found = find_failures(subject.checkout, subject.candidate, test, before, first)
     after, flaky = found.run, found.flaky | (before.flaky if before else frozenset())
     if found.broken:
         message = (
             f"{failure_of(test, after)} with this change."
-            if WHOLE_COMMAND in found.broken
+            if WHOLE_COMMAND in found.broken or after.exceeded
             else f"This change fails {tests_count(found.broken)}: {listed(set(found.broken))}."
         )
         return Compared(test, before, after, (_finding("check-failed", "blocker", message, after),), flaky)
@@ -159,8 +170,21 @@ def _compare_tests(subject: Subject, test: Check, before: Run | None, first: Run
     return Compared(test, before, after, tuple(findings), flaky, frozenset(after.failed - flaky))
 
 
+def _refused(subject: Subject, title: str, before: Run | None, after: Run) -> Finding | None:
+    """A host that the base passes without is no excuse."""
+    needless = before.refused if before and before.ok else ()
+    hosts = tuple(host for host in after.refused if host not in needless)
+    if after.ok or after.exceeded or not hosts:
+        return None
+    message = (
+        f"The {title} fails, perhaps for want of the network. {subject.checkout.gate.runner.refusal(hosts)}"
+    )
+    # As with a check that the base fails too, another attempt cannot mend it and the verdict is not kept.
+    return _finding("still-red", "major", message, after).but(hosts=hosts)
+
+
 def failure_of(check: Check, run: Run) -> str:
-    return f"The {check.title} " + ("times out" if run.outcome == "timed-out" else "fails")
+    return f"The {check.title} " + (run.exceeded or ("times out" if run.outcome == "timed-out" else "fails"))
 
 
 def _finding(kind: str, severity: Severity, message: str, run: Run | None = None) -> Finding:

@@ -29,7 +29,7 @@ def find_failures(
 ) -> Failures:
     """Run again while something newly fails. `only` is what `run` was limited to, among the tests of `before`."""
     broken = seen = _newly_failing(before, run)
-    if not broken or run.outcome == "timed-out":
+    if not broken or run.outcome == "timed-out" or run.exceeded:
         return Failures(run, frozenset(broken))
     # The failing tests alone are quick. That they pass alone clears none: they may fail only among the others.
     if _fail_alone(checkout, view, test, run, broken):

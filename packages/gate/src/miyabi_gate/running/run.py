@@ -14,7 +14,8 @@ _HOPELESS = 5
 class Run(Model):
     """`cases` is None without a report; `ran` and `named` then hold what the output tells, if anything.
 
-    `stopped_early` means that some runner did not get through its tests.
+    `stopped_early` means that some runner did not get through its tests. `refused` are hosts that the sandbox
+    kept it from, and `exceeded` names the limit that ended it.
     """
 
     outcome: Outcome
@@ -29,6 +30,13 @@ class Run(Model):
     short_of_coverage: bool = False
     flaky: frozenset[str] = frozenset()
     complaints: dict[int, int] | None = None
+    refused: tuple[str, ...] = ()
+    exceeded: str | None = None
+
+    @property
+    def hindered(self) -> bool:
+        """Whether the sandbox's settings may be why it failed. They can change, so such a run is never kept."""
+        return bool(self.exceeded or self.refused) and not self.ok
 
     @property
     def ok(self) -> bool:
@@ -85,6 +93,8 @@ class Run(Model):
     def result(self) -> Result:
         outcome: Outcome = "failed" if self.outcome == "passed" and not self.ok else self.outcome
         result = Result(outcome=outcome, seconds=round(self.seconds, 2))
+        if self.hindered:
+            return result
         if self.cases is not None:
             counts = Counter(case.status for case in self.cases.values())
             return result.but(passed=counts["passed"], failed=counts["failed"], skipped=counts["skipped"])

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -15,6 +14,7 @@ from miyabi_gate.commands import Check
 from miyabi_gate.runners.cases import Case
 from miyabi_gate.runners.output import NOT_LOADED, count_run, named_failures
 from miyabi_gate.running.complaints import count_complaints
+from miyabi_gate.running.prefetch import fetches, in_folder, prefetch
 from miyabi_gate.running.run import Run
 from miyabi_workspace import Access, Runner, remove_tree, without_colour
 
@@ -48,14 +48,14 @@ def run_check(
         added |= _python_path(env, root / check.dir)
     reports = Path(tempfile.mkdtemp(prefix="reports-", dir=root.parent))
     try:
+        needed = fetches(check, root) if runner.listed and check.name != "setup" else []
+        refused = prefetch(runner, needed, root, pass_env=pass_env, set_env=added, timeout=timeout)
+        added |= {name: value for fetch in needed for name, value in fetch.then.items()}
         if check.name == "test":
             added |= runners.attach(reports, root, env | added, only)
-        command = (
-            check.command if check.dir == "." else f"cd ./{shlex.quote(check.dir)} || exit\n{check.command}"
-        )
         done = runner.run(
-            ["sh", "-c", command],
-            Access(root, writable=(reports,)),
+            in_folder(check.dir, check.command),
+            Access(root, writable=(reports,), registries=check.name == "setup"),
             timeout=timeout,
             pass_env=pass_env,
             set_env=added,
@@ -66,7 +66,7 @@ def run_check(
         remove_tree(reports)
     output = without_colour(done.out).replace(f"{root}/", "")
     static = check.name in ("lint", "types") and not done.ok and not done.timed_out
-    return Run(
+    run = Run(
         outcome="timed-out" if done.timed_out else "passed" if done.ok else "failed",
         code=done.code,
         seconds=done.seconds,
@@ -79,7 +79,13 @@ def run_check(
         short_of_coverage=not done.ok and bool(_COVERAGE_THRESHOLD.search(output)),
         stopped_early=bool(report and report.unfinished),
         complaints=dict(count_complaints(output)) if static else None,
+        refused=tuple(dict.fromkeys((*refused, *done.refused))),
+        exceeded=done.exceeded,
     )
+    if not run.hindered:
+        return run
+    cause = f"It {run.exceeded}." if run.exceeded else runner.refusal(run.refused)
+    return run.but(output=f"{run.output}\n{cause}".strip(), complaints=None)
 
 
 def apart_from_user(runner: Runner) -> Runner:

@@ -11,7 +11,7 @@ from miyabi_workspace.sandbox.links import route, within
 from miyabi_workspace.sandbox.seam import Access
 from miyabi_workspace.sandbox.toolchains import SYSTEM, needed_by, scratch_folders, toolchains
 
-# The network is shared. No --new-session: the child has no terminal, and must stay in the group that we end.
+# No --new-session: the child has no terminal, and must stay in the group that we end.
 _ISOLATION = ["--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent"]
 _ISOLATION += ["--dev", "/dev", "--proc", "/proc"]
 # Readable by root even without capabilities.
@@ -101,11 +101,20 @@ class Bubblewrap:
         return plan
 
     def wrap(self, argv: Sequence[str], access: Access) -> list[str]:
+        """With the machine's network."""
+        return [self.program, *self._options(Path(argv[0]), access), "--", *argv]
+
+    def isolate(self, program: str, access: Access, files: Mapping[Path, Path]) -> list[str]:
+        """What goes in front of a command that is to have a network of its own, and `files` over the system's."""
+        laid = [(_READ, str(ours), str(real)) for path, ours in files.items() if (real := route(path)[0])]
+        options = self._options(Path(program), access, [word for words in laid for word in words])
+        return [self.program, *options, "--unshare-net", "--"]
+
+    def _options(self, program: Path, access: Access, last: Sequence[str] = ()) -> list[str]:
         plan = _Plan(dict(self._shared.mounts), dict(self._shared.links))
         plan.add(_READ, self.readable)
         cwd = access.cwd.resolve()
         theirs = [cwd, *(path.resolve() for path in access.writable if not path.is_symlink())]
-        program = Path(argv[0])
         if (
             program.is_absolute()
             and not within(program.parent.resolve(), theirs)
@@ -120,8 +129,7 @@ class Bubblewrap:
                     plan.links |= route(path)[1]
                 else:
                     plan.add(how, [path])
-        mounts = plan.arguments()
-        return [self.program, *mounts, *_ISOLATION, "--remount-ro", "/", "--chdir", str(cwd), "--", *argv]
+        return [*plan.arguments(), *last, *_ISOLATION, "--remount-ro", "/", "--chdir", str(cwd)]
 
 
 def _honest(path: Path, theirs: Sequence[Path]) -> bool:

@@ -5,15 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from miyabi_workspace.sandbox.hosts import Host
+
 
 @dataclass(frozen=True)
 class Access:
-    """What one program may touch besides the system and its toolchains. `cwd` is writable unless `read_only`."""
+    """What one program may touch besides the system and its toolchains. `cwd` is writable unless `read_only`.
+
+    Under a listed network it may reach `hosts` besides the user's, and with `registries` the package registries.
+    """
 
     cwd: Path
     read_only: bool = False
     writable: tuple[Path, ...] = ()
     readable: tuple[Path, ...] = ()
+    hosts: tuple[Host, ...] = ()
+    registries: bool = False
 
 
 class Sandbox(Protocol):

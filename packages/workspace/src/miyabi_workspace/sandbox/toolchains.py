@@ -53,10 +53,15 @@ def scratch_folders(env: Mapping[str, str]) -> list[Path]:
     return [Path("/tmp"), Path("/var/tmp"), *_expand(_SCRATCH, env)]
 
 
+def settings_files(env: Mapping[str, str]) -> list[Path]:
+    """Those of the operator's package managers. They need not exist."""
+    return _expand(_SETTINGS, env)
+
+
 def toolchains(env: Mapping[str, str], checkout: Path) -> Iterator[Path]:
     """May yield paths that do not exist, and the same one twice."""
     yield from _expand(_INSTALLED, env)
-    for file in _expand(_SETTINGS, env):
+    for file in settings_files(env):
         with suppress(OSError):
             if not _CREDENTIAL.search(file.read_bytes()):
                 yield file

@@ -1,0 +1,50 @@
+"""Read an agent's own files. One that is missing or broken is empty: the agent then says what it lacks."""
+
+import json
+import os
+import stat
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+_MOST_BYTES = 64_000_000
+
+
+def home_of(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or env.get("USERPROFILE") or os.devnull)
+
+
+def read_json(path: Path) -> Json:
+    return read_untrusted(path.resolve())
+
+
+def read_untrusted(path: Path) -> Json:
+    """Follows no link, and waits on no pipe."""
+    flags = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+    with suppress(OSError, ValueError, RecursionError), os.fdopen(os.open(path, flags), "rb") as file:
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            value = json.loads(file.read(_MOST_BYTES))
+            return value if isinstance(value, dict) else {}
+    return {}
+
+
+def read_text(path: Path) -> str:
+    with suppress(OSError):
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    return ""
+
+
+def read_toml(path: Path) -> Json:
+    with suppress(ValueError):
+        return tomllib.loads(read_text(path))
+    return {}
+
+
+def table(document: Json, *path: str) -> Json:
+    for key in path:
+        document = inner if isinstance(inner := document.get(key), dict) else {}
+    return document

@@ -1,0 +1,162 @@
+"""One program's private network: its own loopback, with a resolver, a proxy and ports that lead to listed hosts.
+
+All of them are served from outside, on sockets that were made inside.
+"""
+
+import asyncio
+import re
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from miyabi_workspace.sandbox import names
+from miyabi_workspace.sandbox.hosts import Host, is_loopback, may_reach
+from miyabi_workspace.sandbox.proxy import Proxy
+from miyabi_workspace.sandbox.serving import Handler, Server, serving
+
+# Above the ports that the kernel hands out.
+_PROXY = ("127.0.0.1", 61999)
+_PROXY_VARIABLES = "http_proxy https_proxy HTTP_PROXY HTTPS_PROXY"
+# These overrule the proxy that a settings file names. Yarn reads no other.
+_PROXY_VARIABLES += (
+    " npm_config_proxy npm_config_https_proxy CARGO_HTTP_PROXY YARN_HTTP_PROXY YARN_HTTPS_PROXY"
+)
+_THEIR_PROXY = re.compile(r"(?i)(https?|all|no|pip|npm_config(_https)?|cargo_http|yarn_https?)_proxy")
+# For a name that is listed without a port: the web, SQL Server, MySQL, PostgreSQL, Redis and MongoDB.
+_USUAL_PORTS = (443, 80, 1433, 3306, 5432, 6379, 27017)
+_SPARE_SOCKETS, _MOST_SOCKETS = 42, 250
+_LOCAL_PORT = re.compile(r"(?:localhost|127\.\d+\.\d+\.\d+|::1)\W{1,4}(?:port\W{1,2})?(\d{2,5})\b")
+_CONNECTION_REFUSED = re.compile(r"(?i)refused|(failed to|could ?n.?t) connect")
+
+
+@dataclass
+class PrivateNetwork:
+    """`files` are to be laid over the system's, and `channel` is the descriptor that the sandbox must inherit."""
+
+    proxy: Proxy
+    files: Mapping[Path, Path]
+    channel: int
+    started: bool = False
+    _sockets: list[socket.socket] = field(default_factory=list)
+    _spare: list[socket.socket] = field(default_factory=list)
+    _addresses: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._local = _local_services(self.proxy.hosts)
+
+    def command(self, argv: Sequence[str]) -> list[str]:
+        count = min(len(self._local) + _SPARE_SOCKETS, _MOST_SOCKETS) if self.proxy.hosts else 0
+        source = Path(__file__).with_name("handover.py").read_text(encoding="utf-8")
+        return [sys.executable, "-I", "-S", "-c", source, str(self.channel), str(count), *argv]
+
+    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        """With nothing to reach there is no proxy, which would upset the mocks of some test suites."""
+        kept = {name: value for name, value in env.items() if not _THEIR_PROXY.fullmatch(name)}
+        if not self.proxy.hosts:
+            return kept
+        kept |= dict.fromkeys(_PROXY_VARIABLES.split(), "http://{}:{}".format(*_PROXY))
+        return kept | dict.fromkeys(("no_proxy", "NO_PROXY"), "localhost,127.0.0.1,::1,0.0.0.0")
+
+    def refused(self, output: str) -> tuple[str, ...]:
+        """A connection to its own loopback cannot be seen, so a service of this machine is known by the complaint."""
+        if _CONNECTION_REFUSED.search(output):
+            named = set(map(int, _LOCAL_PORT.findall(output)))
+            for address, port in _listening():
+                if port in named and not may_reach(self.proxy.hosts, address, port):
+                    self.proxy.refuse("localhost" if address in ("127.0.0.1", "::1") else address, port)
+        return tuple(self.proxy.refused)
+
+    async def serve(self, channel: socket.socket, server: Server) -> None:
+        readable, loop = asyncio.Event(), asyncio.get_running_loop()
+        loop.add_reader(channel, readable.set)
+        await readable.wait()
+        loop.remove_reader(channel)
+        try:
+            self._sockets += (
+                socket.socket(fileno=fd) for fd in socket.recv_fds(channel, 1, 1 + _MOST_SOCKETS)[1]
+            )
+            resolver, *self._spare = self._sockets
+            for address, port in self._local:
+                inside = "127.0.0.1" if ":" in address or address == "localhost" else address
+                self._listen(server, (inside, port), partial(self.proxy.forward, address, port))
+            self._listen(server, _PROXY, self.proxy.serve)
+            # Low ports are ours to bind because we own the namespace. A setuid bubblewrap makes none.
+            with suppress(PermissionError):
+                resolver.bind(("127.0.0.1", 53))
+                resolver.setblocking(False)
+                server.start(self._resolve(resolver, server))
+            self.started = True
+            channel.send(b".")
+        except (OSError, ValueError):
+            channel.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        for one in self._sockets:
+            one.close()
+
+    def _listen(self, server: Server, address: tuple[str, int], handler: Handler) -> None:
+        with suppress(OSError, IndexError):
+            self._spare[-1].bind(address)
+            server.listen(self._spare.pop(), handler)
+
+    async def _resolve(self, resolver: socket.socket, server: Server) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            query, sender = await loop.sock_recvfrom(resolver, 512)
+            with suppress(OSError):
+                resolver.sendto(names.answer(query, partial(self._look_up, server)), sender)
+            await asyncio.sleep(0)
+
+    def _look_up(self, server: Server, name: str) -> str | None:
+        """A listed name gets a loopback address of its own, whose ports lead to it."""
+        if not (listed := [host for host in self.proxy.hosts if host.has_name(name)]):
+            self.proxy.refuse(name)
+            return None
+        if name not in self._addresses and self._spare:
+            address = self._addresses[name] = f"127.77.0.{len(self._addresses) % 254 + 1}"
+            for port in {port for host in listed for port in ([host.port] if host.port else _USUAL_PORTS)}:
+                self._listen(server, (address, port), partial(self.proxy.forward, name, port))
+        return self._addresses.get(name)
+
+
+@contextmanager
+def private_network(hosts: Sequence[Host], env: Mapping[str, str]) -> Iterator[PrivateNetwork]:
+    """`env` is the operator's, which names their own proxy."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="miyabi-network-")))
+        files = {}
+        for name, text in (("hosts", names.hosts_file(hosts)), ("resolv.conf", names.RESOLV_CONF)):
+            (folder / name).write_text(text)
+            files[Path("/etc", name)] = folder / name
+        ours, theirs = map(stack.enter_context, socket.socketpair())
+        network = PrivateNetwork(Proxy(hosts, env), files, theirs.fileno())
+        stack.callback(network.close)
+        stack.enter_context(serving(partial(network.serve, ours)))
+        yield network
+
+
+def _local_services(hosts: Sequence[Host]) -> list[tuple[str, int]]:
+    """Those of this machine that the user has listed. Without a port, all that are listening now."""
+    local = [host for host in hosts if host.source == "user" and is_loopback(host.name)]
+    found = [(host.name, host.port) for host in local if host.port]
+    if every_port := [host for host in local if not host.port]:
+        found += (pair for pair in _listening() if any(host.covers(*pair) for host in every_port))
+    return list(dict.fromkeys(found))
+
+
+def _listening() -> Iterator[tuple[str, int]]:
+    """The loopback addresses and ports at which this machine has a server."""
+    for table, family in (("tcp", socket.AF_INET), ("tcp6", socket.AF_INET6)):
+        with suppress(OSError):
+            text = Path("/proc/net", table).read_text()
+            for packed, port in re.findall(r": (\w+):(\w{4}) \w+:0000 0A", text):
+                words = (int(packed[at : at + 8], 16) for at in range(0, len(packed), 8))
+                raw = b"".join(word.to_bytes(4, sys.byteorder) for word in words)
+                address = socket.inet_ntop(family, raw).removeprefix("::ffff:") if any(raw) else "127.0.0.1"
+                if is_loopback(address):
+                    yield address, int(port, 16)

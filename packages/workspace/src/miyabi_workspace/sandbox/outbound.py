@@ -1,0 +1,113 @@
+"""Connect to a host as the user's own programs would: through their proxy, with their certificates."""
+
+import asyncio
+import base64
+import ssl
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from ipaddress import ip_network
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from miyabi_workspace.sandbox.hosts import Host, address_of, is_loopback, parse_host
+
+_SECONDS = 30
+_CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "REQUESTS_CA_BUNDLE")
+
+
+class Stream(NamedTuple):
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
+
+
+def proxy_for(env: Mapping[str, str], scheme: str, name: str, port: int) -> SplitResult | None:
+    """The user's proxy for this host, if any."""
+
+    def setting(variable: str) -> str:
+        return (env.get(variable) or env.get(variable.upper(), "")).strip()
+
+    url = setting(f"{scheme}_proxy") or setting("all_proxy")
+    exempt = setting("no_proxy").replace(",", " ").split()
+    if not url or is_loopback(name) or any(_exempts(entry, name, port) for entry in exempt):
+        return None
+    return urlsplit(url if "://" in url else f"http://{url}")
+
+
+def _exempts(entry: str, name: str, port: int) -> bool:
+    with suppress(ValueError):
+        if "/" in entry and (address := address_of(name)):
+            return address in ip_network(entry, strict=False)
+        host = parse_host(entry.lstrip("*."))
+        return host.covers(name, port) or Host(f"*.{host.name}", host.port).covers(name, port)
+    return entry == "*"
+
+
+def authorization(proxy: SplitResult) -> list[tuple[bytes, bytes]]:
+    login = f"{unquote(proxy.username or '')}:{unquote(proxy.password or '')}".encode()
+    return [(b"Proxy-Authorization", b"Basic " + base64.b64encode(login))] if proxy.username else []
+
+
+async def connect(addresses: Sequence[str], port: int) -> Stream:
+    """To the first of `addresses` that answers."""
+    for address in addresses[:-1]:
+        with suppress(OSError):
+            return Stream(*await asyncio.wait_for(asyncio.open_connection(address, port), 3))
+    opening = asyncio.open_connection(addresses[-1], port, happy_eyeballs_delay=0.25)
+    return Stream(*await asyncio.wait_for(opening, _SECONDS))
+
+
+async def connect_to_proxy(proxy: SplitResult, env: Mapping[str, str]) -> Stream:
+    if proxy.scheme not in ("http", "https") or not proxy.hostname:
+        raise OSError(f"your proxy speaks {proxy.scheme}; set HTTPS_PROXY to one that speaks HTTP")
+    stream = await connect([proxy.hostname], proxy.port or (443 if proxy.scheme == "https" else 80))
+    return await secured(stream, proxy.hostname, env) if proxy.scheme == "https" else stream
+
+
+async def tunnel(proxy: SplitResult, host: Host, env: Mapping[str, str]) -> Stream:
+    stream, target = await connect_to_proxy(proxy, env), str(host).encode()
+    try:
+        headers = b"".join(b"%s: %s\r\n" % pair for pair in [(b"Host", target), *authorization(proxy)])
+        stream.writer.write(b"CONNECT %s HTTP/1.1\r\n%s\r\n" % (target, headers))
+        head = await asyncio.wait_for(stream.reader.readuntil(b"\r\n\r\n"), _SECONDS)
+        status = head.partition(b"\r\n")[0].partition(b" ")[2].decode(errors="replace")
+        if not status.startswith("2"):
+            raise OSError(f"your proxy answered {status}")
+    except BaseException:
+        stream.writer.close()
+        raise
+    return stream
+
+
+async def secured(stream: Stream, name: str, env: Mapping[str, str]) -> Stream:
+    import certifi
+
+    context = ssl.create_default_context()
+    for file in (certifi.where(), *map(env.get, _CERTIFICATES)):
+        if file and Path(file).is_file():
+            context.load_verify_locations(file)
+    await stream.writer.start_tls(context, server_hostname=name)
+    return stream
+
+
+async def copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+    while data := await source.read(1 << 16):
+        sink.write(data)
+        await sink.drain()
+
+
+async def join(client: Stream, server: Stream) -> None:
+    """Until the server has no more to say. The client may finish first, and still wait for its answer."""
+
+    async def upwards() -> None:
+        with suppress(OSError):
+            await copy(client.reader, server.writer)
+        with suppress(OSError, NotImplementedError):
+            server.writer.write_eof()
+
+    sending = asyncio.create_task(upwards())
+    try:
+        await copy(server.reader, client.writer)
+    finally:
+        sending.cancel()
+        server.writer.close()

@@ -1,0 +1,99 @@
+"""The limits in real bubblewrap, each passed by a small margin, and faults of the machine."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from miyabi_workspace import Access
+from support.cli import PROGRAM
+from support.engines import runner_for
+from support.tools import tool
+
+pytestmark = pytest.mark.e2e
+HOLD = "python -c 'import time; held = b\"x\" * (40 << 20); time.sleep(30)'"
+
+
+@pytest.fixture
+def limited(tmp_path, env):
+    (work := tmp_path / "work").mkdir()
+
+    def run(script, **limits):
+        runner = runner_for(Path(env["HOME"]), env, "required", **limits)
+        return runner.run(["sh", "-c", script], Access(work), timeout=20, merge_stderr=True)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("script", "limit"),
+    [
+        (f"{HOLD} & {HOLD} & wait", {"memory": "64M"}),
+        ("head -c 70M /dev/zero > /tmp/big; sleep 30", {"memory": "64M", "network": "listed"}),
+        ("for n in 1 2 3 4 5 6; do (sleep 30 &); done; sleep 30", {"processes": 5}),
+        ("head -c 6M /dev/zero > a; head -c 6M /dev/zero > b; sleep 30", {"written": "10M"}),
+        ("head -c 6M /dev/zero > ~/a; head -c 6M /dev/zero; sleep 30", {"written": "10M"}),
+    ],
+)
+def test_a_limit_ends_the_command_and_names_its_setting(limited, script, limit):
+    done, (name, value) = limited(script, **limit), next(iter(limit.items()))
+    assert (done.ok, done.timed_out) == (False, False)
+    assert f"limit of {value} " in done.exceeded
+    assert f"`sandbox.{name}`" in done.exceeded
+
+
+def test_reserved_and_shared_memory_is_not_counted(limited, env):
+    env["PATH"] += f":{tool('go').parent}"
+    forks = "import os, time; held = b'x' * (100 << 20); os.fork(); os.fork(); time.sleep(0.3)"
+    script = f"node -e 'setTimeout(() => 0, 200)' && go version && python -c \"{forks}\""
+    done = limited(script, memory="256M", processes=8, network="listed")
+    assert (done.code, done.exceeded) == (0, None), done.out
+
+
+def prove(repo, *before):
+    done = subprocess.run(
+        [*before, *PROGRAM, "prove", "--json"], cwd=repo.path, env=repo.env, capture_output=True
+    )
+    return json.loads(done.stdout)
+
+
+def with_check(make_repo, check):
+    repo = make_repo({".miyabi.toml": f"[checks]\ntest = {json.dumps(check)}\n", "README.md": "One.\n"})
+    repo.write({"README.md": "Two.\n"})
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("flag", "check", "cause"),
+    [
+        ("-f 2000", "head -c 3M /dev/zero; true", "ulimit -f"),
+        ("-f 2000", "python -c \"open('big', 'w').write('x' * 3000000)\"", "ulimit -f"),
+        ("-v 2000000", "python -c 'import mmap; mmap.mmap(-1, 3 << 30)'", "ulimit -v"),
+    ],
+)
+def test_the_shells_limit_is_an_error_and_the_change_is_judged_again(make_repo, flag, check, cause):
+    repo = with_check(make_repo, check)
+    error = prove(repo, "sh", "-c", f'ulimit {flag}; exec "$@"', "-")["error"]
+    assert (error["code"], cause in error["suggestion"]) == ("FILE_ERROR", True)
+    assert prove(repo)["data"]["proof"] == "checked"
+
+
+def test_a_full_disk_is_an_error_and_talk_of_one_is_not(make_repo, env):
+    repo = with_check(make_repo, "head -c 9M /dev/zero > big; failed=$?; rm big; exit $failed")
+    Path(env["XDG_CACHE_HOME"]).mkdir()
+    small = [
+        shutil.which("bwrap"),
+        "--dev-bind",
+        "/",
+        "/",
+        "--size",
+        str(8 << 20),
+        "--tmpfs",
+        env["XDG_CACHE_HOME"],
+    ]
+    assert "is full" in prove(repo, *small)["error"]["message"]
+    assert prove(repo)["data"]["proof"] == "checked"
+    talk = "echo No space left on device, File too large, MemoryError, Killed; kill -9 $$"
+    assert runner_for(repo.path, env).run(["sh", "-c", talk], Access(repo.path), timeout=20).code == -9
