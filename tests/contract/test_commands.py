@@ -63,6 +63,11 @@ def new_feature(shop):
     shop.repo.write(feature("sum"))
 
 
+def open_a_pull_request(shop):
+    shop.hub.push("theirs", {"NOTES.md": "More.\n"})
+    shop.forge.create_pull_request(branch="theirs", base="main", title="Notes", body="", draft=False)
+
+
 def cut_off_deployment(shop):
     shop.configure(deploy={"staging": {"command": "sleep 60", "timeout": 0.1}})
     assert shop(*ACTIVATE).error["code"] == "OUTCOME_UNKNOWN"
@@ -86,16 +91,38 @@ CASES = {
     "guide": [("guide",)],
     "init": [("-C", "..", "init", "fresh", "--forge", "local")],
     "install": [("install", "--forge", "local")],
+    "issue checkout": [CREATE, RUN, ("issue", "checkout", "1")],
+    "issue close": [CREATE, ("issue", "close", "1")],
+    "issue comment": [CREATE, ("issue", "comment", "1", "--body", "/miyabi run")],
     "issue create": [CREATE],
+    "issue edit": [
+        CREATE,
+        (
+            "issue",
+            "edit",
+            "1",
+            "--title",
+            "Add two",
+            "--add-label",
+            "base:main",
+            "--remove-label",
+            "state:pending",
+        ),
+    ],
     "issue import": [("issue", "import", "issues.json")],
     "issue list": [CREATE, ("issue", "list")],
     "issue view": [CREATE, RUN, ("issue", "view", "1")],
     "logs": [CREATE, RUN, ("logs", "1")],
     "pr accept": [CREATE, change_an_expectation, RUN, ("pr", "accept", "2")],
+    "pr close": [open_a_pull_request, ("pr", "close", "1")],
+    "pr comment": [open_a_pull_request, ("pr", "comment", "1", "--body", "Why?")],
+    "pr diff": [open_a_pull_request, ("pr", "diff", "1")],
     "pr list": [CREATE, RUN, ("pr", "list")],
     "pr merge": [CREATE, RUN, ("pr", "merge", "2")],
     "pr view": [CREATE, RUN, ("pr", "view", "2")],
     "prove": [new_feature, ("prove",)],
+    "report": [("run", "--title", "Add a value"), ("report", "--since", "2h")],
+    "run several": [CREATE, CREATE, ("run", "1", "2", "--approved-only")],
     "run": [CREATE, RUN],
     "run dry": [CREATE, (*RUN, "--dry-run")],
     "schema": [("schema", "agent", "list")],

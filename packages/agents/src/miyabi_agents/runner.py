@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 from miyabi_agents import authority
-from miyabi_agents.calls import DryRunEndedError
+from miyabi_agents.calls import DryRunEndedError, plan_call
 from miyabi_agents.context import IssueContext, lease_issue
 from miyabi_agents.lifecycle import Action, Seen, Step, Wait, next_step
 from miyabi_agents.observing.observe import observe
@@ -182,6 +182,22 @@ def attend(project: Project, number: int, cancel: Cancel | None = None) -> Worke
     return Worked(_result(record, ["reply"], None, paused=False), record, None)
 
 
+def check_can_work(project: Project, base: str | None) -> None:
+    """Refuse what is sure to fail before a new issue is created for it."""
+    authority.writer(project, "approve")
+    _check_ready_to_code(project, 0)
+    if base is not None:
+        _check_base(project, 0, base)
+
+
+def rehearse_new(project: Project, base: str | None) -> RunResult:
+    """A dry run of an issue that does not exist yet, which stands as number 0."""
+    record = Record(issue=0).base_chosen(base or project.base_branch)
+    if issue.asks_engine(project):
+        plan_call(project, "triage", 0)
+    return _result(record, ["triage", *foresee(project, record, "triage", ALL)], None, paused=False)
+
+
 def after_merge(project: Project, number: int) -> None:
     """Deploy and finish an issue whose pull request a person has just merged."""
     if project.store.read(record_name(number), Record) is None:
@@ -214,7 +230,8 @@ def _check_ready_to_code(project: Project, number: int) -> None:
     stored = project.store.read(record_name(number), Record)
     if stored is None or stored.doc.plan is None:
         project.base()
-        project.engine("code")
+        for candidate in range(1, project.config.engine.candidates + 1):
+            project.engine("code", candidate=candidate)
 
 
 def _check_base(project: Project, number: int, name: str) -> None:
@@ -246,7 +263,11 @@ def _loop(context: IssueContext, run: _Run) -> Worked:
         run.taken.append(step.action)
         calls_before = len(context.record.calls)
         if not _take(context, seen, step, check_first=check_first):
-            run.taken += [] if step.action in run.until else foresee(context, step.action, run.only)
+            run.taken += (
+                foresee(project, context.record, step.action, run.only)
+                if seen.approved and step.action not in run.until
+                else []
+            )
             step = None
             break
         context.charge()

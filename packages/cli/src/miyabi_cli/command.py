@@ -72,6 +72,13 @@ class Command(Sectioned):
                     raise
                 # A closed pipe is otherwise a success, which work that it cut short is not.
                 raise MiyabiError(Code.INTERRUPTED, "A pipe was closed before the work had ended") from error
+            except MiyabiError as error:
+                number = arguments.get("number") or arguments.get("issue") or arguments.get("pr")
+                if number and error.code in (Code.ISSUE_NOT_FOUND, Code.PULL_REQUEST_NOT_FOUND):
+                    from miyabi_cli.numbers import recognise
+
+                    recognise(session.forge, number, error)
+                raise
             if done is not None:  # None: the command owned the streams, as `mcp` does.
                 self._show(done, session)
         return 0

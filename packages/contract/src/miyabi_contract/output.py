@@ -53,7 +53,8 @@ class Output:
 
     def failure(self, error: MiyabiError, now: datetime) -> None:
         if self.format in ("table", "pretty"):
-            _write(self.stderr, printable(f"error: {error.message}\nhint: {error.suggestion}"))
+            questions = "".join(f"  - {question}\n" for question in error.details.get("questions", ()))
+            _write(self.stderr, printable(f"error: {error.message}\n{questions}hint: {error.suggestion}"))
             return
         line = to_json(plain(failure(error, self.envelope, now)))
         _write(self.stderr, line)

@@ -67,13 +67,18 @@ def commit(project: Project, record: Record, tree: str, parents: Sequence[str], 
     if conventions.sign_off:
         message += f"\nSigned-off-by: {author[0]} <{author[1]}>\n"
     now = iso(project.clock.now())
-    git = project.mirror.git.with_settings(settings).with_env(
-        GIT_AUTHOR_NAME=author[0],
-        GIT_AUTHOR_EMAIL=author[1],
-        GIT_AUTHOR_DATE=now,
-        GIT_COMMITTER_NAME=committer[0],
-        GIT_COMMITTER_EMAIL=committer[1],
-        GIT_COMMITTER_DATE=now,
+    # In the checkout, from where a relative path to a signing key starts.
+    git = (
+        project.mirror.git.at(project.root)
+        .with_settings(settings)
+        .with_env(
+            GIT_AUTHOR_NAME=author[0],
+            GIT_AUTHOR_EMAIL=author[1],
+            GIT_AUTHOR_DATE=now,
+            GIT_COMMITTER_NAME=committer[0],
+            GIT_COMMITTER_EMAIL=committer[1],
+            GIT_COMMITTER_DATE=now,
+        )
     )
     flags = [
         "--gpg-sign" if conventions.sign else "--no-gpg-sign",

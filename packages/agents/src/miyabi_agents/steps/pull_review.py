@@ -10,6 +10,7 @@ from miyabi_agents.records.names import issue_of, record_name
 from miyabi_agents.records.record import Record
 from miyabi_agents.steps import witness
 from miyabi_agents.steps.review import change_of, checked, read, report_status
+from miyabi_agents.views.changes import span_of
 from miyabi_contract import Code, MiyabiError
 from miyabi_gate import (
     Finding,
@@ -40,11 +41,11 @@ def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Ver
 def judge_pull(context: IssueContext, pull: PullRequest, key: str | None = None) -> Verdict:
     """Judge it, set its commit status and post our review. With the `key` of an earlier time, it is only shown."""
     project, before = context.project, context.record.reviewed
-    head, target = project.mirror.head(project.forge.head_ref(pull)), project.base(pull.base)
+    base, head = span_of(project, pull)
     if before and key in context.record.answered:
         verdict = before
     else:
-        verdict = _verdict(context, pull, head, target)
+        verdict = _verdict(context, pull, base, head)
         context.held.save(context.record.reviewed_alone(verdict, key), f"Judge {verdict.commit[:10]}")
     report_status(context, verdict, pull.url)
     show_review(context, verdict, tried_before=before is not None)
@@ -60,13 +61,9 @@ def _check_confined(project: Project, pull: PullRequest) -> None:
         )
 
 
-def _verdict(context: IssueContext, pull: PullRequest, head: str | None, target: str) -> Verdict:
+def _verdict(context: IssueContext, pull: PullRequest, base: str, head: str) -> Verdict:
     project = context.project
     _check_confined(project, pull)
-    base = head and project.mirror.git.attempt("merge-base", target, head).out.strip()
-    if not (head and base):
-        message = f"Pull request #{pull.number} has no commits in common with {pull.base}"
-        raise MiyabiError(Code.CONFLICT, message, param="number")
     text = f"## Pull request #{pull.number}\n\n" + quoted(f"{pull.title}\n\n{pull.body}")
     verdict = checked(context, change_of(project, context.record, base, head, pull))
     # Judging one of ours again must not be a way round its witness.

@@ -5,8 +5,10 @@ from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import total
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.commands.issue_list import IssueRow
+from miyabi_cli.rendering import conversation, rendered
 from miyabi_cli.session import Session
 from miyabi_contract import Timestamp, one_line
+from miyabi_github import Comment
 from miyabi_github.labels import state_of
 
 
@@ -18,6 +20,7 @@ class IssueView(IssueRow):
     author: str
     created_at: Timestamp
     record: Record | None
+    comments: tuple[Comment, ...] = ()
 
 
 def describe(view: IssueView) -> str:
@@ -26,9 +29,16 @@ def describe(view: IssueView) -> str:
     if record := view.record:
         lines += [f"Approved by {record.approval.by}"] if record.approval else []
         lines += [f"Pull request: #{record.pull.number}"] if record.pull else []
-        lines += [f"Stopped: {record.stop.message}"] if record.stop else []
+        lines += [f"Base: {record.base}"] if record.base else []
         lines += [f"Cost: {total(record.calls)}"] if record.calls else []
-    return "\n".join([*lines, "", view.body])
+        if record.stop:
+            questions = [f"  - {question}" for question in record.open_questions]
+            lines += [
+                f"Stopped: {record.stop.message}",
+                *questions,
+                f"Next: {record.stop.advice(view.number)}",
+            ]
+    return "\n\n".join(filter(None, ["\n".join(lines), rendered(view.body), conversation(view.comments)]))
 
 
 @command("issue view", result=IssueView, pretty=describe)
@@ -47,5 +57,6 @@ def main(session: Session, number: int) -> Done:
         author=issue.author.login,
         created_at=issue.created_at,
         record=stored.doc if stored else None,
+        comments=tuple(session.forge.comments(number)),
     )
     return Done(view, f"Issue #{number}")

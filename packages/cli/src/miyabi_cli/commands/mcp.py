@@ -36,11 +36,24 @@ _ADDITIVE = {
     "install",
     "issue create",
     "issue import",
+    "issue comment",
+    "pr comment",
     "todos",
     "discover",
     "agent-pack",
 }
-_IDEMPOTENT = {"prove", "init", "install", "todos", "discover", "agent-pack"}
+_IDEMPOTENT = {
+    "issue edit",
+    "issue close",
+    "issue checkout",
+    "pr close",
+    "prove",
+    "init",
+    "install",
+    "todos",
+    "discover",
+    "agent-pack",
+}
 _OFFLINE = {"agent list", "agent-pack", "guide", "schema"}
 # Levels of a result that its output schema spells out. `miyabi schema` has them all.
 _SCHEMA_DEPTH = 2
