@@ -52,7 +52,11 @@ def test_a_reply_lands_in_its_thread_and_asks_for_nothing(make_hub):
     answer = forge.reply(number, asked, "Hi")
     elsewhere = hub.comment(forge.create_issue("Issue", "", []).number, "Over here")
     assert forge.recent_comments(asked.created_at) == [(1, asked), (1, answer), (2, elsewhere)]
-    assert forge.recent_comments(elsewhere.created_at + timedelta(seconds=1)) == []
+    hub.delete_comment(answer.id)
+    forge.edit_comment(asked.id, "Edited")
+    later = [comment.body for _, comment in forge.recent_comments(asked.created_at)]
+    assert later == ["Edited", "Over here"]
+    assert forge.recent_comments(elsewhere.created_at + timedelta(minutes=1)) == []
 
 
 def test_issues_are_edited_and_pull_requests_retargeted_and_closed(make_hub):

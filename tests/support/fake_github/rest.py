@@ -111,6 +111,8 @@ def list_issues(repo, request):
         items = [item for item in items if repo.labels.get(name.casefold()) in item.labels]
     if since := request.query.get("since"):
         items = [item for item in items if item.updated_at >= since]
+    if request.query.get("sort") == "updated":
+        items = sorted(items, key=lambda item: item.updated_at, reverse=True)
     return _page(repo, request, items, shapes.issue, cursor=True)
 
 

@@ -8,6 +8,7 @@ from .limits import BODY_LIMIT as BODY_LIMIT, TITLE_LIMIT as TITLE_LIMIT
 from .local.forge import LocalForge as LocalForge
 from .local.issues import NewIssue as NewIssue
 from .models import (
+    Changes as Changes,
     Check as Check,
     CheckState as CheckState,
     Comment as Comment,

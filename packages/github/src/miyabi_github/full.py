@@ -6,7 +6,7 @@ from typing import Any, Protocol, cast
 
 from miyabi_contract import Code, MiyabiError
 from miyabi_github.forge import Forge
-from miyabi_github.models import Comment, Issue, PullRequest, ReviewComment
+from miyabi_github.models import Changes, Comment, Issue, PullRequest, ReviewComment
 
 
 class FullForge(Forge, Protocol):
@@ -41,6 +41,12 @@ class FullForge(Forge, Protocol):
 
     def recent_comments(self, since: datetime) -> list[tuple[int, Comment]]:
         """Conversation comments updated at or after `since`, each with its issue or pull request; oldest first."""
+
+    def changes(self, since: datetime | None) -> Changes | None:
+        """What was updated at or after `since`; nothing without one. None if the forge cannot tell.
+
+        A comment, a label, a review or an edit is an update. A push or a commit's CI need not be.
+        """
 
     def attachment(self, url: str) -> bytes | None:
         """An image of at most 10 MB that was uploaded to this forge. Any other address is not requested."""
@@ -87,6 +93,9 @@ class _Defaults:
 
     def recent_comments(self, since: datetime) -> list[tuple[int, Comment]]:
         return []
+
+    def changes(self, since: datetime | None) -> Changes | None:
+        return None
 
     def attachment(self, url: str) -> bytes | None:
         return None

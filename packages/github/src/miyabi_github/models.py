@@ -120,6 +120,13 @@ class Check(Model):
     job: int | None = None
 
 
+class Changes(Model):
+    """Issues and pull requests that were updated. `at` is when the list was made, by the forge's clock."""
+
+    at: Timestamp
+    numbers: frozenset[int]
+
+
 class PullSummary(Model):
     number: int
     title: str

@@ -8,6 +8,7 @@ from miyabi_agents.lifecycle import Seen, Step, next_step
 from miyabi_agents.observing.observe import observe
 from miyabi_agents.project import Project
 from miyabi_agents.records.record import Record
+from miyabi_agents.unattended.waiting import Waiting
 from miyabi_agents.views import status
 from miyabi_contract import Code, Event, Kind, MiyabiError
 from miyabi_github import Issue
@@ -31,39 +32,49 @@ def ready_issues(project: Project) -> list[Issue]:
 
 def survey(project: Project, *, busy: frozenset[int] = frozenset(), family: int | None = None) -> Survey:
     """Look at every issue that is approved, pending or in flight, and at no other. `busy` ones are passed over."""
-    records = {stored.doc.issue: stored.doc for stored in project.store.read_all("issues", Record).values()}
-    listed = {
-        issue.number: issue
-        for label in (TRIGGER, "state:pending")
-        for issue in project.forge.issues(label=label)
+    stored = {found.doc.issue: found for found in project.store.read_all("issues", Record).values()}
+    waiting = Waiting(project, {number: found.sha for number, found in stored.items()})
+    listed: dict[int, Issue] = {}
+
+    def list_labelled() -> list[int]:
+        labels = (TRIGGER, "state:pending")
+        listed.update(
+            (issue.number, issue) for label in labels for issue in project.forge.issues(label=label)
+        )
+        return list(listed)
+
+    relevant = {
+        *waiting.labelled(list_labelled),
+        *(number for number in stored if _in_flight(stored[number].doc)),
     }
-    tracked = {
-        number
-        for number, record in records.items()
-        if record.state not in (None, "done") or _unfinished(record)
+    records = {n: stored[n].doc if n in stored else Record(issue=n) for n in sorted(relevant - busy)}
+    records = {number: record for number, record in records.items() if not family or record.root == family}
+    now = project.clock.now()
+    free = {
+        number: record for number, record in records.items() if not (record.lease and record.lease.holds(now))
     }
-    ready, waits, held = [], {}, 0
-    for number in sorted((listed.keys() | tracked) - busy):
-        record = records.get(number) or Record(issue=number)
-        if family and record.root != family:
+    ready, waits = [], waiting.among(free)
+    for number, record in free.items():
+        if number in waits:
             continue
-        if record.lease and record.lease.holds(project.clock.now()):
-            held += 1
-            continue
+        note_waiting = waiting.watch(number, has_pull=record.pull is not None)
         if (seen := _look(project, listed.get(number), record)) is None:
             continue
         waits[number] = seen.open
         has_step = isinstance(next_step(seen, project.config), Step)
         untidy = record.lease or seen.record != record or status.is_stale(seen.issue, record)
-        if has_step or (number in records and untidy):
+        if has_step or (number in stored and untidy):
             ready.append(seen)
+        else:
+            note_waiting(seen)
+    waiting.save(relevant)
     ready.sort(key=_urgency)
-    return Survey([seen.issue for seen in ready], _cycles(waits), held)
+    return Survey([seen.issue for seen in ready], _cycles(waits), len(records) - len(free))
 
 
-def _unfinished(record: Record) -> bool:
-    """Its last holder died before the label and the comment were brought up to date."""
-    return record.lease is not None or status.comment_is_stale(record)
+def _in_flight(record: Record) -> bool:
+    """Also one whose last holder died before the label and the comment were brought up to date."""
+    return record.state not in (None, "done") or record.lease is not None or status.comment_is_stale(record)
 
 
 def _look(project: Project, issue: Issue | None, record: Record) -> Seen | None:

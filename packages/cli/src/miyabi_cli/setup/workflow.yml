@@ -82,7 +82,8 @@ jobs:
         run: |
           import json, os, subprocess
 
-          listed = subprocess.check_output(["miyabi", "issue", "list", "--ready", "--limit=50", "--json"])
+          # A closed issue may still have a deployment or a last comment to come.
+          listed = subprocess.check_output("miyabi issue list --ready --state=all --limit=50 --json".split())
           ready = [issue["number"] for issue in json.loads(listed)["data"]]
           # A list may not show the label that was set a moment ago.
           ready += {int(number) for number in os.environ["MARKED"].split()} - set(ready)

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import count, islice
 from urllib.parse import quote
 
-from miyabi_contract import Code, MiyabiError
+from miyabi_contract import Code, MiyabiError, iso
 from miyabi_github import stand_ins
 from miyabi_github.forge import Selection
 from miyabi_github.hosted import (
@@ -20,6 +20,7 @@ from miyabi_github.hosted import (
     wire,
 )
 from miyabi_github.hosted.access import GiteaAccess
+from miyabi_github.hosted.gitea_comments import RecentComments
 from miyabi_github.hosted.rest import Params, Rest, newest_for
 from miyabi_github.hosted.wire import Json
 from miyabi_github.http.replies import Reply
@@ -28,6 +29,7 @@ from miyabi_github.labels import canonical
 from miyabi_github.limits import check_text, clip
 from miyabi_github.missing import no_issue, no_pull_request
 from miyabi_github.models import (
+    Changes,
     Check,
     Comment,
     Edit,
@@ -63,6 +65,7 @@ class Gitea:
         self.remote, self.access = rest.remote, GiteaAccess(rest)
         self.close_issue, self.ensure_labels = rest.close_issue, rest.ensure_labels
         self.edit_comment, self.close_pull_request = rest.edit_comment, rest.close_pull_request
+        self.recent_comments = RecentComments(rest)
         self.head_ref, self.set_status = rest.head_ref, rest.set_status
 
     def viewer(self) -> User:
@@ -139,8 +142,9 @@ class Gitea:
         )
         return sorted(map(wire.comment, reply.json or ()), key=lambda comment: comment.id)
 
-    def recent_comments(self, since: datetime) -> list[tuple[int, Comment]]:
-        return self._rest.recent_comments(since, since)
+    def changes(self, since: datetime | None) -> Changes:
+        at, listed = self._rest.listing({"since": iso(since or self._http.clock.now())})
+        return Changes(at=at, numbers=frozenset(raw["number"] for raw in listed) if since else frozenset())
 
     def acknowledge(self, comment: Comment) -> None:
         self._rest.acknowledge(f"/issues/comments/{comment.id}")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import takewhile
 from urllib.parse import quote
 
 from miyabi_contract import Code, Event
@@ -18,6 +19,7 @@ from miyabi_github.labels import canonical
 from miyabi_github.limits import LOG_TAIL, TITLE_LIMIT, check_text, clip
 from miyabi_github.missing import no_pull_request
 from miyabi_github.models import (
+    Changes,
     Check,
     Comment,
     Edit,
@@ -124,6 +126,12 @@ class GitHub:
     def recent_comments(self, since: datetime) -> list[tuple[int, Comment]]:
         # An address that stays the same for an hour can be answered with 304.
         return self._rest.recent_comments(since, since.replace(minute=0, second=0))
+
+    def changes(self, since: datetime | None) -> Changes:
+        # With `since` in the address there would be no 304.
+        at, listed = self._rest.listing({"sort": "updated"})
+        recent = takewhile(lambda raw: since and datetime.fromisoformat(raw["updated_at"]) >= since, listed)
+        return Changes(at=at, numbers=frozenset(raw["number"] for raw in recent))
 
     def acknowledge(self, comment: Comment) -> None:
         self._rest.acknowledge(f"/{'issues' if comment.thread is None else 'pulls'}/comments/{comment.id}")

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 from miyabi_contract import Code, MiyabiError, iso, plain
@@ -12,7 +12,7 @@ from miyabi_github.forge import Selection
 from miyabi_github.hosted import wire
 from miyabi_github.hosted.spellings import Spellings
 from miyabi_github.hosted.wire import Json
-from miyabi_github.http.replies import Reply
+from miyabi_github.http.replies import Reply, server_time
 from miyabi_github.http.transport import Transport
 from miyabi_github.labels import LABELS, canonical
 from miyabi_github.limits import STATUS_LIMIT, check_text, clip
@@ -243,6 +243,13 @@ class Rest:
         listed = {raw["id"]: raw for raw in self.items("/issues/comments", {"since": iso(asked)})}
         found = [(wire.commented_on(listed[key]), wire.comment(listed[key])) for key in sorted(listed)]
         return [pair for pair in found if pair[1].updated_at >= since.replace(microsecond=0)]
+
+    def listing(self, params: Params) -> tuple[datetime, Iterator[Json]]:
+        """The server's time, and issues and pull requests as of then or later."""
+        pages = self._pager(self.http, f"{self.path}/issues", {"state": "all", **params})
+        first = self.check(next(pages))
+        listed = (raw for page in chain([first], pages) for raw in self.check(page).json or ())
+        return server_time(first, self.http.clock.now()), listed
 
     def close_pull_request(self, number: int) -> None:
         if self.pull(number)["state"] == "open":

@@ -104,7 +104,7 @@ def limit_wait(reply: Reply, now: datetime, earlier_waits: int) -> float | None:
     if headers.get("retry-after", "").isdecimal():
         return max(float(headers["retry-after"]), 1)
     if is_primary_limit(reply):
-        return max(int(headers["x-ratelimit-reset"]) - _server_time(reply, now).timestamp(), 0) + 1
+        return max(int(headers["x-ratelimit-reset"]) - server_time(reply, now).timestamp(), 0) + 1
     if reply.status != 403 or reply.says(r"rate limit|abuse detection"):
         return float(60 * 2**earlier_waits)
     return None
@@ -115,8 +115,8 @@ def is_primary_limit(reply: Reply) -> bool:
     return headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal()
 
 
-def _server_time(reply: Reply, ours: datetime) -> datetime:
-    """The reset time is by the server's clock, which ours may be far from."""
+def server_time(reply: Reply, ours: datetime) -> datetime:
+    """When the server answered, by its own clock, which ours may be far from."""
     try:
         return parsedate_to_datetime(reply.headers.get("date", ""))
     except ValueError:

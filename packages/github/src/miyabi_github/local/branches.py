@@ -1,5 +1,6 @@
 """What the local forge asks of git: where branches are, whether they merge, and the merge itself."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,8 +19,9 @@ class Trial:
     conflicts: tuple[str, ...] = ()
 
 
-def tips(git: Git, *filters: str) -> dict[str, str]:
-    listed = git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", *filters, "refs/heads")
+def tips(git: Git, *filters: str, only: Collection[str] = ()) -> dict[str, str]:
+    patterns = [f"refs/heads/{name}" for name in only] or ["refs/heads"]
+    listed = git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", *filters, *patterns)
     return dict(line.split(" ") for line in listed.splitlines())
 
 

@@ -19,6 +19,7 @@ from miyabi_github.local.by_hand import ByHand
 from miyabi_github.local.issues import NewIssue, user
 from miyabi_github.local.store import Store
 from miyabi_github.models import (
+    Changes,
     Check,
     Comment,
     Edit,
@@ -190,6 +191,11 @@ class LocalForge:
             "UPDATE comments SET body = ?, updated_at = ? WHERE id = ?", body, self._store.now, comment
         )
 
+    def changes(self, since: datetime | None) -> Changes:
+        now = self.clock.now()
+        rows = self._store.rows("SELECT number FROM items WHERE updated_at >= ?", iso(since)) if since else []
+        return Changes(at=now, numbers=frozenset(row["number"] for row in rows))
+
     def acknowledge(self, comment: Comment) -> None:
         """There is no page on which a reaction would show."""
 
@@ -335,7 +341,9 @@ class LocalForge:
         body = {"context": check.name, "state": check.state, "description": check.description}
         if self._store.allow("POST", f"/statuses/{commit}", body):
             values = (commit, check.name, check.state, check.description, check.url, log)
-            self._store.change("INSERT OR REPLACE INTO checks VALUES (NULL,?,?,?,?,?,?)", *values)
+            with self._store.writing() as db:
+                db.execute("INSERT OR REPLACE INTO checks VALUES (NULL,?,?,?,?,?,?)", values)
+                db.execute("UPDATE items SET updated_at = ? WHERE head = ?", (self._store.now, commit))
 
     def acting_as(self, login: str, *, writer: bool = True) -> "LocalForge":
         """The same forge for another user. A login that ends in `[bot]` is a bot's."""

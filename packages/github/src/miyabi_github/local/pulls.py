@@ -10,12 +10,21 @@ from miyabi_process import Git
 
 _CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d{1,9})\b", re.IGNORECASE)
 _CODE = re.compile(r"(?<!`)(`++).*?(?<!`)\1(?!`)", re.DOTALL)
+_FEW = 10
 OPEN = "SELECT * FROM items WHERE branch IS NOT NULL AND state = 'open' ORDER BY number DESC"
 
 
 def closed_by(body: str) -> set[int]:
     """The issues that a description closes. As on GitHub, quoted code does not count."""
     return {int(number) for number in _CLOSES.findall(_CODE.sub(" ", body))}
+
+
+def bearing_on(db: Connection, number: int) -> list[Row]:
+    """The open pull request with this number, or those that would close the issue with it."""
+    query = """SELECT * FROM items WHERE branch IS NOT NULL AND state = 'open'
+               AND (number = ? OR (body || ' ') GLOB ?)"""
+    found = db.execute(query, (number, f"*#{number}[^0-9]*")).fetchall()
+    return [pull for pull in found if pull["number"] == number or number in closed_by(pull["body"])]
 
 
 def row(db: Connection, number: int) -> Row:
@@ -36,9 +45,11 @@ def drift(git: Git, pulls: list[Row]) -> list[tuple[Row, str, str, str | None]]:
     """Those of the open `pulls` that git has overtaken, each with its new head, state and merge commit."""
     if not pulls:
         return []
-    tips = branches.tips(git)
+    # A few branches are quicker to name than to find among all.
+    only = {pull[end] for pull in pulls for end in ("branch", "base")} if len(pulls) < _FEW else ()
+    tips = branches.tips(git, only=only)
     bases = {pull["base"] for pull in pulls} & tips.keys()
-    merged = {base: branches.tips(git, f"--merged={tips[base]}") for base in bases}
+    merged = {base: branches.tips(git, f"--merged={tips[base]}", only=only) for base in bases}
     changes: list[tuple[Row, str, str, str | None]] = []
     for pull in pulls:
         base, tip = tips.get(pull["base"]), tips.get(pull["branch"])

@@ -68,11 +68,7 @@ class Store:
     def current(self, number: int | None = None) -> Iterator[Connection]:
         """A reading that allows for branches pushed, merged or deleted by hand; of those that bear on `number`."""
         with database.reading(self.file) as db:
-            rows = db.execute(pulls.OPEN).fetchall()
-            if number is not None:
-                rows = [
-                    row for row in rows if number == row["number"] or number in pulls.closed_by(row["body"])
-                ]
+            rows = db.execute(pulls.OPEN).fetchall() if number is None else pulls.bearing_on(db, number)
             if changes := pulls.drift(self.git, rows):
                 with self.catching_up(db):
                     for change in changes:

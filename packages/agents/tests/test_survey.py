@@ -1,0 +1,54 @@
+"""A survey passes over the issues that it found waiting, and still notices whatever gives one something to do."""
+
+from collections import Counter
+
+from miyabi_agents.unattended.waiting import ALWAYS_OBSERVED
+from miyabi_process import Cancel, Clock
+from support.backlog import Backlog
+from support.clock import FakeClock
+from support.forges import eventually, hub_fixture
+from support.workshop import workshop_fixture
+
+make_hub = hub_fixture("local", "github-validated", "gitea")
+make_shop = workshop_fixture()
+
+
+def test_each_kind_of_change_is_noticed_by_the_next_survey(make_shop, request):
+    shop = make_shop(hub={"clock": Clock() if "gitea" in request.node.name else FakeClock()})
+    hub, backlog, notes = shop.hub, Backlog(shop), shop.repo.path / ".git/miyabi/waiting.json"
+    backlog.grow_to(ALWAYS_OBSERVED + 6)
+    # With equal notes the first few are observed anyway, so the changes go to the others.
+    *_, failing, reviewed, closed, conflicting, labelled, waited_for = backlog.pulls
+    waiter = shop.issue(body=f"Depends on #{waited_for}", approved=True)
+    shop("run", waiter)
+    hub.ci(backlog.pulls[failing].head, "pending")
+    hub.clock.sleep(hub.owner.settle_seconds + 3, Cancel())
+
+    def ready(events=None):
+        return {
+            row["number"]
+            for row in shop("issue", "list", "--ready", "--state=all", "--debug", events=events).data
+        }
+
+    assert ready() == set()
+    found_waiting, events = notes.read_bytes(), []
+    assert ready(events.append) == set()
+    asked = Counter(event.message.split("/")[-1] for event in events if event.event == "request")
+    assert asked["reviews 200"] + asked["reviews 304"] == (0 if hub.kind == "local" else ALWAYS_OBSERVED)
+
+    def noticed():
+        notes.write_bytes(found_waiting)
+        return ready()
+
+    hub.ci(backlog.pulls[failing].head, "failure")
+    hub.review(backlog.pulls[reviewed].number, "changes_requested", "Say more.")
+    hub.set_state(backlog.pulls[closed].number, "closed")
+    hub.writer.add_labels(labelled, ["state:blocked"])
+    hub.set_state(waited_for, "closed")
+    new = shop.issue(approved=True)
+    expected = {failing, reviewed, closed, labelled, waited_for, waiter, new}
+    assert noticed() == expected
+
+    hub.push("main", {f"notes/{conflicting}.txt": "Another\n"})
+    eventually(lambda: hub.owner.pull_request(backlog.pulls[conflicting].number).mergeable is False)
+    assert noticed() == expected | {conflicting}
