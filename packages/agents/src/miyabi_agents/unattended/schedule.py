@@ -34,29 +34,20 @@ def survey(project: Project, *, busy: frozenset[int] = frozenset(), family: int 
     """Look at every issue that is approved, pending or in flight, and at no other. `busy` ones are passed over."""
     stored = {found.doc.issue: found for found in project.store.read_all("issues", Record).values()}
     waiting = Waiting(project, {number: found.sha for number, found in stored.items()})
-    listed: dict[int, Issue] = {}
-
-    def list_labelled() -> list[int]:
-        labels = (TRIGGER, "state:pending")
-        listed.update(
-            (issue.number, issue) for label in labels for issue in project.forge.issues(label=label)
-        )
-        return list(listed)
-
-    relevant = {
-        *waiting.labelled(list_labelled),
-        *(number for number in stored if _in_flight(stored[number].doc)),
-    }
-    records = {n: stored[n].doc if n in stored else Record(issue=n) for n in sorted(relevant - busy)}
-    records = {number: record for number, record in records.items() if not family or record.root == family}
-    now = project.clock.now()
-    free = {
-        number: record for number, record in records.items() if not (record.lease and record.lease.holds(now))
-    }
-    ready, waits = [], waiting.among(free)
-    for number, record in free.items():
-        if number in waits:
+    listed = waiting.labelled(lambda: _labelled(project))
+    relevant = {*listed, *(number for number, found in stored.items() if _in_flight(found.doc))}
+    free, held = {}, 0
+    for number in sorted(relevant - busy - _report_unreadable(project)):
+        record = stored[number].doc if number in stored else Record(issue=number)
+        if family and record.root != family:
             continue
+        if record.lease and record.lease.holds(project.clock.now()):
+            held += 1
+        else:
+            free[number] = record
+    ready, waits = [], waiting.among(free)
+    for number in sorted(free.keys() - waits.keys()):
+        record = free[number]
         note_waiting = waiting.watch(number, has_pull=record.pull is not None)
         if (seen := _look(project, listed.get(number), record)) is None:
             continue
@@ -69,7 +60,23 @@ def survey(project: Project, *, busy: frozenset[int] = frozenset(), family: int 
             note_waiting(seen)
     waiting.save(relevant)
     ready.sort(key=_urgency)
-    return Survey([seen.issue for seen in ready], _cycles(waits), len(records) - len(free))
+    return Survey([seen.issue for seen in ready], _cycles(waits), held)
+
+
+def _labelled(project: Project) -> dict[int, Issue]:
+    labels = (TRIGGER, "state:pending")
+    return {issue.number: issue for label in labels for issue in project.forge.issues(label=label)}
+
+
+def _report_unreadable(project: Project) -> set[int]:
+    """The issues whose records cannot be read, which must not be taken for new ones."""
+    errors = {
+        int(name): error for name, error in project.store.unreadable("issues").items() if name.isdecimal()
+    }
+    for number, error in errors.items():
+        message, data = f"{error.message}. {error.suggestion}", {"code": error.code.name}
+        project.emit(Event(event="error", level="warning", issue=number, message=message, data=data))
+    return set(errors)
 
 
 def _in_flight(record: Record) -> bool:

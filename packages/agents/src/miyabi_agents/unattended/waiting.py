@@ -18,7 +18,7 @@ from miyabi_agents.lifecycle import Seen
 from miyabi_agents.project import Project
 from miyabi_agents.records.names import branch_name
 from miyabi_contract import Model
-from miyabi_github import Check, completed
+from miyabi_github import Check, Issue
 
 ALWAYS_OBSERVED = 3
 # Of pull requests whose CI is running, and again of the others.
@@ -65,7 +65,7 @@ class Waiting:
         self._basis = _digest(_FORMAT, project.config.model_dump_json(), project.forge.repository().url)
         self._old = old = self._load()
         is_many = len(versions) > ALWAYS_OBSERVED
-        self._changes = changes = completed(project.forge).changes(old.since) if is_many else None
+        self._changes = changes = project.full_forge.changes(old.since) if is_many else None
         self._in_use = changes is not None
         trusted = changes and old.since and old.since <= changes.at
         self._changed = changes.numbers if changes and trusted else None
@@ -77,13 +77,15 @@ class Waiting:
         }
         self._survey = old.surveys + 1
 
-    def labelled(self, listing: Callable[[], Collection[int]]) -> Collection[int]:
-        """`listing()`, or its last result if that took several pages and nothing has been updated since."""
+    def labelled(self, listing: Callable[[], Mapping[int, Issue]]) -> Mapping[int, Issue | None]:
+        """`listing()`, or only the numbers of its last result if that was long and nothing has been updated since."""
         now, then = self._project.clock.now(), self._listed_at
         is_fresh = self._changed == frozenset() and then and timedelta() <= now - then < _LIST_LIFE
-        if not (is_fresh and len(self._labelled) > _SHORT_LIST):
-            self._labelled, self._listed_at = tuple(listing()), now
-        return self._labelled
+        if is_fresh and len(self._labelled) > _SHORT_LIST:
+            return dict.fromkeys(self._labelled)
+        listed = listing()
+        self._labelled, self._listed_at = tuple(listed), now
+        return listed
 
     def among(self, numbers: Collection[int]) -> dict[int, tuple[int, ...]]:
         """Those of `numbers` that still wait, each with the issues that it waits for."""
