@@ -2,6 +2,8 @@
 
 import json
 import sqlite3
+import subprocess
+import sys
 import tomllib
 from contextlib import closing
 from pathlib import Path
@@ -74,3 +76,27 @@ def test_a_repository_with_all_of_it_still_works(make_repo):
     assert miyabi(repo, "logs", "1").data["cost"]["usd"] == 1.25
     assert miyabi(repo, "deploy", "status").data["environments"][0]["generation"] == 1
     assert miyabi(repo, "todos", "--create-issues").data["created"] == []
+
+
+@pytest.mark.proof
+def test_issues_in_flight_under_the_release_carry_on_and_so_does_a_program(make_repo, tmp_path):
+    """#1 has its pull request, #2 a candidate, #3 a verdict, #4 is blocked, and #5 is classified."""
+    repo, sample = make_repo(), SAMPLES / "in-flight"
+    history = (sample / "repository.fast-export").read_bytes()
+    subprocess.run(["git", "fast-import", "--quiet"], input=history, cwd=repo.path, env=repo.env, check=True)
+    repo.git("reset", "--quiet", "--hard", "main")
+    (repo.path / ".git/miyabi").mkdir()
+    with closing(sqlite3.connect(repo.path / ".git/miyabi/forge.sqlite3")) as database:
+        database.executescript((sample / "forge.sql").read_text())
+
+    miyabi(repo, "auto", "--once")
+    repo.commit({"MENDED": ""})
+    assert miyabi(repo, "run", 4, "--retry").data["review"]["proof"] == "proven"
+    assert miyabi(repo, "pr", "merge", 6).data["merged"]
+
+    records = [miyabi(repo, "issue", "view", number).data["record"] for number in range(1, 6)]
+    assert [record["state"] for record in records] == ["done", *["reviewing"] * 4]
+    assert [len(record["calls"]) for record in records] == [1, 1, 1, 2, 1]
+    assert [len(miyabi(repo, "issue", "view", number).data["comments"]) for number in range(1, 6)] == [1] * 5
+    argv = [sys.executable, SAMPLES / "program.py", repo.path, tmp_path / "cache"]
+    assert subprocess.check_output(argv, env=repo.env, text=True) == "proven done\n"

@@ -1,16 +1,18 @@
 """Cut the run off at every write in turn, then resume from another clone: everything happens once.
 
 From the forge's side a crash is a worker that falls silent, so that is how it is made: from the chosen write on,
-API request or push, the fake hangs up on everything.
+API request or push, the fake hangs up on everything. An outage answers 502 for six seconds from that write on, and
+the one run has to get through it with no engine call more.
 """
 
+from datetime import timedelta
 from itertools import count
 
 import pytest
 
 from miyabi_process import Cancel
 from support.clock import FakeClock
-from support.fake_github import DROP, REFUSE
+from support.fake_github import DROP, REFUSE, Reply
 from support.forges import open_hub
 from support.workshop import PROJECT, Workshop, plan_of
 
@@ -44,11 +46,14 @@ def through_a_follow_up(shop):
     number = shop.issue()
     first = shop("run", number).data["review"]["commit"]
     shop.hub.ci(first, "failure", log="It broke.")
+    shop.hub.comment_in_thread(number + 1, "/miyabi mind the cents", path=f"app/f{number}.py", line=1)
+    shop.hub.clock.advance(10)
     yield number
     [pull] = shop.pulls()
     shop.repo.git("fetch", "--quiet", "origin")
     assert shop.repo.git("rev-parse", f"{pull.head}~1") == first
     assert (shop.record(number)["pull"]["described"], len(shop.comments(number))) == (pull.head, 1)
+    assert sum("miyabi:reply" in comment.body for comment in shop.forge.thread_comments(pull.number)) == 1
 
 
 def through_merge_and_deployment(shop):
@@ -68,25 +73,40 @@ def through_merge_and_deployment(shop):
 
 
 class Fault:
-    def __init__(self, mode, at):
-        self.mode, self.writes, self.at = mode, count(), at
-        self.cancel, self.struck = Cancel(), None
+    def __init__(self, mode, at, clock):
+        self.mode, self.writes, self.at, self.clock = mode, count(), at, clock
+        self.cancel, self.struck, self.until = Cancel(), None, clock.now()
 
     def __call__(self, request):
         if self.cancel.cancelled:
             return REFUSE
+        if self.clock.now() < self.until:
+            return Reply(502)
         if not request.write or next(self.writes) != self.at:
             return None
         self.struck = request
-        if self.mode != "lost-reply":
+        if self.mode.startswith("crash"):
             self.cancel.cancel("Crashed")
-        return REFUSE if self.mode == "crash-before" else DROP
+        elif self.mode.startswith("outage"):
+            self.until = self.clock.now() + timedelta(seconds=6)
+        return {"crash-before": REFUSE, "outage-before": Reply(502)}.get(self.mode, DROP)
 
 
-@pytest.mark.parametrize("mode", ["crash-before", "crash-after", "lost-reply"])
-@pytest.mark.parametrize(
-    "scenario", [to_a_pull_request, into_sub_issues, through_a_follow_up, through_merge_and_deployment]
-)
+SCENARIOS = [to_a_pull_request, into_sub_issues, through_a_follow_up, through_merge_and_deployment]
+CASES = [
+    *(
+        (scenario, mode)
+        for scenario in SCENARIOS
+        for mode in ("crash-after", "outage-before", "outage-after")
+    ),
+    # To the forge, a crash before a write is one after the write before it, unless a deployment ran in between.
+    (through_merge_and_deployment, "crash-before"),
+    # Where the forge can be read back at once, the run does not have to start again.
+    (to_a_pull_request, "lost-reply"),
+]
+
+
+@pytest.mark.parametrize(("scenario", "mode"), CASES)
 def test_whichever_write_fails_everything_happens_once(tmp_path, env, scenario, mode):
     for at in count():
         (folder := tmp_path / str(at)).mkdir()
@@ -94,17 +114,20 @@ def test_whichever_write_fails_everything_happens_once(tmp_path, env, scenario, 
             shop = Workshop(hub)
             stages = scenario(shop)
             number = next(stages)
-            fault = hub.fake.hook = Fault(mode, at)
-            hub.fake.lag = 5
+            fault = hub.fake.hook = Fault(mode, at, hub.clock)
+            hub.fake.lag, earlier = 5, len(shop.calls())
             first = shop("run", number, "--approved-only", cancel=fault.cancel)
             assert first.code == 0 or first.error["code"] != "INTERNAL_ERROR", first.stderr
             hub.fake.hook = None
-            if mode != "lost-reply":
+            if mode.startswith("crash"):
                 hub.clock.advance(3600)  # Every lease of the dead worker has expired.
-            shop("run", number, "--approved-only", at=shop.clone())
+                shop("run", number, "--approved-only", at=shop.clone())
             hub.fake.lag = 0
             try:
                 next(stages, None)
+                if not mode.startswith("crash"):
+                    assert [call["attempt"] for call in shop.calls()[earlier:]] in ([], [1])
+                    assert len(shop.calls("plan")) <= 1
             except BaseException as error:
                 error.add_note(
                     f"after {mode} at write {at}, {fault.struck}; the first run said {first.stderr}"

@@ -50,6 +50,7 @@ def act(folder, as_claude):
             "role": role,
             "issue": issue,
             "candidate": candidate,
+            "attempt": int(os.environ.get("MIYABI_ATTEMPT", 1)),
             "images": [
                 Path(path).read_bytes().hex() for path in os.environ.get("MIYABI_IMAGES", "").splitlines()
             ],

@@ -6,6 +6,7 @@ from miyabi_cli.rendering import conversation, rendered
 from miyabi_cli.session import Session
 from miyabi_contract import one_line
 from miyabi_github import Check, Comment, PullRequest, Review
+from miyabi_github.reviews import is_ours
 
 
 class PullView(PullRequest):
@@ -23,7 +24,12 @@ def _review(review: Review) -> str:
         for note in review.comments
     ]
     text = "\n\n".join(filter(None, [rendered(review.body, 4), *notes]))
-    return f"  {review.author.login}: {review.state.replace('_', ' ')}\n{text}".rstrip()
+    author = (
+        "Miyabi"
+        if all(map(is_ours, filter(None, [review.body, *(note.body for note in review.comments)]))) and text
+        else review.author.login
+    )
+    return f"  {author}: {review.state.replace('_', ' ')}\n{text}".rstrip()
 
 
 def _pretty(pull: PullView) -> str:
