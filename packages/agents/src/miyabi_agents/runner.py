@@ -138,7 +138,7 @@ def work(
             return _leased(project, found, cancel, run, begin)
         except MiyabiError as error:
             # Taking the lease again is how a crash is recovered from, so it is safe at any point.
-            if not run.begun or error.code not in (Code.NETWORK_ERROR, Code.OUTCOME_UNKNOWN):
+            if error.code not in (Code.NETWORK_ERROR, Code.OUTCOME_UNKNOWN):
                 raise
             project.emit(
                 Event(event="wait", issue=number, message=f"{error.message}. Trying again in {pause} s")
