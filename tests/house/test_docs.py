@@ -19,7 +19,13 @@ def test_the_command_reference_is_current():
 def test_every_setting_is_documented():
     page, names = (ROOT / "docs/configuration.md").read_text(), setting_names(Config)
     keys = [name for name in names if not any(other.startswith(f"{name}.") for other in names)]
-    assert [key for key in keys if f"`{key.replace('engine.review.', 'engine.')}`" not in page] == []
+    documented = [re.sub(r"^engine\.(review|also)\.", "engine.", key) for key in keys]
+    assert [key for key in documented if f"`{key}`" not in page] == []
+
+
+def test_the_manual_stays_short():
+    pages = [page for page in ROOT.glob("docs/*.md") if page.name != "commands.md"]
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in pages) <= 20_000
 
 
 def test_the_readme_lists_every_page():
