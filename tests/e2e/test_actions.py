@@ -130,6 +130,7 @@ def test_act_takes_several_issues_to_pull_requests(make_hub):
     # A comment starts a pass only if it may be for Miyabi. The pass then finds what there is to do.
     later = hub.owner.create_issue("Write the notes, part 5", "", [TRIGGER]).number
     hub.push(hub.branch, {"write.sh": notes_project.FILES["write.sh"]})
+    command = hub.comment(4, "/miyabi retry")
     for body, label, starts in [
         ("Thank you", "type:bug", False),
         ("<!-- miyabi:status 4 -->", "🚫 state:blocked", False),
@@ -140,4 +141,5 @@ def test_act_takes_several_issues_to_pull_requests(make_hub):
         output = act(hub, "issue_comment", {"action": "created", **comment})
         assert ("Act on the comments" in output, "List the issues" in output) == (starts, False)
     assert hub.owner.find_pull_request(f"miyabi/issue-{later}").state == "open"
+    assert (hub.reactions(command), state_of(hub.owner.issue(4).labels)) == ({(ACTIONS, "eyes")}, "reviewing")
     assert "List the issues" in act(hub, "push", {"ref": "refs/heads/miyabi/issue-2"})
