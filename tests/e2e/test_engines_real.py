@@ -102,6 +102,7 @@ def test_it_edits_with_the_instructions_and_without_hooks_servers_or_the_forge_t
     assert FORGE_TOKEN not in model.heard()
     assert KEY not in reply.transcript
     assert mode == "off" or KEY not in model.heard()
+    assert KEY in str(model.requests[0]["headers"])
     assert (reply.text, reply.input_tokens, reply.output_tokens) == ("done", 200, 40)
     assert reply.usd > 0 if cli == "claude" else reply.usd is None
 

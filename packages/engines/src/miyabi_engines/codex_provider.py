@@ -16,10 +16,10 @@ _KEY = "CODEX_API_KEY"
 _PLAIN = ("model_provider", "openai_base_url", "chatgpt_base_url")
 
 
-def stored_variables(folder: Path, _env: Mapping[str, str]) -> dict[str, str]:
+def stored_variables(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
     login = read_json(folder / "auth.json")
     key = None if login.get("tokens") else login.get("OPENAI_API_KEY")
-    return {_KEY: key} if key and isinstance(key, str) else {}
+    return {_KEY: key} if key and isinstance(key, str) and not env.get(_KEY) else {}
 
 
 def provider(folder: Path, env: Mapping[str, str], args: Sequence[str]) -> Provider:
@@ -48,7 +48,7 @@ def provider(folder: Path, env: Mapping[str, str], args: Sequence[str]) -> Provi
     fallback = (env.get("OPENAI_BASE_URL") or _DEFAULT) if key else None
     url = own.get("base_url") if name != "openai" else settings.get("openai_base_url") or fallback
     # Arguments can be read by every user of the machine, so headers travel in variables.
-    headers = {f"MIYABI_HEADER_{n}": pair for n, pair in enumerate(own.pop("http_headers", {}).items())}
+    headers = {f"MIYABI_SECRET_{n}": pair for n, pair in enumerate(own.pop("http_headers", {}).items())}
     named = table(own, "env_http_headers")
     if headers:
         own["env_http_headers"] = named | {header: holder for holder, (header, _) in headers.items()}

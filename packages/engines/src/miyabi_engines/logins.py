@@ -24,7 +24,7 @@ _CLOUDS = ("AWS_*", "CLOUD_ML_REGION", "VERTEX_REGION_*", "GOOGLE_APPLICATION_CR
 class Login:
     """The agent keeps `tokens` in `$variable/below`, or else in `~/folder`. `keys` are its variables.
 
-    Each function takes that folder and the environment. `stored` gives the variables that its files stand for,
+    Each function takes that folder and the environment. `stored` gives the variables that its files add or overrule,
     and `more` its further files, with or without logins.
     """
 
@@ -52,8 +52,7 @@ def with_stored(login: Login | None, runner: Runner) -> Runner:
         return runner
     stored = login.stored(login.home(runner.env), runner.env)
     names = allowed(stored, [*login.keys, *_CLOUDS]).keys() - allowed(stored).keys()
-    added = {name: stored[name] for name in names if not runner.env.get(name)}
-    return replace(runner, env={**runner.env, **added})
+    return replace(runner, env={**runner.env, **{name: stored[name] for name in names}})
 
 
 def _claude_state(folder: Path, env: Env) -> Json:
@@ -107,10 +106,10 @@ def gemini_method(folder: Path, env: Env) -> str | None:
     return "oauth-personal" if chosen or (folder / "oauth_creds.json").exists() else None
 
 
-def _gemini_stored(folder: Path, _env: Env) -> Env:
+def _gemini_stored(folder: Path, env: Env) -> Env:
     text = read_text(folder / ".env")
     found = re.findall(r"""(?m)^\s*(?:export\s+)?(\w+)\s*=[ \t]*(?:"(.*?)"|'(.*?)'|([^\s#]*))""", text)
-    return {name: "".join(value) for name, *value in found}
+    return {name: "".join(value) for name, *value in found if not env.get(name)}
 
 
 def _gemini_settings(folder: Path, env: Env, logins: bool) -> dict[str, bytes]:

@@ -20,7 +20,7 @@ _FULL, _NEARLY_FULL = 1 << 20, 256 << 20
 _SIGKILL, _SIGXFSZ = 9, 25
 _NO_SPACE = re.compile(r"(?i)no space left|ENOSPC|disk (is )?full|not enough (free )?(disk )?space")
 _OVER_QUOTA = re.compile(r"(?i)disk quota exceeded|EDQUOT")
-_TOO_LARGE = re.compile(r"(?i)file too large|EFBIG|file size limit exceeded|SIGXFSZ")
+_TOO_LARGE = re.compile(r"File too large|: file too large|EFBIG|[Ff]ile size limit exceeded|SIGXFSZ")
 _NO_MEMORY = re.compile(
     r"(?i)MemoryError|out of memory|cannot allocate memory|ENOMEM|bad_alloc|allocation (of \d+ bytes )?failed"
     r"|failed to reserve|could not reserve enough space"

@@ -102,8 +102,10 @@ async def join(client: Stream, server: Stream) -> None:
     async def upwards() -> None:
         with suppress(OSError):
             await copy(client.reader, server.writer)
-        with suppress(OSError, NotImplementedError):
-            server.writer.write_eof()
+            if server.writer.can_write_eof():
+                server.writer.write_eof()
+                return
+        server.writer.close()
 
     sending = asyncio.create_task(upwards())
     try:

@@ -15,7 +15,7 @@ Handler = Callable[[Stream], Awaitable[None]]
 Headers = list[tuple[bytes, bytes]]
 
 # Untrusted code must not be able to use up our own file descriptors.
-_MOST_CONNECTIONS = 128
+_MOST_CONNECTIONS = 256
 _ONE_HOP = (b"connection", b"keep-alive", b"proxy-connection", b"proxy-authorization", b"expect", b"host")
 
 
