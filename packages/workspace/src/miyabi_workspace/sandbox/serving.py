@@ -27,6 +27,8 @@ class Server:
     _room: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_MOST_CONNECTIONS))
 
     def listen(self, listener: socket.socket, handler: Handler) -> None:
+        # Connections inherit it. asyncio sets it only on sockets that were made with a protocol's number.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         listener.listen(512)
         listener.setblocking(False)
         self.start(self._accept(listener, handler))
