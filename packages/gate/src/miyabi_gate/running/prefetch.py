@@ -102,8 +102,8 @@ def _fetches_of(words: list[str], folder: str, root: Path) -> Iterator[Fetch]:
             launcher = ["uv", "run", *options]
         case ["uvx", *rest] | ["uv", "tool", "run", *rest]:
             options, rest = _split(rest)
-            yield fetch("uvx", *options, *rest[:1], "--version", UV_OFFLINE="1")
-            launcher = ["uvx", *options]
+            launcher = ["uv", "tool", "run", *options]
+            yield fetch(*launcher, *rest[:1], "--version", UV_OFFLINE="1")
         case ["npx", *rest]:
             options, rest = _split(rest)
             places = (root / place / "node_modules/.bin" for place in (Path(folder), *Path(folder).parents))
