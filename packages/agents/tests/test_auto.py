@@ -183,7 +183,8 @@ def test_a_blocked_issue_that_a_person_merges_anyway_is_deployed_and_done(make_s
     assert "the gate would refuse" in shop("run", number).error["message"]
     assert len(shop.calls()) == 1
 
-    shop.merge(link["number"])
+    assert "not the one that the gate judged" in shop.merge(link["number"]).error["message"]
+    shop("pr", "merge", link["number"], "--yes")
 
     assert (shop.states(number), (tmp_path / "deployed").exists()) == (["state:done"], True)
 

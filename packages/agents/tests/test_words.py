@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from miyabi_agents.commands import parse
 from miyabi_agents.records.talk import Request
 from miyabi_agents.steps import conventions
 from miyabi_agents.steps.accounts import account_of
 from miyabi_agents.steps.titles import subject
 from miyabi_agents.views.pull_body import unticked, with_block
 from miyabi_github import stand_ins
+from miyabi_github.commands import parse
 from miyabi_process import Git
 
 

@@ -48,6 +48,7 @@ _SCHEMA = """
     type PullRequests { pageInfo: PageInfo!, nodes: [PullRequest] }
     type PullRequest {
         id: ID!, number: Int!, title: String!, url: String!, createdAt: String!, isDraft: Boolean!
+        headRefName: String!, isCrossRepository: Boolean!
         baseRefName: String!, baseRef: Ref, isInMergeQueue: Boolean!, isMergeQueueEnabled: Boolean!
         mergeStateStatus: String!, reviewDecision: String
         latestOpinionatedReviews(first: Int!, writersOnly: Boolean!): Reviews
@@ -126,6 +127,7 @@ def _actor(login):
 
 def _pull(repo, item):
     shape = {"number": item.number, "title": item.title, "url": shapes.web(repo, item)}
+    shape |= {"headRefName": item.branch, "isCrossRepository": bool(item.fork)}
     return shape | {"createdAt": item.created_at, "isDraft": item.draft}
 
 

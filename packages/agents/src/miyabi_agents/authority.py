@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from typing import get_args
 
-from miyabi_agents.commands import Command, is_call, parse
 from miyabi_agents.project import Project
 from miyabi_agents.records.parts import Approval, Setback
 from miyabi_agents.records.record import Record
@@ -12,6 +11,7 @@ from miyabi_agents.records.talk import Vouched
 from miyabi_contract import Code, MiyabiError
 from miyabi_gate import Claim
 from miyabi_github import Comment, Edit, Issue, LabelEvent, User
+from miyabi_github.commands import Command, is_call, parse
 from miyabi_github.labels import TRIGGER, values
 from miyabi_github.reviews import is_ours
 

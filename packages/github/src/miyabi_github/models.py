@@ -132,6 +132,9 @@ class PullSummary(Model):
     title: str
     url: str
     created_at: Timestamp
+    draft: bool = False
+    branch: str = ""
+    from_fork: bool = False
 
 
 class Overview(Model):

@@ -52,8 +52,7 @@ def judge_merge(project: Project, gate: Gate, change: Change, tip: str) -> Verdi
     """The verdict on what merging `change` would make of `tip`; None if they conflict. No engine is called."""
     result = carried_to(project, change.base, change.candidate, tip)
     # Strength and the reading are about the change itself, which has had them.
-    review = gate.config.review.model_copy(update={"strength_seconds": 0})
-    gate = replace(gate, config=gate.config.model_copy(update={"review": review}))
+    gate = replace(gate, config=gate.config.but(review=gate.config.review.but(strength_seconds=0)))
     return judge(gate, replace(change, base=tip, candidate=result), None) if result else None
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from miyabi_agents import authority
-from miyabi_agents.commands import Command
 from miyabi_agents.project import Project
 from miyabi_agents.records.parts import Approval
 from miyabi_agents.records.record import Record, ReviewRecord
 from miyabi_agents.records.talk import Request
 from miyabi_contract import markdown
 from miyabi_github import Comment, Issue
+from miyabi_github.commands import Command
 
 HELP = (
     "Start a comment with `/miyabi` and a question or an instruction, or with one of these:\n\n"

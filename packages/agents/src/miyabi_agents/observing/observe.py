@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import cache
 
 from miyabi_agents import authority
-from miyabi_agents.commands import Command, is_call
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing import dependencies, hearing, pulls
 from miyabi_agents.project import Project
 from miyabi_agents.records.names import branch_name, record_name
 from miyabi_agents.records.record import Record
 from miyabi_github import Comment, Issue, PullRequest, Review
+from miyabi_github.commands import Command, is_call
 
 Comments = Callable[[int], Sequence[Comment]]
 

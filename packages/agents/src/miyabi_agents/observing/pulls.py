@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from miyabi_agents.commands import is_call
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing.freshness import freshness
 from miyabi_agents.project import Project
@@ -12,6 +11,7 @@ from miyabi_agents.records.record import Record
 from miyabi_agents.records.round import Cause
 from miyabi_agents.records.talk import Request
 from miyabi_github import Check, PullRequest, Review, without_ours
+from miyabi_github.commands import is_call
 
 OUR_STATUS = "miyabi/review"
 # Our own status, and the jobs of our workflow, which a review starts on the pull request's commit.

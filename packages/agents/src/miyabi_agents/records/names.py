@@ -2,7 +2,7 @@
 
 import re
 
-from miyabi_github import PullRequest
+from miyabi_github import PullRequest, PullSummary
 
 
 def record_name(issue: int) -> str:
@@ -17,7 +17,7 @@ def branch_name(issue: int) -> str:
     return f"miyabi/issue-{issue}"
 
 
-def issue_of(pull: PullRequest) -> int | None:
+def issue_of(pull: PullRequest | PullSummary) -> int | None:
     """Anyone can give a fork's branch one of our names, so those are never ours."""
     match = re.fullmatch(r"miyabi/issue-([1-9][0-9]{0,8})", pull.branch)
     return int(match[1]) if match and not pull.from_fork else None

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from miyabi_agents import authority
 from miyabi_agents.calls import transcripts_folder
-from miyabi_agents.commands import parse
 from miyabi_agents.context import IssueContext
 from miyabi_agents.prompts import quoted
 from miyabi_agents.records.names import record_name
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.talk import Request
 from miyabi_contract import Kind, MiyabiError, markdown
+from miyabi_github.commands import parse
 
 _MOST_COMMENTS = 20
 _MOST_IMAGES = 8

@@ -80,4 +80,4 @@ def _pretty(found: Report) -> str:
 def main(session: Session, since: str) -> Done:
     """It reads the records, so it covers every machine's work. Each thing that waits comes with its command."""
     found = report(session.project, _moment(since, session.host.clock.now()))
-    return Done(found, f"{len(found.happened)} issues worked on, {len(found.waiting)} waiting for a person")
+    return Done(found, f"Worked on: {len(found.happened)}; waiting for a person: {len(found.waiting)}")

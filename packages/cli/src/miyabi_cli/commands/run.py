@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from miyabi_agents.project import Project
 from miyabi_agents.runner import RunResult, check_can_work, rehearse_new, work
 from miyabi_agents.unattended.prune import prune_disk
 from miyabi_cli.command import NUMBER, Done, command
@@ -135,7 +134,8 @@ def main(
     failure. Several issues are run two at a time, and one that fails does not stop the others.
     """
     _check_usage(number, title, body, labels)
-    project = _with_engine(session.project, {key: value for key, value in engine.items() if value})
+    given = session.config.engine.but(**{key: value for key, value in engine.items() if value})
+    project = replace(session.project, config=session.config.but(engine=given))
     prune_disk(project)
     if title is not None:
         check_can_work(project, base)
@@ -144,15 +144,15 @@ def main(
             return Done(Runs(**dict(rehearse_new(project, base))), "")
         session.emit(Event(event="created", issue=number, message="Created the issue"))
 
-    def run(given: int) -> tuple[RunResult | None, MiyabiError | None]:
+    def run(asked: int) -> tuple[RunResult | None, MiyabiError | None]:
         try:
             try:
-                worked = work(project, given, approve=not approved_only, retry=retry, base=base)
+                worked = work(project, asked, approve=not approved_only, retry=retry, base=base)
             except MiyabiError as error:
                 if error.code is not Code.ISSUE_NOT_FOUND:
                     raise
                 # Its pull request's number says nothing of the issue's text, so it approves nothing.
-                worked = work(project, issue_meant(project.forge, given), retry=retry, base=base)
+                worked = work(project, issue_meant(project.forge, asked), retry=retry, base=base)
         except Exception as error:
             if not (more or title):
                 raise
@@ -190,13 +190,6 @@ def _check_usage(number: int | None, title: str | None, body: str | None, labels
             suggestion=suggestion,
             param=flag,
         )
-
-
-def _with_engine(project: Project, settings: dict[str, Any]) -> Project:
-    config = project.config
-    return replace(
-        project, config=config.model_copy(update={"engine": config.engine.model_copy(update=settings)})
-    )
 
 
 def _several(session: Session, ended: dict[int, tuple[RunResult | None, MiyabiError | None]]) -> Done:

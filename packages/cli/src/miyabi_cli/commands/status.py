@@ -1,5 +1,6 @@
 import click
 
+from miyabi_agents.records.names import issue_of
 from miyabi_cli.command import Done, command
 from miyabi_cli.session import Session
 from miyabi_contract import Model, one_line
@@ -36,10 +37,16 @@ class Summary(Model):
     untracked: int
 
 
+class OpenPull(PullSummary):
+    """`issue` is the issue that Miyabi made it for, and null for anyone else's."""
+
+    issue: int | None
+
+
 class Status(Model):
     repository: RepositoryRef
     issues: Issues
-    pull_requests: tuple[PullSummary, ...]
+    pull_requests: tuple[OpenPull, ...]
     summary: Summary
 
 
@@ -49,7 +56,7 @@ def read_status(forge: Forge) -> Status:
     return Status(
         repository=RepositoryRef(owner=repository.owner, name=repository.name, url=repository.url),
         issues=Issues(total=overview.open_issues, by_state=states),
-        pull_requests=overview.pull_requests,
+        pull_requests=tuple(OpenPull(**dict(pull), issue=issue_of(pull)) for pull in overview.pull_requests),
         summary=Summary(
             total_open=overview.open_issues,
             active_agents=states.analyzing + states.implementing + states.reviewing,
@@ -57,6 +64,11 @@ def read_status(forge: Forge) -> Status:
             untracked=overview.untracked,
         ),
     )
+
+
+def _pull(pull: OpenPull) -> str:
+    marks = ["draft"] * pull.draft + [f"Miyabi's, for #{pull.issue}"] * bool(pull.issue)
+    return f"  #{pull.number}  {one_line(pull.title)}" + f" ({'; '.join(marks)})" * bool(marks)
 
 
 def describe(status: Status) -> str:
@@ -69,7 +81,7 @@ def describe(status: Status) -> str:
             *(f"  {state:<13}{count:>5}" for state, count in counts if count),
             "",
             f"Open pull requests: {len(status.pull_requests)}",
-            *(f"  #{pull.number}  {one_line(pull.title)}" for pull in status.pull_requests),
+            *map(_pull, status.pull_requests),
         ]
     )
 

@@ -16,7 +16,8 @@ FORBIDDEN = "FORBIDDEN|INSUFFICIENT_SCOPES"
 # How the original Miyabi spells the states. Asking for these too spares its repositories a second request.
 _EMOJI = ("📥", "🔍", "🏗️", "👀", "✅", "🚫", "🛑", "⏸️")
 _PULLS = """pullRequests(states: OPEN, first: 100, after: $after, orderBy: {field: CREATED_AT, direction: DESC}) {
-      pageInfo { hasNextPage endCursor } nodes { number title url createdAt } }"""
+      pageInfo { hasNextPage endCursor }
+      nodes { number title url createdAt draft: isDraft branch: headRefName fromFork: isCrossRepository } }"""
 _SIZES = "{ nodes { name issues(states: OPEN) { totalCount } } }"
 _COUNTED = (*STATES, "tracked")
 _SPELLINGS = ", ".join(f"${key}: [String!]" for key in _COUNTED)

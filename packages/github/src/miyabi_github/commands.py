@@ -1,10 +1,10 @@
-"""Read a comment as a command. Whether its author may give one is for `authority` to say."""
+"""Read a comment as a command. Whether its author may give one is decided elsewhere."""
 
 import re
 from dataclasses import dataclass
 from typing import Literal, cast
 
-from miyabi_github import Comment
+from miyabi_github.models import Comment
 
 Verb = Literal["run", "retry", "stop", "use", "help", "accept", "review", "question", "instruction"]
 
