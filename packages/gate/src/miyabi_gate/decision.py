@@ -18,6 +18,7 @@ _BLOCKING: tuple[RowName, ...] = ("diff", "checks", "reading")
 _DEDUCTIONS = {"blocker": 40, "major": 15, "minor": 2, "note": 0}
 _EACH_ROW_UNPROVEN = 10
 _ALL_ADVICE = 10
+TO_ACCEPT = " A maintainer has to accept that."
 WITNESS_FAILED = "witness-failed"
 # The engine is not sent back for these: they wait for the operator or a maintainer.
 NOT_THE_ENGINES = (

@@ -76,18 +76,17 @@ def _obey(
         return record, f"There is no pull request to {verb} yet."
     if verb in ("review", "accept"):
         return record.talked(record.talk.requested(request_of(command, record))), None
-    approval = authority.approval_by_comment(project, issue, command.comment)
-    # Whoever comments on the pull request has not been shown the issue's text.
-    if on_issue and approval is None:
-        return record, _EDITED
+    # Whoever comments on the pull request has not been shown the issue's text, and so approves nothing.
+    approval = authority.approval_by_comment(project, issue, command.comment) if on_issue else record.approval
+    if approval is None:
+        withdrawn = f"The approval of #{issue.number} was withdrawn. Read it, then say `/miyabi run` there."
+        return record, _EDITED if on_issue else withdrawn
     if verb == "question":
-        return record.talked(record.talk.requested(request_of(command, record))), None
-    return _start(issue, record, command, approval if on_issue else None)
+        return record.talked(record.talk.requested(request_of(command, record).but(about=approval))), None
+    return _start(issue, record, command, approval)
 
 
-def _start(
-    issue: Issue, record: Record, command: Command, approval: Approval | None
-) -> tuple[Record, str | None]:
+def _start(issue: Issue, record: Record, command: Command, approval: Approval) -> tuple[Record, str | None]:
     """`run`, `retry` and an instruction all set the work going."""
     verb, on_issue = command.verb, command.number == issue.number
     if issue.state == "closed" or (record.state == "done" and not on_issue):
@@ -97,13 +96,7 @@ def _start(
         )
     if verb == "instruction" and record.children:
         return record, "This issue was split. Say that on the sub-issue that it concerns."
-    if approval:
-        record = record.approved(approval)
-    elif record.approval is None:
-        return (
-            record,
-            f"The approval of #{issue.number} was withdrawn. Read it, then say `/miyabi run` there.",
-        )
+    record = record.approved(approval)
     if verb == "run" and (
         record.state == "done" or (record.state == "blocked" and not record.open_questions)
     ):

@@ -49,6 +49,8 @@ class Cost(Model):
     output_tokens: int
 
     def __str__(self) -> str:
+        if not self.calls:
+            return "no engine call"
         calls = f"{self.calls} engine call{'s' * (self.calls != 1)}"
         if self.usd is None:
             return f"{calls}, price not reported"

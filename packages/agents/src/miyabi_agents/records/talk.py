@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Literal, Self
 
 from miyabi_agents.records.document import Sealed
+from miyabi_agents.records.parts import Approval
 from miyabi_contract import Model
 
 _REMEMBERED = 20
@@ -12,7 +13,8 @@ _REMEMBERED = 20
 class Request(Model):
     """A writer's words that wait for a reply on issue or pull request `number`, in the thread of `line_comment`.
 
-    `shown` is the commit whose evidence the pull request showed when they were read.
+    `shown` is the commit whose evidence the pull request showed when they were read. `about` is the issue's text
+    that a question vouches for.
     """
 
     key: str
@@ -23,6 +25,7 @@ class Request(Model):
     line_comment: int | None = None
     place: str = ""
     shown: str | None = None
+    about: Approval | None = None
     reply: str = ""
 
 
@@ -79,7 +82,11 @@ class Talk(Sealed):
 
     def replied(self, request: Request, body: str, said: str = "") -> Self:
         """`said` is the engine's part of `body`, which later prompts recall."""
-        recalled = [request.but(reply=said[:2000])] if request.kind in ("question", "instruction") else []
+        recalled = (
+            [request.but(reply=said[:2000], about=None)]
+            if request.kind in ("question", "instruction")
+            else []
+        )
         return self.told(request, body)._with(
             waiting=tuple(other for other in self.waiting if other.key != request.key),
             answered=(*self.answered, *recalled)[-_REMEMBERED:],

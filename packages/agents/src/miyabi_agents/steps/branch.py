@@ -2,7 +2,7 @@
 
 from miyabi_agents.context import IssueContext
 from miyabi_agents.lifecycle import Seen
-from miyabi_agents.observing.freshness import Freshness, freshness, merged_tree
+from miyabi_agents.observing.freshness import Freshness, carried_to, freshness, merged_tree
 from miyabi_agents.observing.pulls import OUR_STATUS
 from miyabi_agents.records.names import branch_name
 from miyabi_agents.records.round import Candidate, Round
@@ -104,7 +104,17 @@ def move(context: IssueContext, seen: Seen) -> None:
     context.held.keep(context.record.in_round(lambda current: current.moved(kept)), message)
     if now.state == "base-lost":
         context.held.drop_old_commits()
+        _move_witness(context, now.tip)
     share(context)
+
+
+def _move_witness(context: IssueContext, tip: str) -> None:
+    """The record has let go of its commit too."""
+    witness = context.record.witness
+    if witness and witness.commit and context.project.mirror.has(witness.commit):
+        commit = carried_to(context.project, witness.base, witness.commit, tip)
+        moved = context.record.witness_written(witness.but(base=tip, commit=commit))
+        context.held.save(moved, "Store the witness's test", commits=[commit] if commit else [])
 
 
 def _moved(context: IssueContext, candidate: Candidate, now: Freshness) -> Candidate:

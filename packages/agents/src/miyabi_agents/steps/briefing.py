@@ -10,6 +10,7 @@ from miyabi_agents.calls import transcripts_folder
 from miyabi_agents.context import IssueContext
 from miyabi_agents.prompts import quoted
 from miyabi_agents.records.names import record_name
+from miyabi_agents.records.parts import Approval
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.talk import Request
 from miyabi_contract import Kind, MiyabiError, markdown
@@ -23,11 +24,11 @@ _IMAGE = re.compile(
 _FORMATS = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"GIF8": "gif", b"RIFF": "webp"}
 
 
-def brief(context: IssueContext, *, requests: bool = True) -> str:
+def brief(context: IssueContext, text: Approval | None = None, *, requests: bool = True) -> str:
     """`requests` adds the instructions that wait for a commit, numbered as replies refer to them."""
     record = context.record
-    # Only a writer's question brings an unapproved issue here, and it vouches for the text.
-    text = record.approval or context.issue
+    text = text or record.approval
+    assert text is not None
     parts = [f"## Issue #{record.issue}", quoted(f"{text.title}\n\n{text.body}"), *_discussion(context)]
     for earlier in record.talk.answered:
         parts += [f"Earlier, from {_who(earlier)}:", quoted(earlier.text)]

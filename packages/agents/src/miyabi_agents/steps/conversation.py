@@ -1,6 +1,6 @@
 """Reply to the commands that call for no commit: a question, `review` and `accept`."""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from miyabi_agents import authority, calls
 from miyabi_agents.context import IssueContext, lease_review
@@ -49,8 +49,9 @@ def attend_pull(project: Project, pull: PullRequest) -> Record:
             )
         context.held.note(context.record.talked(talk))
         replies.acknowledge(project, [command.comment for command in commands])
-        while waiting := context.record.talk.next_to_reply:
-            _reply(context, waiting, pull)
+        with suppress(calls.DryRunEndedError):
+            while waiting := context.record.talk.next_to_reply:
+                _reply(context, waiting, pull)
         replies.deliver(context)
         return context.record
 
@@ -95,7 +96,7 @@ def _answer(context: IssueContext, request: Request) -> str:
         f"The gate's verdict is {summary(record.verdict)}" if record.verdict else "",
         f"The work has stopped: {record.stop.message}" if record.stop else "",
     ]
-    text = brief(context, requests=False)
+    text = brief(context, request.about, requests=False)
     where = f", at {request.place}," if request.place else ""
     prompt = render(
         "question",

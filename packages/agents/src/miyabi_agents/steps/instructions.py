@@ -66,10 +66,10 @@ def _cause(context: IssueContext, start: Candidate) -> str:
 def _earlier(context: IssueContext) -> str:
     """It counts the calls, so that no prompt is sent twice however the last one ended."""
     current, made = context.record.current_round, sum(call.role == "code" for call in context.record.calls)
-    if not made or not (current.attempts or current.feedback or current.candidate or not current.cause):
+    if not (current.attempts or current.feedback or (context.record.attempts_made and not current.cause)):
         return ""
     count = f"This issue has had {made} call{'s' * (made != 1)} before this one."
-    return f"## The last attempt\n\n{count} {current.feedback or 'The last one did not finish.'}"
+    return f"## The last attempt\n\n{count} {current.feedback}".strip()
 
 
 def _parts(context: IssueContext, start: Candidate) -> str:

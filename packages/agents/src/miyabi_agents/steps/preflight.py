@@ -9,6 +9,7 @@ from miyabi_agents.context import IssueContext
 from miyabi_agents.prompts import quoted, render
 from miyabi_agents.records.names import branch_name
 from miyabi_agents.records.parts import ProposedSuite, as_toml
+from miyabi_agents.steps import commits
 from miyabi_contract import Code, Planned
 from miyabi_contract.settings import FILE_NAME
 from miyabi_engines import EngineError
@@ -42,6 +43,9 @@ def check_base(context: IssueContext) -> None:
     if not project.writes.allow(Planned(kind="command", summary="the set-up and the checks, on the base")):
         return
     base = context.base()
+    if project.config.commit.sign:
+        # A key that cannot sign would otherwise be found out with the engine's work in hand.
+        commits.commit(project, context.record, f"{base}^{{tree}}", (base,), "Try signing")
     if (trouble := find_trouble(context.gate, base)) is None:
         return
     if context.record.proposed_suites is None and not project.has_own_checks and project.can_ask("setup"):

@@ -48,7 +48,8 @@ def news(record: Record, verdict: Verdict) -> str:
     failed = any(
         finding.kind == WITNESS_FAILED and finding.severity == "major" for finding in verdict.findings
     )
-    if not failed or record.witness is None or record.witness.told:
+    # A follow-up may do what a maintainer asked for, against the first words.
+    if not failed or record.published or record.witness is None or record.witness.told:
         return ""
     expected = f" It expects:\n\n{quoted(record.witness.behaviour)}" if record.witness.behaviour else ""
     return (

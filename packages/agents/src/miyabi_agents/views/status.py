@@ -72,9 +72,13 @@ def status_comment(record: Record) -> str | None:
     state = "closed" if record.state == "done" and not record.merged else record.state
     lines = [markdown.marker("status", record.issue), f"**Miyabi: {state}**", ""]
     if record.stop:
+        advice = record.stop.advice(record.issue)
+        advice += " Commenting `/miyabi retry` does the same." * (
+            "--retry" in advice and "/miyabi" not in advice
+        )
         lines += [markdown.prose(record.stop.message[:3000]), ""]
         lines += [f"- {markdown.inline(question)}" for question in record.open_questions]
-        lines += [*[""] * bool(record.open_questions), markdown.plain(record.stop.advice(record.issue)), ""]
+        lines += [*[""] * bool(record.open_questions), markdown.plain(advice), ""]
     if record.talk.unvouched and state not in ("done", "closed"):
         who = ", ".join(map(markdown.inline, record.talk.unvouched))
         lines += [

@@ -64,7 +64,7 @@ def _pretty(found: Report) -> str:
         "\n".join([f"Waiting for a person: {len(waiting)}", *waiting]),
         "\n".join(
             [
-                f"Since {iso(found.since)}: " + (str(found.cost) if found.cost.calls else "no engine call"),
+                f"Since {iso(found.since)}: {found.cost}",
                 *map(_happening, found.happened),
             ]
         ),

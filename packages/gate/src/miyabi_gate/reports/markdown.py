@@ -1,7 +1,7 @@
 """A verdict as Markdown, for a pull request or a job's summary."""
 
 from miyabi_contract.markdown import code, fenced, inline, prose
-from miyabi_gate.decision import blocks, unproves
+from miyabi_gate.decision import TO_ACCEPT, blocks, unproves
 from miyabi_gate.reports.text import ROW_TITLES, headline, place_of
 from miyabi_gate.verdict import Finding, Names, Result, Strength, Verdict
 
@@ -78,7 +78,9 @@ def _names(title: str, names: Names) -> str:
 
 def _finding(finding: Finding) -> str:
     place = f" {code(place_of(finding))}" if finding.path else ""
-    line = f"- **{finding.severity}** ({finding.row}){place}: {inline(finding.message)}"
+    accepted = finding.expectation and finding.expectation.accepted
+    message = finding.message.removesuffix(TO_ACCEPT) if accepted else finding.message
+    line = f"- **{finding.severity}** ({finding.row}){place}: {inline(message)}"
     if expectation := finding.expectation:
         sides = (("-", expectation.old), ("+", expectation.new))
         edit = "\n".join(f"{sign} {text}" for sign, side in sides for text in side.splitlines())

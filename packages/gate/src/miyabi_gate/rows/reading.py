@@ -20,7 +20,7 @@ class Read(Judged):
 
 def judge_reading(gate: Gate, files: Sequence[FileChange], read: Callable[[str], Reading] | None) -> Read:
     if read is None:
-        message = "No model read the diff, since there is no engine that can be asked questions."
+        message = "No model read the diff."
         note = Finding(row="reading", kind="not-read", severity="note", message=message)
         return Read(Row(name="reading", status="not-owed", reason=message), (note,))
     gate.report("Reading the diff")

@@ -13,6 +13,7 @@ from miyabi_gate.changes.paths import belongs_to_tests
 from miyabi_gate.changes.roles import rewrites_command
 from miyabi_gate.changes.weakening import Weakness, listed, weakened_in_text
 from miyabi_gate.commands import Check
+from miyabi_gate.decision import TO_ACCEPT
 from miyabi_gate.rows.checks import Checked, failure_of
 from miyabi_gate.rows.failures import WHOLE_COMMAND, Failures, find_failures
 from miyabi_gate.rows.row import Judged, judged, tests_count
@@ -151,7 +152,7 @@ def _expectation(edit: expectations.Expectation) -> Finding:
         row="weakening",
         kind="expectation-changed",
         severity="major",
-        message=f"This changes what is expected by {listed(set(edit.tests))}. A maintainer has to accept that.",
+        message=f"This changes what is expected by {listed(set(edit.tests))}.{TO_ACCEPT}",
         path=edit.path,
         line=edit.line,
         expectation=Expectation(id=edit.id, tests=edit.tests, old=edit.old, new=edit.new),
