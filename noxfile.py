@@ -70,8 +70,8 @@ def contract(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def e2e(session: nox.Session) -> None:
-    """Run the tests that need real servers, coding agents and the sandbox."""
-    require(session, "bwrap", "socat", "jq", "node")
+    """Run the tests that need real servers, coding agents, the sandbox and a browser."""
+    require(session, "bwrap", "socat", "jq", "node", "chromium")
     tools(session)
     pytest(session, "-m", "e2e")
 

@@ -11,6 +11,7 @@ from miyabi_contract import OkSuccess, Success
 from support.actor import feature
 from support.cli import PROGRAM
 from support.mcp_client import connected
+from support.page import served
 from support.tools import ROOT
 from support.workshop import expecting
 
@@ -132,7 +133,7 @@ CASES = {
 
 
 def test_every_command_has_a_golden():
-    assert set(COMMANDS) <= {*CASES, "mcp"}
+    assert set(COMMANDS) <= {*CASES, "mcp", "ui"}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -165,3 +166,13 @@ def test_the_mcp_server_lists_its_tools_and_returns_envelopes(open_shop, golden,
         }
         envelope = wire.call("miyabi_status")["structuredContent"]
     golden("commands", {"argv": [name], "tools": tools, "miyabi_status": envelope | {"timestamp": "<now>"}})
+
+
+@pytest.mark.parametrize("name", ["ui"])
+def test_the_page_prints_its_address_before_it_serves(open_shop, golden, name):
+    shop = open_shop()
+    with served(shop.repo, clock=shop.hub.clock) as page:
+        assert page.get().status_code == 200
+    jsonschema.validate(page.envelope, json_schema(Success[COMMANDS[name].result]))
+    data = page.envelope["data"] | {"url": "http://127.0.0.1:<port>/<secret>/", "port": 0}
+    golden("commands", {"argv": [name, "--no-open"], "stdout": page.envelope | {"data": data}})

@@ -8,8 +8,10 @@ import sys
 import tomllib
 import zipfile
 
+import httpx
 import pytest
 
+from support.forges import eventually
 from support.tools import ROOT
 
 pytestmark = pytest.mark.wheels
@@ -90,7 +92,7 @@ def test_a_member_installs_by_path_beside_its_siblings(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["wheel", "pip-git", "uv-tool"])
-def test_the_bundle_runs_the_demo_outside_the_checkout(wheel, tmp_path, env, form):
+def test_the_bundle_runs_demo_prove_and_ui_outside_the_checkout(wheel, tmp_path, env, form):
     if form == "uv-tool":
         programs = tmp_path / "bin"
         places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(programs)}
@@ -111,3 +113,23 @@ def test_the_bundle_runs_the_demo_outside_the_checkout(wheel, tmp_path, env, for
 
     assert [issue["state"] for issue in demo["issues"]] == ["reviewing", "blocked"]
     assert demo["issues"][0]["review"]["proof"] == "proven"
+
+    program, sample = programs / "miyabi", {"cwd": demo["directory"], "env": only(env, programs)}
+    report = tmp_path / "report.html"
+    call(program, "prove", "--head=miyabi/issue-1", f"--report={report}", **sample)
+    assert "<h2>Proven</h2>" in report.read_text()
+
+    argv = [program, "ui", "--no-open", "--format=ndjson"]
+    with (
+        subprocess.Popen(argv, stdout=subprocess.PIPE, **sample) as ui,
+        httpx.Client(trust_env=False) as http,
+    ):
+        try:
+            url = httpx.URL(json.loads(ui.stdout.readline())["url"])
+            eventually(lambda: "<h2>Proven</h2>" in http.get(url.join("pulls/3")).text)
+            assert [
+                http.get(url.join(f"/static/{name}")).status_code for name in ("page.js", "change.css")
+            ] == [200, 200]
+        finally:
+            ui.terminate()
+    assert ui.returncode == 0

@@ -18,6 +18,7 @@ SUMMARIES = {
     "doctor": "Check every prerequisite, and give the fix for each that fails.",
     "status": "Count open issues by state and list open pull requests.",
     "report": "Tell what happened, what it cost, and what waits for a person.",
+    "ui": "Serve a page of the backlog, changes and spend, on this machine only.",
     "issue": "Create, read, edit and take over issues.",
     "issue list": "List issues, newest first.",
     "issue view": "Show an issue and its record.",

@@ -35,7 +35,7 @@ class Shortcut(Model):
 
 
 class Demo(Plannable):
-    """`next` are commands to try."""
+    """`next` are commands to try, and `page` is the one that shows the result in a browser."""
 
     directory: str
     engine: str
@@ -43,6 +43,7 @@ class Demo(Plannable):
     issues: tuple[DemoIssue, ...]
     shortcut: Shortcut | None
     next: tuple[str, ...]
+    page: str
 
 
 def tell(demo: Demo) -> str:
@@ -65,7 +66,8 @@ def tell(demo: Demo) -> str:
             for item in shortcut.review.findings
             if item.severity == "major"
         ]
-    return "\n".join([*lines, "", "Next:", *(f"  {step}" for step in demo.next)])
+    steps = [f"  {step}" for step in demo.next]
+    return "\n".join([*lines, "", "Next:", *steps, "", "Or see it all in your browser:", f"  {demo.page}"])
 
 
 @command("demo", result=Demo, writes=True, pretty=tell)
@@ -102,9 +104,9 @@ def main(session: Session, dir: str | None, engine: str) -> Done:
         reason = error and describe(error).but(details={})
         results.append(DemoIssue(**dict(worked.result), title=title, error=reason))
     pulls = [result.pull_request.number for result in results if result.pull_request][:1]
-    program = _program(session, folder)
+    program, place = _program(session, folder), shlex.quote(os.path.relpath(folder, session.cwd))
     steps = [
-        f"cd {shlex.quote(os.path.relpath(folder, session.cwd))}",
+        f"cd {place}",
         *(f"{program} pr {verb} {number}" for number in pulls for verb in ("view", "merge")),
         *(f"{program} logs {result.issue}" for result in results if result.error),
         f"{program} status",
@@ -117,6 +119,7 @@ def main(session: Session, dir: str | None, engine: str) -> Done:
         note=note,
         issues=tuple(results),
         next=tuple(steps),
+        page=f"{_program(session, session.cwd)} ui -C {place}",
     )
     return Done(demo, f"The demo ran in {folder}")
 

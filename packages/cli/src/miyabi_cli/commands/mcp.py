@@ -25,8 +25,19 @@ if TYPE_CHECKING:
 GUIDE_URI = "miyabi://guide"
 # All that the tools leave out. A result is always the default JSON envelope and events arrive as progress, which
 # leaves nothing for the presentation flags to do; --watch would never return; --hook reads stdin;
-# and `mcp` is this server.
-HIDDEN = ("--json", "--format", "--envelope", "--verbose", "--debug", "--help", "--watch", "--hook", "mcp")
+# and `mcp` and `ui` are servers.
+HIDDEN = (
+    "--json",
+    "--format",
+    "--envelope",
+    "--verbose",
+    "--debug",
+    "--help",
+    "--watch",
+    "--hook",
+    "mcp",
+    "ui",
+)
 
 # A writing command that is not named here is announced as destructive, and as unsafe to repeat.
 _ADDITIVE = {

@@ -1,10 +1,12 @@
-"""One self-contained HTML page: the verdict, and the diff with each finding on its line."""
+"""A change as HTML: the verdict, and the diff with each finding on its line. Alone, or inside another page."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
@@ -19,6 +21,7 @@ from miyabi_gate.context import Gate
 from miyabi_gate.reports.screen import next_step
 from miyabi_gate.reports.text import ROW_TITLES, headline, place_of
 from miyabi_gate.verdict import Finding, Verdict
+from miyabi_process import Git
 
 _LINES_SHOWN = 5000
 _LINE_WIDTH = 1000
@@ -40,32 +43,67 @@ class Shown:
     """`findings` are those that lie on none of its `lines`. `left_out` says why there are no lines."""
 
     path: str
+    old_path: str
+    added: int
+    removed: int
     lines: list[Line]
     findings: list[Finding]
     left_out: str | None = None
 
+    @property
+    def all_findings(self) -> list[Finding]:
+        return [*self.findings, *(item for line in self.lines for item in line.findings)]
+
 
 def page(gate: Gate, verdict: Verdict) -> str:
+    change = change_html(gate.mirror.git, gate.runner.env, verdict.base, verdict.commit, verdict)
+    title = f"{headline(verdict)} · {verdict.commit[:10]}"
+    return _template("page.html").render(title=title, change=change, style=Markup(change_style()))
+
+
+def change_html(
+    git: Git, env: Mapping[str, str], base: str, head: str, verdict: Verdict | None, pull: int | None = None
+) -> Markup:
+    """The part of a page that shows a change: without a `verdict`, its diff alone. Secrets of `env` are left out."""
+    findings = verdict.findings if verdict else ()
     # Too large for the gate is too large to show.
-    refused = any(finding.kind == "too-large" for finding in verdict.findings)
-    diff = [] if refused else read_diff(gate.mirror.git.sealed(), verdict.base, verdict.commit)
-    shown = list(_files(diff, verdict.findings, gate.runner.env))
-    paths = {file.path for file in shown}
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    template = environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
-    html = template.render(
+    refused = any(finding.kind == "too-large" for finding in findings)
+    shown = list(_files([] if refused else read_diff(git.sealed(), base, head), findings, env))
+    placed = {id(item) for file in shown for item in file.all_findings}
+    html = _template("change.html").render(
         verdict=verdict,
-        headline=headline(verdict),
-        next_step=next_step(verdict),
+        headline=verdict and headline(verdict),
+        next_step=verdict and next_step(verdict, pull),
         titles=ROW_TITLES,
         place_of=place_of,
         files=shown,
-        general=[item for item in verdict.findings if item.path not in paths and item.kind != "not-read"],
-        style=Markup((files(__package__) / "page.css").read_text(encoding="utf-8")),
+        general=[item for item in findings if id(item) not in placed and item.kind != "not-read"],
     )
-    return printable(html)
+    return Markup(printable(html))
+
+
+def change_style() -> str:
+    """The style sheet of `change_html`, with the colours of both schemes."""
+    return _source("page.css")
+
+
+def _source(name: str) -> str:
+    return (files(__package__) / name).read_text(encoding="utf-8")
+
+
+@cache
+def _template(name: str) -> Template:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["ticks"] = _ticks
+    return environment.from_string(_source(name))
+
+
+def _ticks(text: str) -> Markup:
+    """A sentence, with what stands between backticks set as code."""
+    parts = enumerate(re.split(r"`([^`\n]+)`", text))
+    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in parts)
 
 
 def _files(
@@ -76,6 +114,7 @@ def _files(
         path = redact(file.path, env)
         own = [finding for finding in findings if finding.path in (path, file.old.path)]
         rows = list(patch_lines(file.patch))
+        about = (path, redact(file.old.path, env), len(file.added), len(file.removed))
         reasons = {
             "It holds a secret, so it is not shown.": any(finding.kind == "secret" for finding in own),
             "A binary file.": file.binary,
@@ -84,10 +123,10 @@ def _files(
             "Its lines are as they were.": not rows,
         }
         if left_out := next((reason for reason, holds in reasons.items() if holds), None):
-            yield Shown(path, [], own, left_out)
+            yield Shown(*about, [], own, left_out)
             continue
         room -= len(rows)
-        codes = _highlighted(path, [redact(text, env)[:_LINE_WIDTH] for _, _, text in rows])
+        codes = _highlighted(path, [_cut(text) for text in _redacted([text for _, _, text in rows], env)])
         # A removed line has the number of the one that follows it, and takes a finding only if none does.
         homes = {number: index for index, (_, number, _) in enumerate(rows)}
         lines = [
@@ -102,7 +141,21 @@ def _files(
                 zip(rows, codes, [rows[0][1], *(row[1] for row in rows)], strict=False)
             )
         ]
-        yield Shown(path, lines, [item for item in own if item.line not in homes])
+        yield Shown(*about, lines, [item for item in own if item.line not in homes])
+
+
+def _redacted(texts: list[str], env: Mapping[str, str]) -> list[str]:
+    """One search serves all lines, unless a secret spans several: they have to keep their numbers."""
+    lines = redact("\n".join(texts), env).split("\n")
+    if len(lines) == len(texts):
+        return lines
+    kept = set(lines)
+    return [text if text in kept else "[redacted]" for text in texts]
+
+
+def _cut(text: str) -> str:
+    more = len(text) - _LINE_WIDTH
+    return f"{text[:_LINE_WIDTH]} … {more:,} more characters" if more > 0 else text
 
 
 def _highlighted(path: str, texts: list[str]) -> list[Markup]:

@@ -1,0 +1,183 @@
+"""What each button does, as commands of the program. Nothing here writes by itself."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from miyabi_agents.commands import is_call
+from miyabi_agents.records.names import issue_of, record_name
+from miyabi_agents.records.record import Record
+from miyabi_contract import Code, Event, MiyabiError
+from miyabi_web.jobs import Job
+from miyabi_web.site import Site
+
+_STOP = "/miyabi stop"
+
+
+@dataclass(frozen=True)
+class Action:
+    """One press of a button, with its form. Two that are equal do the same."""
+
+    site: Site = field(compare=False)
+    do: Callable[["Action", Job], str]
+    number: int
+    form: Mapping[str, str]
+
+    def __call__(self, job: Job) -> str:
+        return self.do(self, job)
+
+    def command(self, job: Job, *argv: object) -> Any:
+        return self.site.jobs.command(job, *argv)
+
+    def record(self, number: int) -> Record:
+        stored = self.site.project.store.read(record_name(number), Record)
+        return stored.doc if stored else Record(issue=number)
+
+
+def text_digest(title: str, body: str) -> str:
+    """Names the text of an issue as the page showed it, which is what Run approves."""
+    return hashlib.sha256(f"{title}\0{body}".encode(errors="replace")).hexdigest()[:32]
+
+
+def job_for(site: Site, place: str, number: int, name: str, form: Mapping[str, str]) -> Job | None:
+    """`place` is `issues` or `pulls`. None if it has no such action."""
+    if (place, name) not in _ACTIONS or (name == "create") != (number == 0):
+        return None
+    title, do = _ACTIONS[place, name]
+    draft = {key: form[key] for key in ("title", "body", "type") if form.get(key)}
+    view = f"/{place}/{number or 'new'}"
+    return Job(name, title.format(number), view, Action(site, do, number, form), (number,), draft)
+
+
+def _create(action: Action, job: Job) -> str:
+    form = action.form
+    title, body = form.get("title", ""), form.get("body", "")
+    labels = [f"--label=type:{form['type']}"] if form.get("type") else []
+    number = action.command(job, "issue", "create", f"--title={title}", f"--body={body}", *labels)["number"]
+    job.draft, job.numbers, job.place = {}, (number,), f"/issues/{number}"
+    if not form.get("run"):
+        return f"Created #{number}."
+    job.title = f"Run #{number}"
+    job.under_way.set()
+    return _told(action.command(job, "run", number))
+
+
+def _run(action: Action, job: Job) -> str:
+    issue = action.site.project.forge.issue(action.number)
+    if text_digest(issue.title, issue.body) != action.form.get("shown"):
+        raise MiyabiError(
+            Code.CONFLICT,
+            f"#{issue.number} has been edited since the text that you saw or approved",
+            suggestion="Read it as it is now, then press the button again.",
+        )
+    job.under_way.set()
+    return _told(action.command(job, "run", issue.number, *["--retry"] * (job.name == "retry")))
+
+
+def _stop(action: Action, job: Job) -> str:
+    job.under_way.set()
+    for other in action.site.jobs.before(job):
+        other.cancel.cancel("Stopped from the page")
+    _wait_for_others(action, job)
+    for other in action.site.jobs.about(action.number):
+        if other.cancel.cancelled and not other.draft:
+            action.site.jobs.dismiss(other)
+    record = action.record(action.number)
+    # Such an issue refuses the command, and the run that is meant to obey it would start the work instead.
+    if record.state in (None, "pending", "done") or record.stop:
+        return "Nothing is running now."
+    action.command(job, "issue", "comment", action.number, f"--body={_STOP}")
+    return _obey(action, job, action.number, stopping=True)
+
+
+def _comment_on_issue(action: Action, job: Job) -> str:
+    return _comment(action, job, "issue", action.number)
+
+
+def _comment_on_pull(action: Action, job: Job) -> str:
+    return _comment(action, job, "pr", issue_of(action.site.project.forge.pull_request(action.number)))
+
+
+def _comment(action: Action, job: Job, group: str, issue: int | None) -> str:
+    body = action.form.get("body", "")
+    answers = group == "issue" and bool(action.record(action.number).open_questions)
+    action.command(job, group, "comment", action.number, f"--body={body}")
+    job.draft = {}
+    if not (answers or is_call(body)):
+        return "Your comment is posted."
+    if issue is None:
+        return "Your comment is posted. `miyabi auto` will obey it."
+    job.numbers = (action.number, issue)
+    job.under_way.set()
+    _wait_for_others(action, job)
+    return _obey(action, job, issue, stopping=body.strip().lower() == _STOP)
+
+
+def _obey(action: Action, job: Job, issue: int, *, stopping: bool) -> str:
+    try:
+        return _told(action.command(job, "run", issue, "--approved-only"))
+    except MiyabiError as error:
+        if error.code is Code.CONFLICT and (lease := action.record(issue).lease):
+            if lease.holds(action.site.project.clock.now()):
+                return f"Another worker has #{issue}, and will read your comment after its present step."
+        elif stopping and error.code is Code.ISSUE_BLOCKED:
+            return f"#{issue} is stopped."
+        raise
+
+
+def _accept(action: Action, job: Job) -> str:
+    _check_head(action, job)
+    ready = action.command(job, "pr", "accept", action.number)["ready"]
+    return "Accepted. " + ("It is ready to merge." if ready else "Something else still holds it back.")
+
+
+def _merge(action: Action, job: Job) -> str:
+    _check_head(action, job)
+    queued = action.command(job, "pr", "merge", action.number)["queued"]
+    return f"#{action.number} is {'in the merge queue' if queued else 'merged'}."
+
+
+def _judge(action: Action, job: Job) -> str:
+    job.under_way.set()
+    action.command(job, "agent", "run", "review", f"--pr={action.number}")
+    return "The gate has judged it."
+
+
+def _check_head(action: Action, job: Job) -> None:
+    pull = action.site.project.forge.pull_request(action.number)
+    if pull.head != action.form.get("shown"):
+        raise MiyabiError(
+            Code.CONFLICT,
+            f"Pull request #{pull.number} has moved on to {pull.head[:10]} since the page showed it",
+            suggestion="Read the change as it is now, then press the button again.",
+        )
+    job.under_way.set()
+
+
+def _wait_for_others(action: Action, job: Job) -> None:
+    for other in action.site.jobs.before(job):
+        job.hear(Event(event="wait", message=f"Waiting for “{other.title}” to end"))
+        while not other.ended.wait(0.2):
+            job.cancel.check()
+
+
+def _told(result: Mapping[str, Any]) -> str:
+    if result["waiting"]:
+        return f"#{result['issue']}: {result['waiting']}"
+    if pull := result["pullRequest"]:
+        return f"Pull request #{pull['number']} is {'a draft' if pull['draft'] else 'ready'}."
+    return f"#{result['issue']} is {result['state'] or 'classified'}."
+
+
+_ACTIONS = {
+    ("issues", "create"): ("Create an issue", _create),
+    ("issues", "run"): ("Run #{}", _run),
+    ("issues", "retry"): ("Retry #{}", _run),
+    ("issues", "stop"): ("Stop #{}", _stop),
+    ("issues", "comment"): ("Comment on #{}", _comment_on_issue),
+    ("pulls", "comment"): ("Comment on #{}", _comment_on_pull),
+    ("pulls", "accept"): ("Accept #{}", _accept),
+    ("pulls", "merge"): ("Merge #{}", _merge),
+    ("pulls", "judge"): ("Judge #{}", _judge),
+}

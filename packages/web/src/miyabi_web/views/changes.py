@@ -1,0 +1,100 @@
+"""A pull request, or an attempt that has none, around the gate's own rendering of the change."""
+
+import hashlib
+from dataclasses import dataclass
+
+from miyabi_agents.project import Project
+from miyabi_agents.records.names import issue_of, record_name, review_name
+from miyabi_agents.records.record import Record, ReviewRecord
+from miyabi_agents.views.changes import span_of
+from miyabi_contract import Code, MiyabiError
+from miyabi_gate import Verdict, change_html
+from miyabi_github import Check, Comment, PullRequest, Review, is_ours
+from miyabi_web.readings import Read
+from miyabi_web.site import Values, Visit
+from miyabi_web.views.issue import unsent
+from miyabi_web.views.records import read_records
+
+# The pull request, its comments, two lists of checks and two of reviews.
+_REQUESTS = 6
+
+
+@dataclass(frozen=True)
+class Pull:
+    """`verdict` is on the last commit of `span`. `record` is its issue's, if it is one of ours."""
+
+    pull: PullRequest
+    span: tuple[str, str]
+    record: Record | None
+    verdict: Verdict | None
+    checks: list[Check]
+    reviews: list[Review]
+    comments: list[Comment]
+
+
+def pull(visit: Visit) -> Values:
+    number = visit.number
+    found: Pull = visit.read(("pull", number), lambda last: _read(visit.project, number, last))
+    (base, head), verdict, issue = found.span, found.verdict, issue_of(found.pull)
+    # A tab that is open keeps the commit that it has shown, and so do its buttons.
+    shown = visit.query.get("shown", head)
+    jobs = visit.site.jobs.about(number, issue)
+    return {
+        **vars(found),
+        **_change(visit, verdict.base if verdict else base, head, verdict, number, wanted=shown == head),
+        "issue": issue,
+        "shown": shown,
+        "current": head,
+        "jobs": [job for job in jobs if job.running or number in job.numbers],
+        "draft": unsent(jobs, f"/pulls/{number}"),
+    }
+
+
+def attempt(visit: Visit) -> Values:
+    record, mirror = read_records(visit).of(visit.number), visit.project.mirror
+    offers = {str(number): offer for number, offer in record.current_round.offers.items() if number}
+    rival = offers.get(visit.query.get("candidate", ""))
+    candidate = rival or record.current_round.candidate or record.published
+    verdict = rival.verdict if rival else record.verdict
+    if not (made := verdict or candidate):
+        message = f"#{visit.number} has no attempt that changed anything"
+        raise MiyabiError(Code.NO_CHANGES, message, suggestion="Run the issue to make one.")
+    if not mirror.has(made.commit):
+        message = "This attempt was never pushed, so only the machine that made it has it"
+        raise MiyabiError(Code.NO_CHANGES, message, suggestion="Open the page there.")
+    return {"record": record, **_change(visit, made.base, made.commit, verdict, None, wanted=True)}
+
+
+def _change(
+    visit: Visit, base: str, head: str, verdict: Verdict | None, number: int | None, *, wanted: bool
+) -> Values:
+    """`change` is None for a tab that already has it."""
+    key = hashlib.sha256(repr((base, head, verdict)).encode()).hexdigest()[:16]
+    if not wanted or visit.query.get("have") == key:
+        return {"change": None, "have": key}
+    project = visit.project
+    return {"change": change_html(project.mirror.git, project.env, base, head, verdict, number), "have": key}
+
+
+def _read(project: Project, number: int, last: Pull | None) -> Read[Pull]:
+    forge, store = project.forge, project.store
+    found = forge.pull_request(number)
+    unmoved = last and (last.span[1], last.pull.base, last.pull.state) == (
+        found.head,
+        found.base,
+        found.state,
+    )
+    span = last.span if last and unmoved else span_of(project, found)
+    issue = issue_of(found)
+    ours = store.read(record_name(issue), Record) if issue else None
+    kept = (ours, store.read(review_name(number), ReviewRecord))
+    verdicts = (stored.doc.shown_verdict for stored in kept if stored)
+    verdict = next((one for one in verdicts if one and one.commit == span[1]), None)
+    # Our own reviews repeat the verdict.
+    reviews = [
+        one for one in forge.reviews(number) if not (is_ours(one.body) and project.could_be_us(one.author))
+    ]
+    record = ours.doc if ours and ours.doc.pull and ours.doc.pull.number == number else None
+    return Read(
+        Pull(found, span, record, verdict, forge.checks(span[1]), reviews, forge.comments(number)), _REQUESTS
+    )

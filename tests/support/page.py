@@ -1,0 +1,68 @@
+"""`miyabi ui` through the real dispatch, on a thread, with a client that presses its buttons as a browser would."""
+
+import html
+import io
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+
+from miyabi_cli import Host, dispatch
+from miyabi_process import Cancel, Clock
+from support.forges import eventually
+
+
+class Visitor:
+    def __init__(self, envelope, http):
+        self.envelope, self.http, self.url = envelope, http, envelope["data"]["url"]
+        self.origin = self.url.rsplit("/", 2)[0]
+
+    def get(self, path=""):
+        """The view, once the forge has been read."""
+        return eventually(lambda: (reply := self.http.get(self.url + path)).status_code != 202 and reply)
+
+    def post(self, path, **fields):
+        return self.http.post(self.url + path, data=fields, headers={"Origin": self.origin})
+
+    def form(self, reply, label):
+        """The path and hidden fields of the button with this label."""
+        pattern = r'<form [^>]*action="/[^/]+/([^"]+)">(.*?)</form>'
+        [(path, inside)] = [
+            one for one in re.findall(pattern, reply.text, re.S) if f">{label}</button>" in one[1]
+        ]
+        return path, {
+            name: html.unescape(value) for name, value in re.findall(r'name="(\w+)" value="([^"]*)"', inside)
+        }
+
+    def press(self, reply, label, **typed):
+        """The view that the button leads to, once its action has ended."""
+        path, fields = self.form(reply, label)
+        return self.ended(self.post(path, **fields | typed))
+
+    def ended(self, reply):
+        path = str(reply.url).removeprefix(self.url)
+        return eventually(lambda: "job busy" not in (now := self.get(path)).text and now)
+
+
+def words(reply):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", reply.text)).split())
+
+
+@contextmanager
+def served(repo, *argv, clock=None, env=None):
+    stdout, stderr, cancel = io.StringIO(), io.StringIO(), Cancel()
+    host = Host(repo.path, repo.env | (env or {}), stdout, stderr, cancel, clock or Clock())
+    with (
+        ThreadPoolExecutor(1) as pool,
+        httpx.Client(trust_env=False, verify=False, follow_redirects=True, timeout=60) as http,
+    ):
+        ended = pool.submit(dispatch, ["ui", "--no-open", *argv], host)
+        try:
+            eventually(lambda: stdout.getvalue().endswith("}\n") or ended.done())
+            assert not ended.done(), stderr.getvalue()
+            yield Visitor(json.loads(stdout.getvalue()), http)
+        finally:
+            cancel.cancel()
+    assert ended.result() == 0, stderr.getvalue()
