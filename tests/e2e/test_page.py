@@ -50,6 +50,7 @@ def test_from_a_new_issue_to_its_merge(make_shop, tab):
         tab.get_by_label("Description").fill(MARKUP)
         tab.get_by_role("button", name="Create and run").click()
         expect(tab.locator("#transcript")).to_contain_text("live")
+        expect(tab.locator("#attempts .pill")).to_have_text("writing")
 
         # What is typed and unfolded stays while the transcript grows.
         tab.get_by_text("What it was told").click()

@@ -33,7 +33,8 @@ class Visitor:
             one for one in re.findall(pattern, reply.text, re.S) if f">{label}</button>" in one[1]
         ]
         return path, {
-            name: html.unescape(value) for name, value in re.findall(r'name="(\w+)" value="([^"]*)"', inside)
+            name: html.unescape(value)
+            for name, value in re.findall(r'hidden" name="(\w+)" value="([^"]*)"', inside)
         }
 
     def press(self, reply, label, **typed):

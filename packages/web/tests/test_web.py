@@ -79,6 +79,7 @@ def test_an_issue_is_run_accepted_and_merged_at_the_commit_that_was_shown(make_s
     assert shop.forge.pull_request(2).state == "merged"
 
 
+@pytest.mark.e2e
 def test_a_run_is_stopped_and_retried_and_ends_with_the_page(make_shop):
     shop = make_shop()
     shop.script(code=[{"hold": True}])

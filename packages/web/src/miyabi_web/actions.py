@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from miyabi_agents.commands import is_call
+
 from miyabi_agents.records.names import issue_of, record_name
 from miyabi_agents.records.record import Record
 from miyabi_contract import Code, Event, MiyabiError

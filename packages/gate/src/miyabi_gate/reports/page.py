@@ -73,7 +73,7 @@ def change_html(
     html = _template("change.html").render(
         verdict=verdict,
         headline=verdict and headline(verdict),
-        next_step=verdict and next_step(verdict, pull),
+        next_step=verdict and next_step(verdict, pull).replace("named above", "marked below"),
         titles=ROW_TITLES,
         place_of=place_of,
         files=shown,

@@ -1,10 +1,13 @@
 """The end of an engine call's transcript, as turns without secrets, while the file may still be growing."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 
 from miyabi_agents.calls import transcript_path
 from miyabi_agents.project import Project
 from miyabi_agents.records.spend import Call
+from miyabi_contract import outline
 from miyabi_engines import readable_transcript
 
 _BYTES_READ = 400_000
@@ -38,9 +41,17 @@ def read_transcript(project: Project, call: Call) -> Transcript | None:
     return Transcript(
         str(path),
         project.scrubbed(prompt.decode(errors="replace")),
-        [(turn.kind, _shortened(project.scrubbed(turn.text))) for turn in turns[-_TURNS_SHOWN:]],
+        [_shown(project, turn.kind, turn.text) for turn in turns[-_TURNS_SHOWN:]],
         cut=bool(skipped) or len(turns) > _TURNS_SHOWN,
     )
+
+
+def _shown(project: Project, kind: str, text: str) -> tuple[str, str]:
+    """An answer to a question is JSON, which is easier to read as an outline."""
+    if kind == "said" and text.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            kind, text = "output", outline(json.loads(text))
+    return kind, _shortened(project.scrubbed(text))
 
 
 def _shortened(text: str) -> str:
