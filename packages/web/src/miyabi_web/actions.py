@@ -5,11 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from miyabi_agents.commands import is_call
-
 from miyabi_agents.records.names import issue_of, record_name
 from miyabi_agents.records.record import Record
 from miyabi_contract import Code, Event, MiyabiError
+from miyabi_github.commands import is_call
 from miyabi_web.jobs import Job
 from miyabi_web.site import Site
 
