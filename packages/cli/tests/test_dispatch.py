@@ -64,7 +64,7 @@ def test_variables_stand_for_flags_and_flags_win(repo, tmp_path):
         (["agent", "run", "pr", "--all"], "invalid_flag_value", "--all"),
         (["agent", "run", "issue", "--all", "--issue=1"], "invalid_flag_value", "--all"),
         (["run", "one"], "invalid_argument", "NUMBER"),
-        (["run", "1", "2"], "invalid_argument", ""),
+        (["logs", "1", "2"], "invalid_argument", ""),
     ],
 )
 def test_a_usage_error_comes_in_the_envelope_that_was_asked_for_anywhere(repo, argv, code, param):
@@ -145,7 +145,7 @@ def test_watching_shows_states_work_and_spend_until_ctrl_c(repo):
     miyabi(repo, "issue", "create", "--title", "One")
     watched = on_terminal(repo, "status", "--watch", when="Ctrl-C", interrupt=True)
     assert watched.code == 0
-    assert all(text in watched.screen for text in ("pending", "In flight: 0", "Today: $0.00"))
+    assert all(text in watched.screen for text in ("pending", "In flight: 0", "Today: no engine call"))
 
 
 def test_watching_streams_as_ndjson(repo):
@@ -199,7 +199,7 @@ def test_the_shell_can_complete_commands_and_flags(repo):
         repo.env = repo.env | words
         return real(repo).stdout.split()
 
-    assert complete("miyabi issue c") == ["plain,create"]
+    assert complete("miyabi issue cr") == ["plain,create"]
     assert complete("miyabi run 1 --re") == ["plain,--retry", "plain,--repo"]
 
 

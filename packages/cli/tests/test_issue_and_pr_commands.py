@@ -235,4 +235,4 @@ def test_a_person_is_spared_our_markers_but_shown_anyone_elses_hidden_text(make_
     open_pull(
         hub, body="<!-- hidden -->\n<!-- miyabi:begin evidence -->\nProven\n<!-- miyabi:end evidence -->"
     )
-    assert "\n<!-- hidden -->\nProven\n\n" in miyabi(hub.repo, "pr", "view", 1, "--format", "pretty").stdout
+    assert "\n<!-- hidden -->\n\nProven\n\n" in miyabi(hub.repo, "pr", "view", 1, "--format", "pretty").stdout

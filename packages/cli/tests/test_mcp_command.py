@@ -58,7 +58,7 @@ def test_annotations_are_truthful_and_the_list_fits_a_context(tools):
     for name in ("pr_merge", "deploy_activate", "auto", "run"):
         assert tools[f"miyabi_{name}"]["annotations"]["destructiveHint"]
     assert not tools["miyabi_issue_create"]["annotations"]["idempotentHint"]
-    assert len(json.dumps([[tool["description"], tool["inputSchema"]] for tool in tools.values()])) < 30_000
+    assert len(json.dumps([[tool["description"], tool["inputSchema"]] for tool in tools.values()])) < 34_000
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_schema_narrows_to_one_command(tmp_path, words):
 
 def test_schema_of_a_group_or_of_nothing_known(tmp_path):
     names = [command["name"] for command in miyabi(tmp_path, "schema", "pr").data["commands"]]
-    assert names == ["pr list", "pr view", "pr accept", "pr merge"]
+    assert names == [f"pr {name}" for name in ("list", "view", "diff", "comment", "close", "accept", "merge")]
     assert miyabi(tmp_path, "schema", "pr", "list", "more").error["code"] == "UNKNOWN_COMMAND"
 
 

@@ -21,7 +21,7 @@ def test_the_first_installed_agent_is_chosen(tmp_path, installed, name):
 
 def test_a_command_is_free_unless_it_can_ask(tmp_path, env):
     plain, asking = (engine_for(tmp_path, env, command=["true"], ask=ask) for ask in ([], ["true"]))
-    assert (plain.name, plain.can_ask, plain.paid) == ("command", False, False)
+    assert (plain.name, plain.can_ask, plain.paid) == ("command", False, True)
     assert (asking.can_ask, asking.paid) == (True, True)
     assert probe(EngineSettings(command=["true"]), runner_for(tmp_path, env), tmp_path) == EngineStatus(
         "command", "true"

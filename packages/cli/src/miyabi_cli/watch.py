@@ -56,4 +56,6 @@ def _describe(now: Activity) -> str:
         f"  #{item.issue}  {item.state or 'triage'}, attempt {item.attempts}, {item.cost}"
         for item in now.in_flight
     ]
-    return "\n".join([f"In flight: {len(rows)}", *rows, "", f"Today: {now.spent_today}, of ${now.per_day:g}"])
+    return "\n".join(
+        [f"In flight: {len(rows)}", *rows, "", f"Today: {now.spent_today}; the budget is ${now.per_day:g}"]
+    )

@@ -61,7 +61,8 @@ class Driver:
 
     @property
     def paid(self) -> bool:
-        return self.can_ask
+        # A command too may call a model, at a price that we are not told.
+        return True
 
     def edit(self, task: Task, workspace: Path) -> Reply:
         return self._call(task, workspace, None, before=None)

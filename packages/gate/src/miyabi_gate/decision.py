@@ -25,6 +25,7 @@ NOT_THE_ENGINES = (
     "no-test-command",
     "no-tests-ran",
     "still-red",
+    "host-refused",
     "inseparable",
     "expectation-changed",
     WITNESS_FAILED,

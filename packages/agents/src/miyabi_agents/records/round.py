@@ -184,7 +184,7 @@ class Round(Sealed):
 
     def work_lost(self) -> Self:
         """It never left the machine that made it, which is no fault of the engine's."""
-        return self._with(candidate=self.fallback, fallback=None, rivals=())._given_back()
+        return self._with(candidate=self.fallback, fallback=None, rivals=()).given_back()
 
     def base_outdated(self) -> Self:
         return self._with(outdated=True)
@@ -194,7 +194,7 @@ class Round(Sealed):
         moved = self.offers_replaced(offers, "it conflicts with the base")._with(
             outdated=False, fallback=None
         )
-        return moved._given_back() if moved.candidate and moved.candidate.conflicts else moved
+        return moved.given_back() if moved.candidate and moved.candidate.conflicts else moved
 
     def candidate_judged(
         self, verdict: Verdict, setback: Setback | None, feedback: str, *, witnessed: bool = False
@@ -213,7 +213,7 @@ class Round(Sealed):
 
     def overtaken(self) -> "Round":
         """Someone moved the branch first, so the work is dropped and its attempt given back."""
-        return Round(cause=self.cause, attempts=self.attempts)._given_back()
+        return Round(cause=self.cause, attempts=self.attempts).given_back()
 
-    def _given_back(self) -> Self:
+    def given_back(self) -> Self:
         return self._with(attempts=max(self.attempts - 1, 0))

@@ -83,6 +83,8 @@ def _conclude(
             witnessed=bool(news),
         )
     )
+    if verdict.passed and verdict.refused_hosts and not chosen.is_theirs:
+        judged = judged.in_round(Round.given_back)
     outcome = verdict.proof if verdict.passed else "failed"
     context.held.save(judged, f"Judge {chosen.commit[:10]}: {outcome}, score {verdict.score}")
 

@@ -121,6 +121,8 @@ class _BacklogRun:
             return
         # A person is waiting for these.
         self.queue = list(dict.fromkeys([*called, *(issue.number for issue in found.ready)]))
+        for number, fault in found.unreadable.items():
+            self.outcomes[number] = Outcome(issue=number, error=describe(fault))
         for cycle in set(found.cycles) - set(self.cycles):
             numbers = ", ".join(f"#{number}" for number in cycle)
             self.project.emit(Event(event="cycle", level="warning", message=f"{numbers} wait for each other"))

@@ -24,6 +24,7 @@ class Survey:
     ready: list[Issue] = field(default_factory=list)
     cycles: list[tuple[int, ...]] = field(default_factory=list)
     held_elsewhere: int = 0
+    unreadable: dict[int, MiyabiError] = field(default_factory=dict)
 
 
 def ready_issues(project: Project) -> list[Issue]:
@@ -36,8 +37,8 @@ def survey(project: Project, *, busy: frozenset[int] = frozenset(), family: int 
     waiting = Waiting(project, {number: found.sha for number, found in stored.items()})
     listed = waiting.labelled(lambda: _labelled(project))
     relevant = {*listed, *(number for number, found in stored.items() if _in_flight(found.doc))}
-    free, held = {}, 0
-    for number in sorted(relevant - busy - _report_unreadable(project)):
+    free, held, unreadable = {}, 0, _report_unreadable(project)
+    for number in sorted(relevant - busy - unreadable.keys()):
         record = stored[number].doc if number in stored else Record(issue=number)
         if family and record.root != family:
             continue
@@ -60,7 +61,7 @@ def survey(project: Project, *, busy: frozenset[int] = frozenset(), family: int 
             note_waiting(seen)
     waiting.save(relevant)
     ready.sort(key=_urgency)
-    return Survey([seen.issue for seen in ready], _cycles(waits), held)
+    return Survey([seen.issue for seen in ready], _cycles(waits), held, unreadable)
 
 
 def _labelled(project: Project) -> dict[int, Issue]:
@@ -68,7 +69,7 @@ def _labelled(project: Project) -> dict[int, Issue]:
     return {issue.number: issue for label in labels for issue in project.forge.issues(label=label)}
 
 
-def _report_unreadable(project: Project) -> set[int]:
+def _report_unreadable(project: Project) -> dict[int, MiyabiError]:
     """The issues whose records cannot be read, which must not be taken for new ones."""
     errors = {
         int(name): error for name, error in project.store.unreadable("issues").items() if name.isdecimal()
@@ -76,7 +77,7 @@ def _report_unreadable(project: Project) -> set[int]:
     for number, error in errors.items():
         message, data = f"{error.message}. {error.suggestion}", {"code": error.code.name}
         project.emit(Event(event="error", level="warning", issue=number, message=message, data=data))
-    return set(errors)
+    return errors
 
 
 def _in_flight(record: Record) -> bool:

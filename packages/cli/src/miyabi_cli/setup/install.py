@@ -70,7 +70,7 @@ def plan_files(session: Session, root: Path, location: Location, clients: Collec
             session.emit(Event(event="workflow", level="warning", message=message))
             return text
         source = config.workflow.source or installed_from(session.git) or workflow.source_in(text)
-        return workflow.render(config, source)
+        return workflow.render(config, source, root)
 
     # Gitea's runner cannot build a matrix from another job's output; `auto` does that work there.
     if location.kind == "github":

@@ -127,7 +127,11 @@ def _judged(gate: Gate, change: Change, *, fresh: bool) -> Verdict:
     verdict = judge(gate, change, None)
     # A check that hangs, or is red on both sides, may be the machine's fault and mended by the next call.
     hung = any(check.after.outcome == "timed-out" for check in verdict.checks)
-    if verdict.checks and not hung and all(finding.kind != "still-red" for finding in verdict.findings):
+    if (
+        verdict.checks
+        and not hung
+        and all(finding.kind not in ("still-red", "host-refused") for finding in verdict.findings)
+    ):
         store.save(folder, key, verdict)
     return verdict
 

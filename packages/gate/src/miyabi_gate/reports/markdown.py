@@ -94,7 +94,7 @@ def _footer(verdict: Verdict) -> str:
     where = {
         None: "No check was run.",
         True: "The checks ran in a sandbox.",
-        False: "The checks ran **without a sandbox**.",
+        False: "The checks ran **unconfined**, without a sandbox.",
     }[verdict.sandboxed]
     span = f"{code(verdict.commit[:12])} against {code(verdict.base[:12])}"
     return f"Judged {span}. Files changed: {verdict.files}; lines: {verdict.lines}. {where}"

@@ -31,7 +31,7 @@ def screen(verdict: Verdict, pull: int | None = None) -> str:
     lines += _names("Flaky", verdict.flaky) + _names("Already red on the base", verdict.already_red)
     lines += _findings(verdict)
     if verdict.sandboxed is False:
-        lines += ["", "The checks ran without a sandbox."]
+        lines += ["", "The checks ran unconfined, without a sandbox."]
     return "\n".join([*lines, "", *_wrapped("Next: ", next_step(verdict, pull))])
 
 
@@ -52,6 +52,10 @@ def next_step(verdict: Verdict, pull: int | None = None) -> str:
             pull is None and verdict.claim == "change"
         )
         return f"Add a test that runs the changed code and fails without the change.{refactor}"
+    if hosts := verdict.refused_hosts:
+        return f"If the checks may reach {', '.join(hosts)}, add that to sandbox.hosts in .miyabi.toml."
+    if "witness-failed" in kinds and pull:
+        return f"Mend the change, or, if the witness's test is wrong, a maintainer runs `miyabi pr accept {pull}`."
     if kinds & {"no-test-command", "still-red"}:
         return (
             "Make the checks pass on the base, or commit other commands there under [checks] in .miyabi.toml."

@@ -180,7 +180,7 @@ def _refused(subject: Subject, title: str, before: Run | None, after: Run) -> Fi
         f"The {title} fails, perhaps for want of the network. {subject.checkout.gate.runner.refusal(hosts)}"
     )
     # As with a check that the base fails too, another attempt cannot mend it and the verdict is not kept.
-    return _finding("still-red", "major", message, after).but(hosts=hosts)
+    return _finding("host-refused", "major", message, after).but(hosts=hosts)
 
 
 def failure_of(check: Check, run: Run) -> str:
