@@ -114,7 +114,7 @@ def bench(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def generate(session: nox.Session) -> None:
-    """Rewrite the packaged guide, the command reference, the README's picture and the goldens."""
+    """Rewrite the packaged guide, the command reference and the goldens."""
     shutil.copyfile("AGENTS.md", "packages/cli/src/miyabi_cli/AGENTS.md")
     session.run("python", "-m", "support.generated", env=SUPPORT)
     session.run("pytest", "-q", "tests/contract", "--snapshot-update")

@@ -19,7 +19,7 @@ def test_the_first_installed_agent_is_chosen(tmp_path, installed, name):
     assert (engine.name, engine.can_ask, engine.paid) == (name, True, True)
 
 
-def test_a_command_is_free_unless_it_can_ask(tmp_path, env):
+def test_a_command_counts_as_paid_whether_or_not_it_can_be_asked(tmp_path, env):
     plain, asking = (engine_for(tmp_path, env, command=["true"], ask=ask) for ask in ([], ["true"]))
     assert (plain.name, plain.can_ask, plain.paid) == ("command", False, True)
     assert (asking.can_ask, asking.paid) == (True, True)
