@@ -69,6 +69,7 @@ def test_an_engines_account_is_read_from_its_tags_and_nothing_is_lost_without_th
     assert (account.title, account.description, account.said) == ("Round up", "Uses `<title>`.", "Done.")
     assert account.replies == {"a": "Done.", "b": "No."}
     assert account_of("<title>Cut off", []).said == "<title>Cut off"
+    assert account_of("<title>Round</title> <description>Up.</description>", []).description == "Up."
 
 
 @pytest.mark.parametrize(

@@ -79,8 +79,9 @@ def begin(
     if not all(allowed):
         raise DryRunEndedError
     before, names = context.record, ", ".join(call.engine for call in calls.values())
+    message = f"Call {names} to {role}" if len(calls) == 1 else f"Start {len(calls)} candidates: {names}"
     try:
-        context.held.save(also(before.calls_entered(*calls.values()), calls), f"Call {names} to {role}")
+        context.held.save(also(before.calls_entered(*calls.values()), calls), message)
     except BaseException:
         context.held.note(before)
         raise

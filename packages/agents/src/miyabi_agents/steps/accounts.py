@@ -14,15 +14,16 @@ _LONGEST = {"description": 6000, "template": 12_000, "reply": 6000}
 
 def parts_of(said: str) -> tuple[dict[tuple[str, str], str], str]:
     """Each part by its tag and its `to`, and the text outside them. The last of a kind counts."""
-    said, at, parts, rest = said[-60_000:], 0, {}, []
-    while opening := _OPENING.search(said, at):
-        text, closed, _ = said[opening.end() :].partition(f"</{opening[1]}>")
+    said, parts, rest = said[-60_000:], {}, []
+    # A part opens a line, or follows another: a tag that a sentence mentions is none.
+    while opening := _OPENING.search(said):
+        text, closed, after = said[opening.end() :].partition(f"</{opening[1]}>")
         if not closed:
             break
-        rest.append(said[at : opening.start()])
+        rest.append(said[: opening.start()])
         parts[opening[1], opening[2] or ""] = text.strip()[: _LONGEST.get(opening[1], 2000)]
-        at = opening.end() + len(text + closed)
-    return parts, "".join([*rest, said[at:]]).strip()
+        said = after
+    return parts, "".join([*rest, said]).strip()
 
 
 def account_of(said: str, requests: Sequence[Request]) -> Account:

@@ -62,7 +62,14 @@ def page(gate: Gate, verdict: Verdict) -> str:
 
 
 def change_html(
-    git: Git, env: Mapping[str, str], base: str, head: str, verdict: Verdict | None, pull: int | None = None
+    git: Git,
+    env: Mapping[str, str],
+    base: str,
+    head: str,
+    verdict: Verdict | None,
+    pull: int | None = None,
+    *,
+    advise: bool = True,
 ) -> Markup:
     """The part of a page that shows a change: without a `verdict`, its diff alone. Secrets of `env` are left out."""
     findings = verdict.findings if verdict else ()
@@ -73,7 +80,7 @@ def change_html(
     html = _template("change.html").render(
         verdict=verdict,
         headline=verdict and headline(verdict),
-        next_step=verdict and next_step(verdict, pull).replace("named above", "marked below"),
+        next_step=next_step(verdict, pull) if verdict and advise else "",
         titles=ROW_TITLES,
         place_of=place_of,
         files=shown,

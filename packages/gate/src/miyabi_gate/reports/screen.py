@@ -39,7 +39,7 @@ def next_step(verdict: Verdict, pull: int | None = None) -> str:
     kinds = {finding.kind for finding in verdict.findings if finding.severity in ("blocker", "major")}
     if verdict.ready:
         advice = any(finding.row == "strength" for finding in verdict.findings)
-        return "It is ready." + " Tests for the lines named above would make the proof stronger." * advice
+        return "It is ready." + " Tests for the lines in its findings would make the proof stronger." * advice
     if "empty" in kinds:
         return "Edit something, or name the change: `miyabi prove --base HEAD~1` judges the last commit."
     if kinds == {"expectation-changed"}:
@@ -62,7 +62,7 @@ def next_step(verdict: Verdict, pull: int | None = None) -> str:
         )
     if "protected-path" in kinds:
         return "Make the change to protected paths by itself, for a person to review."
-    return "Mend what is listed above, then " + ("push again." if pull else "run `miyabi prove` again.")
+    return "Deal with the findings, then " + ("push again." if pull else "run `miyabi prove` again.")
 
 
 def _findings(verdict: Verdict) -> list[str]:

@@ -73,7 +73,9 @@ def _change(
     if not wanted or visit.query.get("have") == key:
         return {"change": None, "have": key}
     project = visit.project
-    return {"change": change_html(project.mirror.git, project.env, base, head, verdict, number), "have": key}
+    # What to do about an attempt is on its issue's page.
+    html = change_html(project.mirror.git, project.env, base, head, verdict, number, advise=bool(number))
+    return {"change": html, "have": key}
 
 
 def _read(project: Project, number: int, last: Pull | None) -> Read[Pull]:
