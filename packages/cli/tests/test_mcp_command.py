@@ -46,7 +46,7 @@ def test_the_tools_expose_every_command_and_option_and_invent_none(tools):
         flags = [param.opts[0] for param in command.params if param.opts[0] not in LEFT_OUT]
         names = {flag.removeprefix("--").replace("-", "_") for flag in flags}
         expected[tool_name(path)] = names | ({"confirm"} if command.can_write else set())
-    del expected["miyabi_mcp"]
+    del expected["miyabi_mcp"], expected["miyabi_ui"]
     assert {name: set(tool["inputSchema"]["properties"]) for name, tool in tools.items()} == expected
 
 
