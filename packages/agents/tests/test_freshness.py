@@ -159,3 +159,14 @@ def test_the_base_is_the_flags_then_a_writers_labels_then_the_settings(make_shop
     assert "nowhere does not exist" in shop("run", missing).error["message"]
     assert shop("run", missing, "--base=*").error["param"] == "--base"
     assert shop("run", plain, "--base=main").error["code"] == "CONFLICT"
+
+
+def test_an_outdated_report_of_a_conflict_lets_no_merge_pass_unjudged(make_shop):
+    shop = make_shop()
+    pull = shop("run", shop.issue()).data["pullRequest"]["number"]
+    shop.hub.push("main", DOUBLES)
+    shop.hub.fake.fail(
+        f"GET .*/pulls/{pull}$", Reply(200, shop.forge._rest.pull(pull) | {"mergeable": False})
+    )
+
+    assert (shop("pr", "merge", pull).error["code"], shop.pulls()[0].state) == ("CONFLICT", "open")

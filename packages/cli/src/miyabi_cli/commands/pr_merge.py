@@ -70,6 +70,13 @@ def _merge(session: Session, pull: PullRequest) -> str | None:
     forge, number = session.forge, pull.number
     if pull.state == "closed":
         raise MiyabiError(Code.CONFLICT, f"Pull request #{number} is closed", suggestion="Reopen it first.")
+    if pull.mergeable is False and forge.kind != "local":
+        # A server's answer may be out of date, so asking it to merge could merge what nobody has judged.
+        raise MiyabiError(
+            Code.CONFLICT,
+            f"Pull request #{number} was not merged: it conflicts with {pull.base}",
+            suggestion="Resolve the conflict. If there is none, the forge is still checking: try again.",
+        )
     if reasons := _reasons_against(session, pull):
         session.confirm(
             f"Pull request #{number} should not be merged as it is: {'; '.join(reasons)}.",
@@ -91,8 +98,8 @@ def _merge(session: Session, pull: PullRequest) -> str | None:
 
 
 def _reasons_against(session: Session, pull: PullRequest) -> list[str]:
-    if pull.mergeable is False:
-        return []  # The forge will refuse it, whatever is answered.
+    if pull.mergeable is False and session.forge.kind == "local":
+        return []  # It will refuse, whatever is answered, and name the files.
     checks = session.forge.checks(pull.head)
     # Our own status is red for every draft.
     failing = [
