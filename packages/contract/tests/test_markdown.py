@@ -52,6 +52,8 @@ def test_no_text_closes_its_fence(text):
         ("## Why\n\n- **a** `List<T> @x`\n- [ ] b", "## Why\n\n- **a** `List<T> @x`\n- [ ] b"),
         ("![a](u) <img src=u> &#64;x @y", "!\\[a](u) &lt;img src=u> &amp;#64;x @\u2060y"),
         ("\\`<b>` | `a|<b>`", "\\\\`<b>` | \\`a|&lt;b>\\`"),
+        ("http://a.example/`<b>` www.a.example/`<b>`", "http://a.example/ `<b>` www.a.example/ `<b>`"),
+        ("http://a.example `<b>` (`<b>`)", "http://a.example `<b>` (`<b>`)"),
         ("a\n~~~py\n<b>\nfixes #1", "a\n\n```py\n<b>\nf\u2060ixes #1\n```"),
     ],
 )

@@ -11,11 +11,14 @@ _CLOSING = re.compile(
 )
 _MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=\w)")
 _MARKUP = re.compile(r"([\\`*_\[\]|~])")
-_FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})([\w+-]*)[^\n]*\n(.*?)(?:^[ \t]*\1[`~]*[ \t]*$|\Z)", re.M | re.S)
+_FENCED = re.compile(
+    r"^[ \t]*(`{3,}+|~{3,}+)([\w+-]*+)[^\n]*\n(.*?)(?:^[ \t]*\1[`~]*[ \t]*$|\Z)", re.M | re.S
+)
 # A span with a pipe could be cut in two by a table.
 _SPAN_OR_MARKUP = re.compile(
-    r"(?<!`)(`[^`|\n]+`)(?!`)|(\[ \](?= |$))|[\\`~\[<&]|(?<![A-Za-z0-9])@(?=\w)", re.M
+    r"(?<!`)(?P<span>`[^`|\n]+`)(?!`)|(?P<box>\[ \](?= |$))|[\\`~\[<&]|(?<![A-Za-z0-9])@(?=\w)", re.M
 )
+_ADDRESS = re.compile(r"://|www\.", re.I)
 _ESCAPES = {"<": "&lt;", "&": "&amp;", "@": f"@{_BREAK}"}
 _MARKER = re.compile(r"^<!-- miyabi:([a-z-]+) ([\w./:-]+) -->\r?$", re.M)
 
@@ -48,10 +51,15 @@ def inline(text: str) -> str:
 def formatted(text: str) -> str:
     """An engine's Markdown with its headings, lists, emphasis and code. No link, image or HTML comes of it."""
 
+    def escaped(found: re.Match[str]) -> str:
+        if found["span"]:
+            # A forge would take its backtick into a bare address before it, and read the rest as Markdown.
+            word = found.string[found.string.rfind(" ", 0, found.start()) + 1 : found.start()]
+            return " " * bool(_ADDRESS.search(word.rpartition("\n")[2])) + found["span"]
+        return found["box"] or _ESCAPES.get(found[0], f"\\{found[0]}")
+
     def outside_fences(part: str) -> str:
-        return _SPAN_OR_MARKUP.sub(
-            lambda found: found[1] or found[2] or _ESCAPES.get(found[0], f"\\{found[0]}"), _defuse(part)
-        ).strip("\n")
+        return _SPAN_OR_MARKUP.sub(escaped, _defuse(part)).strip("\n")
 
     parts, at = [], 0
     for fence in _FENCED.finditer(text):

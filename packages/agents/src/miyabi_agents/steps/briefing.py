@@ -29,15 +29,15 @@ def brief(context: IssueContext, text: Approval | None = None, *, requests: bool
     record = context.record
     text = text or record.approval
     assert text is not None
-    parts = [f"## Issue #{record.issue}", quoted(f"{text.title}\n\n{text.body}"), *_discussion(context)]
+    parts = [f"## Issue #{record.issue}", _quoted(f"{text.title}\n\n{text.body}"), *_discussion(context)]
     for earlier in record.talk.answered:
-        parts += [f"Earlier, from {_who(earlier)}:", quoted(earlier.text)]
-        parts += ["The reply was:", quoted(earlier.reply)] if earlier.reply else []
+        parts += [f"Earlier, from {_who(earlier)}:", _quoted(earlier.text)]
+        parts += ["The reply was:", _quoted(earlier.reply)] if earlier.reply else []
     if requests and (waiting := record.talk.instructions):
         parts += ["## Requests that are still open", *_numbered(waiting)]
     parts += _family(context)
     parts.append(f"The change is for the branch `{context.base_branch}`.")
-    return markdown.restored("\n\n".join(parts))
+    return "\n\n".join(parts)
 
 
 def images(context: IssueContext, text: str) -> tuple[Path, ...]:
@@ -89,12 +89,12 @@ def _discussion(context: IssueContext) -> list[str]:
         ((asked.after, 1), "Planning then asked:", "\n".join(f"- {text}" for text in asked.texts))
         for asked in talk.questions
     ]
-    return [part for _, heading, text in sorted(said) for part in (heading, quoted(text))]
+    return [part for _, heading, text in sorted(said) for part in (heading, _quoted(text))]
 
 
 def _numbered(requests: Sequence[Request]) -> Iterator[str]:
     for place, request in enumerate(requests, 1):
-        yield from (f"Request {place}. From {_who(request)}:", quoted(request.text))
+        yield from (f"Request {place}. From {_who(request)}:", _quoted(request.text))
 
 
 def _who(request: Request) -> str:
@@ -108,7 +108,7 @@ def _family(context: IssueContext) -> list[str]:
         return []
     parts = [
         f"It is one part of #{record.parent}, given for context only:",
-        quoted(f"{whole.title}\n\n{whole.body}"),
+        _quoted(f"{whole.title}\n\n{whole.body}"),
     ]
     tasks = zip(stored.doc.plan.subtasks if stored.doc.plan else (), stored.doc.children, strict=False)
     siblings = [
@@ -117,4 +117,9 @@ def _family(context: IssueContext) -> list[str]:
         for task, number in tasks
         if number != record.issue
     ]
-    return [*parts, "Its other parts:", quoted("\n".join(siblings))] if siblings else parts
+    return [*parts, "Its other parts:", _quoted("\n".join(siblings))] if siblings else parts
+
+
+def _quoted(text: str) -> str:
+    # In this order, or taking out an invisible break could join backticks that close the fence.
+    return quoted(markdown.restored(text))

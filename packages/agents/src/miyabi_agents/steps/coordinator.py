@@ -94,7 +94,7 @@ def split(context: IssueContext, seen: Seen) -> None:
         after = tuple(numbers[other] for other in task.after)
         links = [f"Part of #{context.number}.", *(f"Depends on #{number}." for number in after)]
         draft = Draft(
-            task.id, markdown.plain(task.title), "\n\n".join([markdown.plain(task.body), *links]), labels
+            task.id, markdown.plain(task.title), "\n\n".join([markdown.formatted(task.body), *links]), labels
         )
         context.held.check()
         filing = file_issues(project, f"issue-{context.number}", [draft])
