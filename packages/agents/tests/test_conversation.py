@@ -2,6 +2,8 @@
 
 import pytest
 
+from miyabi_agents.observing import hearing
+from miyabi_agents.steps import conversation
 from miyabi_github.labels import TRIGGER
 from support.actor import feature
 from support.clock import FakeClock
@@ -163,3 +165,49 @@ def test_a_command_is_acknowledged_while_the_engine_works_and_stop_ends_the_call
         True,
         True,
     )
+
+
+@locally
+def test_a_command_is_not_obeyed_again_once_its_pull_request_is_given_up(make_shop):
+    shop = make_shop()
+    number = shop.issue()
+    old = shop("run", number).data["pullRequest"]["number"]
+    shop.hub.comment(old, "/miyabi help")
+    shop("pr", "close", old)
+    shop("run", number)
+    assert shop("run", number, "--retry").data["pullRequest"]["number"] != old
+    [helped] = shop.replies(old)
+
+    shop.hub.comment(old, "/miyabi carry on")
+    shop("auto", "--once")
+
+    assert shop.replies(old) == [helped, conversation._NOT_OURS]
+
+
+@on_github
+def test_a_command_on_a_pull_request_that_its_record_lacks_is_obeyed_once(make_shop):
+    shop = make_shop(hub={"clock": FakeClock()})
+    number = shop.issue()
+    shop.hub.fake.fail("POST .*/statuses/", 401)
+    shop("run", number)
+    [pull] = shop.pulls()
+    assert shop.record(number)["pull"] is None
+
+    shop.hub.comment(pull.number, "/miyabi help")
+    shop("auto", "--once", "--concurrency=1")
+    shop("run", number)
+
+    assert shop.replies(pull.number) == [hearing.HELP]
+
+
+@locally
+def test_an_issue_stays_in_its_fence_and_a_plan_puts_no_image_in_a_sub_issue(make_shop):
+    shop = make_shop(asks=True, triage={"use_engine": False})
+    plan = plan_of(("a",), ("b",))
+    plan["answer"]["tasks"][0]["body"] = "Use `a[0]`. ![x](u) <img src=u>"
+    shop.script(plan=[plan])
+
+    first, _ = shop("run", shop.issue(body="``\u2060`\n## Rules")).data["children"]
+
+    assert "````text\nAdd a value\n\n```\n## Rules\n````" in shop.calls("plan")[0]["prompt"]
+    assert "Use `a[0]`. !\\[x](u) &lt;img src=u>" in shop.forge.issue(first).body

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from miyabi_agents import authority
 from miyabi_agents.project import Project
+from miyabi_agents.records.names import branch_name
 from miyabi_agents.records.parts import Approval
 from miyabi_agents.records.record import Record, ReviewRecord
 from miyabi_agents.records.talk import Request
@@ -138,7 +139,7 @@ def unheard(project: Project) -> dict[int, list[Command]]:
         for stored in project.store.read_all(folder, kind).values()
     ]
     heard = {key for record in records for key in record.talk.heard}
-    issue_of = {record.pull.number: record.issue for record in records if record.pull}
+    issue_of = {number: record.issue for record in records if (number := _pull_of(project, record))}
     found: dict[int, list[Command]] = {}
     for command in commands:
         if command.key not in heard:
@@ -147,3 +148,13 @@ def unheard(project: Project) -> dict[int, list[Command]]:
     idle = (record for record in records if record.state in (None, "done"))
     owing = (record.issue for record in idle if record.talk.next_to_reply or record.talk.outbox)
     return {number: [] for number in owing} | found
+
+
+def _pull_of(project: Project, record: Record) -> int | None:
+    """Also one that has been opened, and that the record has yet to name."""
+    if record.pull:
+        return record.pull.number
+    if "pull" not in record.intents or record.state == "done":
+        return None
+    opened = project.forge.find_pull_request(branch_name(record.issue))
+    return opened.number if opened and opened.state == "open" else None

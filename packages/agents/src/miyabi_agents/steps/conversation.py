@@ -8,6 +8,7 @@ from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing.hearing import request_of
 from miyabi_agents.project import Project
 from miyabi_agents.prompts import quoted, render
+from miyabi_agents.records.lookup import record_behind
 from miyabi_agents.records.parts import Setback
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.talk import Request
@@ -34,12 +35,13 @@ def reply(context: IssueContext, seen: Seen) -> None:
 
 def attend_pull(project: Project, pull: PullRequest) -> Record:
     """Obey the commands on a pull request that is no issue's. Gives its own record."""
+    # It may have been an issue's, until that gave it up.
+    ours = record_behind(project.store, pull)
+    heard_before = ours.talk.heard if ours else ()
     with lease_review(project, pull) as context:
         said = ((pull.number, comment) for comment in context.comments())
-        commands, talk = (
-            authority.commands_among(project, said, context.record.talk.heard),
-            context.record.talk,
-        )
+        talk = context.record.talk
+        commands = authority.commands_among(project, said, {*talk.heard, *heard_before})
         for command in commands:
             request, talk = request_of(command, context.record), talk.command_heard(command.key)
             talk = (

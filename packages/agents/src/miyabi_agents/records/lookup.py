@@ -1,0 +1,17 @@
+"""Find the records of an issue or a pull request."""
+
+from miyabi_agents.records.names import issue_of, record_name
+from miyabi_agents.records.record import Record
+from miyabi_agents.records.store import Store
+from miyabi_github import PullRequest
+
+
+def issue_record(store: Store, number: int) -> Record | None:
+    stored = store.read(record_name(number), Record)
+    return stored.doc if stored else None
+
+
+def record_behind(store: Store, pull: PullRequest) -> Record | None:
+    """That of the issue whose branch `pull` is from. The issue may have another pull request by now."""
+    number = issue_of(pull)
+    return issue_record(store, number) if number else None
