@@ -108,7 +108,7 @@ def gemini_method(folder: Path, env: Env) -> str | None:
 
 def _gemini_stored(folder: Path, env: Env) -> Env:
     text = read_text(folder / ".env")
-    found = re.findall(r"""(?m)^\s*(?:export\s+)?(\w+)\s*=[ \t]*(?:"(.*?)"|'(.*?)'|([^\s#]*))""", text)
+    found = re.findall(r"""(?m)^[ \t]*(?:export\s+)?(\w+)\s*=[ \t]*(?:"(.*?)"|'(.*?)'|([^\s#]*))""", text)
     return {name: "".join(value) for name, *value in found if not env.get(name)}
 
 

@@ -48,7 +48,7 @@ def probe(settings: EngineSettings, runner: Runner, root: Path) -> EngineStatus:
         def tell(*words: str) -> Completed:
             return execute(call, [*argv, *words], "", needs)
 
-        version = re.search(r"\d+\.\d+[\w.+-]*", tell("--version").out)
+        version = re.search(r"(?<!\d)\d++\.\d+[\w.+-]*", tell("--version").out)
         logged_in: bool | None = True
         if login is CLAUDE:
             logged_in = tell("auth", "status").ok

@@ -6,7 +6,7 @@ BEGIN, END = "<!-- miyabi:begin -->", "<!-- miyabi:end -->"
 
 # A marker counts on a line of its own. A closed code fence is matched so that the markers it quotes are passed over.
 _TOKEN = re.compile(
-    rf"^ {{0,3}}(?P<fence>`{{3,}}(?=[^`\n]*$)|~{{3,}}).*\n(?:.*\n)*? {{0,3}}(?P=fence)[`~]*[ \t\r]*$"
+    rf"^ {{0,3}}(?P<fence>`{{3,}}+(?=[^`\n]*$)|~{{3,}}+).*\n(?:.*\n)*? {{0,3}}(?P=fence)[`~]*[ \t\r]*$"
     rf"|^[ \t]*(?P<marker>{BEGIN}|{END})[ \t\r]*$",
     re.MULTILINE,
 )

@@ -23,7 +23,7 @@ def on_github(rest: Rest, url: str) -> bytes | None:
     # A private repository's uploads are closed to some tokens, but rendered Markdown links to a signed copy.
     request = {"text": f"![]({url})", "mode": "gfm", "context": f"{rest.owner}/{rest.name}"}
     rendered = rest.http.query("/markdown", request).content.decode(errors="replace")
-    signed = re.search(r'<img [^>]*?\bsrc="([^"]+\?jwt=[^"]+)"', rendered)
+    signed = re.search(r'<img [^<>]*?\bsrc="([^"]+\?jwt=[^"]+)"', rendered)
     return _image(rest.http.download(html.unescape(signed[1]), _LIMIT)) if signed else None
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from miyabi_contract import Code, HttpContext, MiyabiError, one_line
 from miyabi_github.limits import clip
 
-_NEXT = re.compile(r'<([^>]+)>\s*;\s*rel="next"')
+_NEXT = re.compile(r'<([^<>]+)>\s*;\s*rel="next"')
 _CODES = {
     401: Code.AUTH_INVALID_TOKEN,
     403: Code.AUTH_INSUFFICIENT_PERMISSIONS,
