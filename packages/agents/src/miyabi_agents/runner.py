@@ -11,7 +11,8 @@ from miyabi_agents.lifecycle import Action, Seen, Step, Wait, next_step
 from miyabi_agents.observing.observe import observe
 from miyabi_agents.project import Project
 from miyabi_agents.records.contest import Contest
-from miyabi_agents.records.names import branch_name, issue_of, record_name
+from miyabi_agents.records.lookup import issue_record, record_behind
+from miyabi_agents.records.names import branch_name
 from miyabi_agents.records.parts import Setback
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import Cost, total
@@ -200,7 +201,7 @@ def rehearse_new(project: Project, base: str | None) -> RunResult:
 
 def after_merge(project: Project, number: int) -> None:
     """Deploy and finish an issue whose pull request a person has just merged."""
-    if project.store.read(record_name(number), Record) is None:
+    if issue_record(project.store, number) is None:
         return
     try:
         error = work(project, number, only=("deploy", "finish")).error()
@@ -219,16 +220,16 @@ def after_merge(project: Project, number: int) -> None:
 def accept_pull_request(project: Project, pull: PullRequest) -> Verdict:
     """Accept its changed expectations and, if it is one of ours, show what follows from that."""
     verdict = acceptance.accept_expectations(project, pull, authority.writer(project, "accept a change"))
-    if (number := issue_of(pull)) and project.store.read(record_name(number), Record):
+    if record := record_behind(project.store, pull):
         only: list[Action] = ["publish", "reply"]
-        work(project, number, only=only)
+        work(project, record.issue, only=only)
     return verdict
 
 
 def _check_ready_to_code(project: Project, number: int) -> None:
     """Refuse before the first write what is sure to fail later."""
-    stored = project.store.read(record_name(number), Record)
-    if stored is None or stored.doc.plan is None:
+    record = issue_record(project.store, number)
+    if record is None or record.plan is None:
         project.base()
         for candidate in range(1, project.config.engine.candidates + 1):
             project.engine("code", candidate=candidate)
@@ -238,8 +239,8 @@ def _check_base(project: Project, number: int, name: str) -> None:
     if name == branch_name(number) or not project.mirror.head(f"refs/heads/{name}"):
         message = f"The forge has no branch {name} that could be the base"
         raise MiyabiError(Code.INVALID_FLAG_VALUE, message, suggestion="Push it first.", param="--base")
-    stored = project.store.read(record_name(number), Record)
-    pull = project.forge.pull_request(stored.doc.pull.number) if stored and stored.doc.pull else None
+    record = issue_record(project.store, number)
+    pull = project.forge.pull_request(record.pull.number) if record and record.pull else None
     if pull and pull.state == "open" and pull.base != name:
         raise MiyabiError(
             Code.CONFLICT,

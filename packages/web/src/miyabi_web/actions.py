@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from miyabi_agents.records.names import issue_of, record_name
+from miyabi_agents.records.lookup import issue_record
+from miyabi_agents.records.names import issue_of
 from miyabi_agents.records.record import Record
 from miyabi_contract import Code, Event, MiyabiError
 from miyabi_github.commands import is_call
@@ -31,8 +32,7 @@ class Action:
         return self.site.jobs.command(job, *argv)
 
     def record(self, number: int) -> Record:
-        stored = self.site.project.store.read(record_name(number), Record)
-        return stored.doc if stored else Record(issue=number)
+        return issue_record(self.site.project.store, number) or Record(issue=number)
 
 
 def text_digest(title: str, body: str) -> str:

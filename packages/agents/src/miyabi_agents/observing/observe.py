@@ -9,7 +9,8 @@ from miyabi_agents import authority
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing import dependencies, hearing, pulls
 from miyabi_agents.project import Project
-from miyabi_agents.records.names import branch_name, record_name
+from miyabi_agents.records.lookup import issue_record
+from miyabi_agents.records.names import branch_name
 from miyabi_agents.records.record import Record
 from miyabi_github import Comment, Issue, PullRequest, Review
 from miyabi_github.commands import Command, is_call
@@ -101,6 +102,6 @@ def _pushed_to(project: Project, record: Record) -> str | None:
 
 def _parent(project: Project, number: int) -> tuple[bool, bool]:
     """Whether the parent is paused, and whether it is still open and approved."""
-    issue, stored = project.forge.issue(number), project.store.read(record_name(number), Record)
-    approval = stored and authority.with_approval(project, issue, stored.doc).approval
+    issue, record = project.forge.issue(number), issue_record(project.store, number)
+    approval = record and authority.with_approval(project, issue, record).approval
     return "state:paused" in issue.labels, bool(approval) and issue.state == "open"

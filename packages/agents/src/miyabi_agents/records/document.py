@@ -1,5 +1,6 @@
 """The bases of what is stored: each document has its own format, and changes only by named transitions."""
 
+from datetime import datetime
 from typing import Any, Never, Self
 
 from miyabi_agents.records.lease import Lease
@@ -38,6 +39,9 @@ class Document(Sealed):
 
 class Leased(Document):
     lease: Lease | None = None
+
+    def is_held(self, now: datetime) -> bool:
+        return self.lease is not None and self.lease.holds(now)
 
     def leased(self, lease: Lease | None) -> Self:
         return self._with(lease=lease)

@@ -1,7 +1,7 @@
 """Find the records of an issue or a pull request."""
 
-from miyabi_agents.records.names import issue_of, record_name
-from miyabi_agents.records.record import Record
+from miyabi_agents.records.names import issue_of, record_name, review_name
+from miyabi_agents.records.record import Record, ReviewRecord
 from miyabi_agents.records.store import Store
 from miyabi_github import PullRequest
 
@@ -15,3 +15,9 @@ def record_behind(store: Store, pull: PullRequest) -> Record | None:
     """That of the issue whose branch `pull` is from. The issue may have another pull request by now."""
     number = issue_of(pull)
     return issue_record(store, number) if number else None
+
+
+def records_of(store: Store, pull: PullRequest) -> list[Record]:
+    """Those that may hold a verdict on `pull`: its issue's, then its own."""
+    ours, own = record_behind(store, pull), store.read(review_name(pull.number), ReviewRecord)
+    return [record for record in (ours, own and own.doc) if record]

@@ -5,9 +5,10 @@ from contextlib import nullcontext
 
 from miyabi_agents.context import IssueContext, lease_issue, lease_review
 from miyabi_agents.project import Project
-from miyabi_agents.records.names import issue_of, record_name, review_name
+from miyabi_agents.records.lookup import record_behind, records_of
+from miyabi_agents.records.names import record_name, review_name
 from miyabi_agents.records.parts import Acceptance
-from miyabi_agents.records.record import Record, ReviewRecord
+from miyabi_agents.records.record import ReviewRecord
 from miyabi_agents.steps.pull_review import show_review
 from miyabi_agents.steps.review import report_status
 from miyabi_contract import Code, MiyabiError
@@ -70,17 +71,14 @@ def accept_expectations(
 
 
 def _issue_published_in(project: Project, pull: PullRequest) -> int | None:
-    issue = issue_of(pull)
-    stored = project.store.read(record_name(issue), Record) if issue else None
-    if stored is None or stored.doc.published is None:
+    record = record_behind(project.store, pull)
+    if record is None or record.published is None:
         return None
-    return issue if stored.doc.pull is None or stored.doc.pull.number == pull.number else None
+    return record.issue if record.pull is None or record.pull.number == pull.number else None
 
 
 def _verdicts_on_head(project: Project, pull: PullRequest) -> Iterator[tuple[str, Verdict]]:
-    issue = issue_of(pull)
-    kinds = {**({record_name(issue): Record} if issue else {}), review_name(pull.number): ReviewRecord}
-    for name, kind in kinds.items():
-        stored = project.store.read(name, kind)
-        if (verdict := stored and stored.doc.shown_verdict) and verdict.commit == pull.head:
-            yield name, verdict
+    for record in records_of(project.store, pull):
+        if (verdict := record.shown_verdict) and verdict.commit == pull.head:
+            name = review_name if isinstance(record, ReviewRecord) else record_name
+            yield name(record.issue), verdict

@@ -9,9 +9,8 @@ from miyabi_agents import authority
 from miyabi_agents.calls import transcripts_folder
 from miyabi_agents.context import IssueContext
 from miyabi_agents.prompts import quoted
-from miyabi_agents.records.names import record_name
+from miyabi_agents.records.lookup import issue_record
 from miyabi_agents.records.parts import Approval
-from miyabi_agents.records.record import Record
 from miyabi_agents.records.talk import Request
 from miyabi_contract import Kind, MiyabiError, markdown
 from miyabi_github.commands import parse
@@ -103,14 +102,14 @@ def _who(request: Request) -> str:
 
 def _family(context: IssueContext) -> list[str]:
     record = context.record
-    stored = context.project.store.read(record_name(record.parent), Record) if record.parent else None
-    if stored is None or (whole := stored.doc.approval) is None:
+    parent = issue_record(context.project.store, record.parent) if record.parent else None
+    if parent is None or (whole := parent.approval) is None:
         return []
     parts = [
         f"It is one part of #{record.parent}, given for context only:",
         _quoted(f"{whole.title}\n\n{whole.body}"),
     ]
-    tasks = zip(stored.doc.plan.subtasks if stored.doc.plan else (), stored.doc.children, strict=False)
+    tasks = zip(parent.plan.subtasks if parent.plan else (), parent.children, strict=False)
     siblings = [
         f"- #{number} ({'merged already' if number in record.after else 'not yours to do'}): {task.title}"
         + (f" [{', '.join(task.files)}]" if task.files else "")

@@ -6,9 +6,9 @@ from miyabi_agents.context import IssueContext
 from miyabi_agents.lifecycle import Seen
 from miyabi_agents.observing.freshness import freshness, judge_merge
 from miyabi_agents.project import Project
-from miyabi_agents.records.names import issue_of, record_name, review_name
+from miyabi_agents.records.lookup import records_of
 from miyabi_agents.records.parts import MergeTry
-from miyabi_agents.records.record import Record, ReviewRecord
+from miyabi_agents.records.record import Record
 from miyabi_agents.records.round import Cause
 from miyabi_agents.steps.review import change_of
 from miyabi_contract import Code, Kind, MiyabiError, Planned, one_line
@@ -56,10 +56,7 @@ def merge(context: IssueContext, seen: Seen) -> None:
 
 def doubt_about(project: Project, pull: PullRequest, *, can_judge: bool) -> Doubt | None:
     """For any pull request. One that the gate has never judged claims nothing, so there is nothing to doubt."""
-    issue = issue_of(pull)
-    stored = [project.store.read(record_name(issue), Record) if issue else None]
-    stored.append(project.store.read(review_name(pull.number), ReviewRecord))
-    judged = [(one.doc, verdict) for one in stored if one and (verdict := one.doc.shown_verdict)]
+    judged = [(one, verdict) for one in records_of(project.store, pull) if (verdict := one.shown_verdict)]
     if not judged:
         return None
     record, verdict = next((pair for pair in judged if pair[1].commit == pull.head), judged[0])

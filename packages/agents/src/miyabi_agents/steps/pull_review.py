@@ -6,8 +6,7 @@ from miyabi_agents.calls import DryRunEndedError
 from miyabi_agents.context import IssueContext, lease_review
 from miyabi_agents.project import Project
 from miyabi_agents.prompts import quoted
-from miyabi_agents.records.names import issue_of, record_name
-from miyabi_agents.records.record import Record
+from miyabi_agents.records.lookup import record_behind
 from miyabi_agents.steps import witness
 from miyabi_agents.steps.review import change_of, checked, read, report_status
 from miyabi_agents.views.changes import span_of
@@ -67,11 +66,8 @@ def _verdict(context: IssueContext, pull: PullRequest, base: str, head: str) -> 
     text = f"## Pull request #{pull.number}\n\n" + quoted(f"{pull.title}\n\n{pull.body}")
     verdict = checked(context, change_of(project, context.record, base, head, pull))
     # Judging one of ours again must not be a way round its witness.
-    issue = issue_of(pull)
-    if (stored := project.store.read(record_name(issue), Record) if issue else None) and stored.doc.approval:
-        verdict = witness.applied(
-            context, stored.doc, verdict, f"{stored.doc.approval.title}\n{stored.doc.approval.body}"
-        )
+    if (ours := record_behind(project.store, pull)) and ours.approval:
+        verdict = witness.applied(context, ours, verdict, f"{ours.approval.title}\n{ours.approval.body}")
     if is_unread(verdict) and project.can_ask("review"):
         verdict = read(context, verdict, text)
     context.say(f"Gate: {summary(verdict)}", "verdict")

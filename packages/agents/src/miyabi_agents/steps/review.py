@@ -10,7 +10,7 @@ from miyabi_agents.observing.pulls import OUR_STATUS
 from miyabi_agents.project import Project
 from miyabi_agents.prompts import quoted, render
 from miyabi_agents.records.contest import Contest, choose
-from miyabi_agents.records.names import issue_of, record_name
+from miyabi_agents.records.lookup import record_behind
 from miyabi_agents.records.parts import Setback
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.round import Candidate, Round
@@ -118,12 +118,10 @@ def read(context: IssueContext, verdict: Verdict, asked_for: str, pictures: tupl
 
 def change_of(project: Project, record: Record, base: str, head: str, pull: PullRequest) -> Change:
     """One of our own pull requests owes what its issue does, and keeps what was accepted there."""
-    number = issue_of(pull)
-    stored = project.store.read(record_name(number), Record) if number else None
-    if stored is None:
+    if (ours := record_behind(project.store, pull)) is None:
         return Change(base, head, accepted=record.accepted_ids)
-    claim, vouched = authority.claim_of(project, project.forge.issue(stored.doc.issue), stored.doc)
-    return Change(base, head, claim, vouched, record.accepted_ids | stored.doc.accepted_ids)
+    claim, vouched = authority.claim_of(project, project.forge.issue(ours.issue), ours)
+    return Change(base, head, claim, vouched, record.accepted_ids | ours.accepted_ids)
 
 
 def report_status(context: IssueContext, verdict: Verdict, url: str) -> None:

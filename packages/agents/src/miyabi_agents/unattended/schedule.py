@@ -42,7 +42,7 @@ def survey(project: Project, *, busy: frozenset[int] = frozenset(), family: int 
         record = stored[number].doc if number in stored else Record(issue=number)
         if family and record.root != family:
             continue
-        if record.lease and record.lease.holds(project.clock.now()):
+        if record.is_held(project.clock.now()):
             held += 1
         else:
             free[number] = record

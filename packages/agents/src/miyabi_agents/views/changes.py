@@ -1,8 +1,8 @@
 """Find the commits of a pull request, and of an issue's latest attempt, in the mirror."""
 
 from miyabi_agents.project import Project
-from miyabi_agents.records.names import branch_name, record_name
-from miyabi_agents.records.record import Record
+from miyabi_agents.records.lookup import issue_record
+from miyabi_agents.records.names import branch_name
 from miyabi_contract import Code, MiyabiError
 from miyabi_github import PullRequest
 
@@ -23,8 +23,8 @@ def span_of(project: Project, pull: PullRequest) -> tuple[str, str]:
 
 def latest_attempt(project: Project, number: int) -> str:
     """The commit that the engine made last, or else the tip of the issue's branch."""
-    stored = project.store.read(record_name(number), Record)
-    current = stored and stored.doc.round
+    record = issue_record(project.store, number)
+    current = record and record.round
     made = [one.commit for one in (current.last, current.candidate) if one] if current else []
     if commit := next((commit for commit in made if commit and project.mirror.has(commit)), None):
         return commit

@@ -4,6 +4,7 @@ from miyabi_agents.calls import transcript_path
 from miyabi_agents.project import Project
 from miyabi_agents.records.budget import spent_today
 from miyabi_agents.records.held import RELEASE, RENEW, TAKE
+from miyabi_agents.records.lookup import issue_record
 from miyabi_agents.records.names import record_name
 from miyabi_agents.records.parts import Setback
 from miyabi_agents.records.record import Record
@@ -41,18 +42,21 @@ def issue_history(project: Project, number: int) -> IssueHistory:
     project.forge.issue(number)
     stored = project.store.read(record_name(number), Record)
     record = stored.doc if stored else Record(issue=number)
-    entries = project.store.history(stored.sha) if stored else []
-    children = (project.store.read(record_name(child), Record) for child in record.children)
+    children = (issue_record(project.store, child) for child in record.children)
     return IssueHistory(
         issue=number,
         state=record.state,
         stop=record.stop,
-        steps=tuple(
-            LoggedStep(at=e.at, message=e.message) for e in entries if e.message not in (TAKE, RENEW, RELEASE)
-        ),
+        steps=logged_steps(project, stored.sha) if stored else (),
         calls=tuple(_with_transcript(project, call) for call in record.calls),
-        cost=total([*record.calls, *(call for child in children if child for call in child.doc.calls)]),
+        cost=total([*record.calls, *(call for child in children if child for call in child.calls)]),
     )
+
+
+def logged_steps(project: Project, version: str) -> tuple[LoggedStep, ...]:
+    """What led to a version of a record, oldest first, without the upkeep of its lease."""
+    entries = (one for one in project.store.history(version) if one.message not in (TAKE, RENEW, RELEASE))
+    return tuple(LoggedStep(at=one.at, message=one.message) for one in entries)
 
 
 def _with_transcript(project: Project, call: Call) -> LoggedCall:
@@ -78,9 +82,7 @@ class Activity(Model):
 
 def activity(project: Project) -> Activity:
     records = (stored.doc for stored in project.store.read_all("issues", Record).values())
-    held = sorted(
-        (r for r in records if r.lease and r.lease.holds(project.clock.now())), key=lambda r: r.issue
-    )
+    held = sorted((r for r in records if r.is_held(project.clock.now())), key=lambda r: r.issue)
     return Activity(
         in_flight=tuple(
             InFlight(

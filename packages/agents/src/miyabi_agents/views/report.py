@@ -8,7 +8,7 @@ from typing import Literal
 from miyabi_agents.project import Project
 from miyabi_agents.records.record import Record, ReviewRecord
 from miyabi_agents.records.spend import Call, Cost, total
-from miyabi_agents.views.history import LoggedStep
+from miyabi_agents.views.history import LoggedStep, logged_steps
 from miyabi_contract import Model, Timestamp
 from miyabi_github.labels import State
 
@@ -80,10 +80,8 @@ def report(project: Project, since: datetime) -> Report:
     for found in stored:
         record = found.doc
         if record.approval and record.visited_at and record.visited_at >= since - _LONGEST_VISIT:
-            entries = (entry for entry in project.store.history(found.sha) if entry.at >= since)
-            steps = tuple(
-                LoggedStep(at=e.at, message=e.message) for e in entries if e.message.startswith(_NOTABLE)
-            )
+            logged = logged_steps(project, found.sha)
+            steps = tuple(step for step in logged if step.at >= since and step.message.startswith(_NOTABLE))
             cost = total(call for call in record.calls if call.at >= since)
             pull = record.pull and record.pull.number
             if steps or cost.calls:

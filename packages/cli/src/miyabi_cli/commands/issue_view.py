@@ -1,6 +1,6 @@
 import click
 
-from miyabi_agents.records.names import record_name
+from miyabi_agents.records.lookup import issue_record
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import total
 from miyabi_cli.command import NUMBER, Done, command
@@ -45,7 +45,7 @@ def describe(view: IssueView) -> str:
 @click.argument("number", type=NUMBER)
 def main(session: Session, number: int) -> Done:
     issue = session.forge.issue(number)
-    stored = session.project.store.read(record_name(number), Record) if session.found_checkout else None
+    record = issue_record(session.project.store, number) if session.found_checkout else None
     view = IssueView(
         number=number,
         title=issue.title,
@@ -56,7 +56,7 @@ def main(session: Session, number: int) -> Done:
         body=issue.body,
         author=issue.author.login,
         created_at=issue.created_at,
-        record=stored.doc if stored else None,
+        record=record,
         comments=tuple(session.forge.comments(number)),
     )
     return Done(view, f"Issue #{number}")

@@ -4,8 +4,9 @@ import hashlib
 from dataclasses import dataclass
 
 from miyabi_agents.project import Project
-from miyabi_agents.records.names import issue_of, record_name, review_name
-from miyabi_agents.records.record import Record, ReviewRecord
+from miyabi_agents.records.lookup import records_of
+from miyabi_agents.records.names import issue_of
+from miyabi_agents.records.record import Record
 from miyabi_agents.views.changes import span_of
 from miyabi_contract import Code, MiyabiError
 from miyabi_gate import Verdict, change_html
@@ -87,16 +88,14 @@ def _read(project: Project, number: int, last: Pull | None) -> Read[Pull]:
         found.state,
     )
     span = last.span if last and unmoved else span_of(project, found)
-    issue = issue_of(found)
-    ours = store.read(record_name(issue), Record) if issue else None
-    kept = (ours, store.read(review_name(number), ReviewRecord))
-    verdicts = (stored.doc.shown_verdict for stored in kept if stored)
+    records = records_of(store, found)
+    verdicts = (one.shown_verdict for one in records)
     verdict = next((one for one in verdicts if one and one.commit == span[1]), None)
     # Our own reviews repeat the verdict.
     reviews = [
         one for one in forge.reviews(number) if not (is_ours(one.body) and project.could_be_us(one.author))
     ]
-    record = ours.doc if ours and ours.doc.pull and ours.doc.pull.number == number else None
+    record = next((one for one in records if one.pull and one.pull.number == number), None)
     return Read(
         Pull(found, span, record, verdict, forge.checks(span[1]), reviews, forge.comments(number)), _REQUESTS
     )

@@ -2,8 +2,8 @@
 
 from typing import get_args
 
-from miyabi_agents.records.held import RELEASE, RENEW, TAKE
 from miyabi_agents.records.spend import total
+from miyabi_agents.views.history import logged_steps
 from miyabi_agents.views.report import waiting_for_people
 from miyabi_github import Comment, Forge, Issue
 from miyabi_github.labels import IssueType, state_of
@@ -11,7 +11,7 @@ from miyabi_web.actions import text_digest
 from miyabi_web.jobs import Job
 from miyabi_web.readings import Read
 from miyabi_web.site import Values, Visit
-from miyabi_web.views.records import is_held, read_records
+from miyabi_web.views.records import read_records
 from miyabi_web.views.transcript import read_transcript
 
 _COMMENTS_A_REQUEST = 100
@@ -22,11 +22,11 @@ def issue(visit: Visit) -> Values:
     said: tuple[Issue, list[Comment]] = visit.read(("issue", number), lambda _: _read(project.forge, number))
     (found, comments), records = said, read_records(visit)
     record, jobs = records.of(number), visit.site.jobs.about(number)
-    steps = project.store.history(records.stored[number].sha) if number in records.stored else []
+    steps = logged_steps(project, records.stored[number].sha) if number in records.stored else ()
     children = [records.of(child) for child in record.children]
     calls = [call for call in record.calls if "-" not in call.id]  # A repeat shares its call's transcript.
     call = next((call for call in calls if call.id == visit.query.get("call")), calls[-1] if calls else None)
-    held, current = is_held(project, record), text_digest(found.title, found.body)
+    held, current = record.is_held(project.clock.now()), text_digest(found.title, found.body)
     pulls = [record.pull.number] if record.pull else []
     waiting = waiting_for_people([record], pulls, merges_itself=project.config.merge == "auto")
     busy = held or any(job.running and job.name != "stop" for job in jobs)
@@ -42,7 +42,7 @@ def issue(visit: Visit) -> Values:
         "children": children,
         "cost": total(call for one in (record, *children) for call in one.calls),
         "budget": project.config.budget,
-        "steps": [step for step in steps if step.message not in (TAKE, RENEW, RELEASE)],
+        "steps": steps,
         # The status comment repeats the record.
         "comments": [one for one in comments if one.id != record.comment],
         "calls": calls,

@@ -13,7 +13,7 @@ from miyabi_github.labels import STATES, state_of
 from miyabi_web.actions import text_digest
 from miyabi_web.readings import Read
 from miyabi_web.site import Values, Visit
-from miyabi_web.views.records import Records, is_held, read_records
+from miyabi_web.views.records import Records, read_records
 
 _DAYS = 14
 # One page of every forge's list.
@@ -49,9 +49,13 @@ def overview(visit: Visit) -> Values:
     project, records = visit.project, read_records(visit)
     backlog: Backlog = visit.read("backlog", lambda last: _read_backlog(project, records, last))
     everything = [stored.doc for stored in records.stored.values()]
-    working = [record for record in everything if is_held(project, record)]
+    working = [record for record in everything if record.is_held(project.clock.now())]
     waiting = waiting_for_people(
-        [record for record in everything if not is_held(project, record) and _is_current(record, backlog)],
+        [
+            record
+            for record in everything
+            if not record.is_held(project.clock.now()) and _is_current(record, backlog)
+        ],
         {pull.number for pull in backlog.counts.pull_requests},
         merges_itself=project.config.merge == "auto",
     )

@@ -27,10 +27,6 @@ def read_records(visit: Visit) -> Records:
     return visit.read("records", lambda _: _read(visit.project))
 
 
-def is_held(project: Project, record: Record) -> bool:
-    return record.lease is not None and record.lease.holds(project.clock.now())
-
-
 def _read(project: Project) -> Read[Records]:
     store = project.store
     stored = {found.doc.issue: found for found in store.read_all("issues", Record).values()}
