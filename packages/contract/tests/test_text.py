@@ -3,7 +3,7 @@ import unicodedata
 
 from hypothesis import example, given, strategies as st
 
-from miyabi_contract import one_line, outline, printable, table, to_json
+from miyabi_contract import counted, dollars, one_line, outline, printable, table, to_json
 
 BIDI = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 texts = st.text(
@@ -71,3 +71,8 @@ def test_an_outline_nests_and_leaves_out_what_is_empty_but_not_zero():
         "  N",
         "  1",
     ]
+
+
+def test_counts_and_prices_read_alike_everywhere():
+    assert [counted(number, "test") for number in (0, 1, 2)] == ["0 tests", "1 test", "2 tests"]
+    assert list(map(dollars, (0, 0.001, 1234.5))) == ["$0.00", "under $0.01", "$1,234.50"]

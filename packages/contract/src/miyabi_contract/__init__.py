@@ -22,7 +22,7 @@ from miyabi_contract.errors import Code, HttpContext, Kind, MiyabiError
 from miyabi_contract.events import Event, Level, Sink, ignore
 from miyabi_contract.model import Model, Timestamp, iso, omitted
 from miyabi_contract.output import Format, Output, choose_format, plain
-from miyabi_contract.text import one_line, outline, printable, table, to_json
+from miyabi_contract.text import counted, dollars, one_line, outline, printable, table, to_json
 from miyabi_contract.writes import Plannable, Planned, Writes
 
 __all__ = [
@@ -50,7 +50,9 @@ __all__ = [
     "UpdateNotice",
     "Writes",
     "choose_format",
+    "counted",
     "describe",
+    "dollars",
     "exit_code",
     "failure",
     "ignore",

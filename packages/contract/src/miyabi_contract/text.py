@@ -1,4 +1,4 @@
-"""Render JSON values as plain text that cannot drive a terminal."""
+"""Render JSON values, counts and prices as plain text that cannot drive a terminal."""
 
 import json
 import re
@@ -17,6 +17,15 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 test" and "2 tests"."""
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def dollars(usd: float) -> str:
+    return "under $0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
 
 
 def to_json(value: Any, *, indent: int | None = None) -> str:

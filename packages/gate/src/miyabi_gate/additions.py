@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Collection
 from typing import get_args
 
+from miyabi_contract import counted
 from miyabi_gate.changes.diff import read_diff
 from miyabi_gate.context import Gate
 from miyabi_gate.crossing import try_tests
@@ -46,7 +47,7 @@ def with_witness(
     if not failed:
         passed = sum(test.name in red and test.status == "passed" for test in tried)
         said = (
-            f"It passes {passed} test{'s' * (passed != 1)} that a witness wrote from the issue alone, red on the base."
+            f"It passes {counted(passed, 'test')} that a witness wrote from the issue alone, red on the base."
             if passed
             else "The witness wrote no test that is red on the base and can be run on this change."
         )

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from miyabi_contract import Model, omitted
+from miyabi_contract import Model, counted, omitted
 
 Proof = Literal["proven", "checked", "unproven"]
 # An issue's type, or `change` for code that came with no word of what it is.
@@ -144,9 +144,7 @@ class Strength(Model):
     @property
     def sentence(self) -> str:
         counts = ((self.hunks_held, self.hunks, "undone hunk"), (self.mutants_caught, self.mutants, "mutant"))
-        seen = " and ".join(
-            f"{n} of {total} {what}{'s' * (total != 1)}" for n, total, what in counts if total
-        )
+        seen = " and ".join(f"{n} of {counted(total, what)}" for n, total, what in counts if total)
         if not self.complete:
             return f"Tests noticed {seen} before the time ran out." if seen else "The time ran out."
         return f"Tests noticed {seen}." if seen else "There was nothing to undo or mutate."

@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from miyabi_contract import iso, printable
+from miyabi_contract import dollars, iso, printable
 from miyabi_github import is_ours
 from miyabi_github.labels import state_of
 from miyabi_web.prose import prose, sentence
@@ -27,7 +27,7 @@ def _ago(context: Context, moment: datetime) -> Markup:
 
 
 def _dollars(usd: float | None) -> str:
-    return "no price" if usd is None else "under $0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
+    return "no price" if usd is None else dollars(usd)
 
 
 def _counted(number: int, word: str = "") -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Self
 
-from miyabi_contract import Model, Timestamp
+from miyabi_contract import Model, Timestamp, counted, dollars
 from miyabi_engines.seam import Reply, Role
 
 
@@ -51,11 +51,12 @@ class Cost(Model):
     def __str__(self) -> str:
         if not self.calls:
             return "no engine call"
-        calls = f"{self.calls} engine call{'s' * (self.calls != 1)}"
+        calls = counted(self.calls, "engine call")
         if self.usd is None:
             return f"{calls}, price not reported"
-        price = "under $0.01" if 0 < self.usd < 0.005 else f"${self.usd:.2f}"
-        return f"{price} in {calls}" + (f", {self.unpriced_calls} unpriced" if self.unpriced_calls else "")
+        return f"{dollars(self.usd)} in {calls}" + (
+            f", {self.unpriced_calls} unpriced" if self.unpriced_calls else ""
+        )
 
 
 def total(calls: Iterable[Call]) -> Cost:

@@ -11,7 +11,7 @@ from miyabi_agents.records.parts import Acceptance
 from miyabi_agents.records.record import ReviewRecord
 from miyabi_agents.steps.pull_review import show_review
 from miyabi_agents.steps.review import report_status
-from miyabi_contract import Code, MiyabiError
+from miyabi_contract import Code, MiyabiError, counted
 from miyabi_gate import Verdict, accept
 from miyabi_github import PullRequest
 
@@ -43,7 +43,7 @@ def accept_expectations(
     ids = [expectation.id for expectation in verdict.unaccepted]
     accepted = accept(verdict, ids, project.config.review.min_score)
     new = tuple(Acceptance(id=one, by=login, at=project.clock.now()) for one in ids)
-    message = f"{login} accepts {len(new)} changed expectation{'s' * (len(new) != 1)}"
+    message = f"{login} accepts {counted(len(new), 'changed expectation')}"
 
     def save(context: IssueContext, its_name: str) -> None:
         shown = context.record.shown_verdict

@@ -12,7 +12,7 @@ from miyabi_agents.steps.attempt import Outcome, run_attempt
 from miyabi_agents.steps.commits import attempt_of
 from miyabi_agents.steps.review import failure
 from miyabi_agents.views import replies
-from miyabi_contract import Code, MiyabiError
+from miyabi_contract import Code, MiyabiError, counted
 from miyabi_engines import EngineError
 from miyabi_gate import Change, feedback, guard, judge, summary
 from miyabi_process import CancelledError
@@ -66,15 +66,15 @@ def code(context: IssueContext, seen: Seen) -> None:
     context.say(f"Writing code, attempt {current.attempts + 1} of {config.review.attempts}{many}")
     outcomes = run_attempt(context, start, numbers)
     errors = [outcome.error for outcome in outcomes if outcome.error]
-    counted = [outcome for outcome in outcomes if _counts(outcome)]
-    if not counted:
+    attempts = [outcome for outcome in outcomes if _counts(outcome)]
+    if not attempts:
         context.held.note(context.record.attempt_withdrawn(before))
         raise errors[0]
     for error in errors:
         if isinstance(error, CancelledError):
             raise error
         context.say(str(error), "attempt", "warning")
-    return _conclude(context, counted)
+    return _conclude(context, attempts)
 
 
 def _counts(outcome: Outcome) -> bool:
@@ -137,7 +137,7 @@ def _nothing_changed(context: IssueContext, account: Account) -> None:
         error = failure(verdict)
         error.message = f"The engine changed nothing more, and the gate's verdict is still {summary(verdict)}"
     else:
-        message = f"The engine changed nothing in {current.attempts} attempt{'s' * (current.attempts > 1)}"
+        message = f"The engine changed nothing in {counted(current.attempts, 'attempt')}"
         error = MiyabiError(Code.NO_CHANGES, message, details={"engineSaid": account.said})
     note = "The last one left every file as it was. Only edits to files count."
     told = current.feedback if current.feedback.startswith(note) else f"{note}\n\n{current.feedback}".strip()

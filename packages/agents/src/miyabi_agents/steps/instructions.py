@@ -6,6 +6,7 @@ from miyabi_agents.prompts import quoted, render
 from miyabi_agents.records.round import Candidate
 from miyabi_agents.steps import conventions
 from miyabi_agents.steps.briefing import brief
+from miyabi_contract import counted
 from miyabi_gate import Checks, Claim
 
 _RED = (
@@ -68,7 +69,7 @@ def _earlier(context: IssueContext) -> str:
     current, made = context.record.current_round, sum(call.role == "code" for call in context.record.calls)
     if not (current.attempts or current.feedback or (context.record.attempts_made and not current.cause)):
         return ""
-    count = f"This issue has had {made} call{'s' * (made != 1)} before this one."
+    count = f"This issue has had {counted(made, 'call')} before this one."
     return f"## The last attempt\n\n{count} {current.feedback}".strip()
 
 

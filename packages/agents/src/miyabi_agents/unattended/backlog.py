@@ -9,7 +9,7 @@ from miyabi_agents.records.budget import spent_today
 from miyabi_agents.steps.issue import asks_engine, classify, record_labels
 from miyabi_agents.triage import Analysis, analyse, labels_to_add, needs_opinion
 from miyabi_agents.views import status
-from miyabi_contract import Code, Event, MiyabiError, Model
+from miyabi_contract import Code, Event, MiyabiError, Model, dollars
 from miyabi_github import Issue
 
 
@@ -63,6 +63,6 @@ def _quote(project: Project, count: int) -> str:
     left = max(limits.per_day - (spent_today(project.store).usd or 0), 0)
     most = min(count * limits.call_cap, left)
     return (
-        f"Classifying takes {count} calls to {project.engine('triage').name}, for at most ${most:.2f} today "
+        f"Classifying takes {count} calls to {project.engine('triage').name}, for at most {dollars(most)} today "
         "(triage.use_engine = false does it for free)."
     )

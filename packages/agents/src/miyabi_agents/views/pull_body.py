@@ -10,7 +10,7 @@ from miyabi_agents.records.parts import as_toml
 from miyabi_agents.records.round import Candidate
 from miyabi_agents.records.spend import total
 from miyabi_agents.views.replies import file_list
-from miyabi_contract import markdown
+from miyabi_contract import dollars, markdown
 from miyabi_contract.settings import FILE_NAME
 from miyabi_gate import evidence
 
@@ -93,7 +93,7 @@ def _table(contest: Contest) -> str:
             f"same as {one.same_as}" if one.same_as else markdown.inline(one.note) or one.outcome,
             f"{one.passed} of {told}" if told else "",
             f"{one.lines} lines" if one.lines else "",
-            "not reported" if one.usd is None else f"${one.usd:.2f}",
+            "not reported" if one.usd is None else dollars(one.usd),
         ]
         return f"| {' | '.join(cells)} |"
 

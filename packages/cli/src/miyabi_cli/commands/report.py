@@ -7,7 +7,7 @@ import click
 from miyabi_agents.views.report import EngineRecord, Happening, Report, report
 from miyabi_cli.command import Done, command
 from miyabi_cli.session import Session
-from miyabi_contract import Code, MiyabiError, iso, one_line, table
+from miyabi_contract import Code, MiyabiError, dollars, iso, one_line, table
 
 _AGO = re.compile(r"(\d{1,4}) ?(m|min|minutes?|h|hours?|d|days?|w|weeks?)(?: ago)?")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -47,7 +47,7 @@ def _engine(one: EngineRecord) -> dict[str, str]:
         if not one.merged
         else "not reported"
         if one.usd_per_merge is None
-        else f"${one.usd_per_merge:.2f}",
+        else dollars(one.usd_per_merge),
     }
 
 

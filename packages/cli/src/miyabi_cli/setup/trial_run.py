@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from miyabi_cli.failures import explain
 from miyabi_cli.session import Session
 from miyabi_cli.setup.diagnosis import Diagnosis
-from miyabi_contract import Code, MiyabiError
+from miyabi_contract import Code, MiyabiError, counted
 from miyabi_contract.settings import FILE_NAME
 from miyabi_gate import CheckResult, check_commit
 from miyabi_process import GitError
@@ -27,11 +27,11 @@ def try_checks(session: Session) -> Iterator[Diagnosis]:
 
 def _diagnosis(result: CheckResult) -> Diagnosis:
     name = result.name + (f" ({result.suite})" if result.suite else "")
-    counted = f", running {result.tests} test{'s' * (result.tests != 1)}" if result.tests is not None else ""
+    running = f", running {counted(result.tests, 'test')}" if result.tests is not None else ""
     if result.passed:
-        return Diagnosis(name=name, status="ok", message=f"`{result.command}` passes{counted}")
+        return Diagnosis(name=name, status="ok", message=f"`{result.command}` passes{running}")
     ending = " / ".join(filter(None, result.output.splitlines()[-_LINES_SHOWN:]))
-    message = f"`{result.command}` fails before any change{counted}: {ending}"
+    message = f"`{result.command}` fails before any change{running}: {ending}"
     if result.name == "test" and not result.tests:
         fix = f"Make it work in a fresh clone, or set `setup` and `test` under [checks] in {FILE_NAME}."
         return Diagnosis(name=name, status="failed", message=message, fix=fix, code=Code.INVALID_CONFIG.name)

@@ -4,7 +4,7 @@ import shlex
 import textwrap
 from collections.abc import Iterator
 
-from miyabi_contract import one_line
+from miyabi_contract import counted, one_line
 from miyabi_gate.reports.text import ROW_TITLES, headline, place_of
 from miyabi_gate.verdict import Finding, Names, Verdict
 
@@ -16,9 +16,7 @@ _OUTPUT_LINES = 8
 
 def screen(verdict: Verdict, pull: int | None = None) -> str:
     """`pull` is the number of the pull request that was judged, if it was one."""
-    size = (
-        f"{verdict.files} file{'s' * (verdict.files != 1)}, {verdict.lines} line{'s' * (verdict.lines != 1)}"
-    )
+    size = f"{counted(verdict.files, 'file')}, {counted(verdict.lines, 'line')}"
     claim = f", as a {verdict.claim}" if verdict.claim in ("bug", "feature", "refactor") else ""
     lines = [f"{headline(verdict)}  ({size} against {verdict.base[:10]}{claim}; score {verdict.score})", ""]
     for row in verdict.rows:

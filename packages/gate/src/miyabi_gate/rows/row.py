@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from miyabi_contract import counted
 from miyabi_gate.verdict import Finding, Row, RowName, Status
 
 
@@ -28,4 +29,4 @@ def unknown(name: RowName, reason: str) -> Judged:
 
 
 def tests_count(tests: Collection[str], adjective: str = "") -> str:
-    return f"{len(tests)} {adjective}test{'s' * (len(tests) != 1)}"
+    return counted(len(tests), f"{adjective}test")

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from miyabi_contract import Code, MiyabiError
+from miyabi_contract import Code, MiyabiError, counted
 from miyabi_contract.settings import FILE_NAME
 from miyabi_gate.changes.diff import Entry
 from miyabi_gate.commands import Check, Checks, resolve_checks
@@ -223,7 +223,7 @@ class Checkout:
         self, check: Check, view: View, only: Mapping[str, Case] | None = None, timeout: float | None = None
     ) -> Run:
         config = self.gate.config.checks
-        what = check.name if only is None else f"{len(only)} test{'s' * (len(only) != 1)}"
+        what = check.name if only is None else counted(len(only), "test")
         suite = f" of {check.suite}" if check.suite else ""
         self.gate.report(
             f"Running {what}{suite} on {view.label} ({time.monotonic() - self._started:.0f} s in)"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Literal
 
+from miyabi_contract import counted
 from miyabi_gate.changes.diff import Entry
 from miyabi_gate.commands import Check
 from miyabi_gate.running.checkout import Checkout, View
@@ -52,9 +53,10 @@ def widening(suites: Sequence[Suite], proving: frozenset[str], sources: Sequence
     files = {case.file for key, case in cases.items() if key in proving or _subject_of(case.file) in stems}
     near = frozenset(key for key, case in cases.items() if case.file in files)
     named = ", ".join(sorted(filter(None, files))[:3]) + (" and others" if len(files) > 3 else "")
+    first, second = counted(len(proving), "test"), counted(len(near), "test")
     steps = [
-        Tests(proving, f"the {_count(proving)} that prove{'s' * (len(proving) == 1)} the change"),
-        Tests(near, f"the {_count(near)} in {named}" if named else _count(near)),
+        Tests(proving, f"the {first} that prove{'s' * (len(proving) == 1)} the change"),
+        Tests(near, f"the {second} in {named}" if named else second),
     ]
     return [*{step.keys: step for step in steps if step.keys != cases.keys()}.values(), Tests(None)]
 
@@ -62,10 +64,6 @@ def widening(suites: Sequence[Suite], proving: frozenset[str], sources: Sequence
 def _subject_of(file: str | None) -> str:
     name = PurePosixPath(file or "").name.partition(".")[0]
     return name.removeprefix("test_").removesuffix("_test")
-
-
-def _count(keys: frozenset[str]) -> str:
-    return f"{len(keys)} test{'s' * (len(keys) != 1)}"
 
 
 @dataclass

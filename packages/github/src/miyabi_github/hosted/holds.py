@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from miyabi_contract import MiyabiError
+from miyabi_contract import MiyabiError, counted
 from miyabi_github.models import Check, PullRequest
 
 NO_METHOD = "the repository and its rules allow no merge method in common"
@@ -11,7 +11,7 @@ CHANGES_REQUESTED = "a reviewer has asked for changes"
 
 def approvals(pull: PullRequest, needed: int, given: int) -> Iterator[str]:
     if given < needed:
-        yield f"{pull.base} requires {needed} approval{'s' * (needed > 1)}, and it has {given}"
+        yield f"{pull.base} requires {counted(needed, 'approval')}, and it has {given}"
 
 
 def required_check(name: str, reported: Sequence[Check]) -> Iterator[str]:
