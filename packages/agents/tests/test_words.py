@@ -8,6 +8,7 @@ from miyabi_agents.records.talk import Request
 from miyabi_agents.steps import conventions
 from miyabi_agents.steps.accounts import account_of
 from miyabi_agents.steps.titles import subject
+from miyabi_agents.views.failures import explained
 from miyabi_agents.views.pull_body import unticked, with_block
 from miyabi_github import stand_ins
 from miyabi_github.commands import parse
@@ -100,3 +101,8 @@ def test_only_a_persons_ticks_stand():
 
     new = block(unticked("- [x] Read\n1. [X] Tested"))
     assert with_block(f"Mine\n{block('- [x] Read')}", new) == "Mine\n" + block("- [x] Read\n1. [ ] Tested")
+
+
+def test_a_fault_of_the_machine_is_not_called_a_bug():
+    errors = (OSError(28, "No space left on device"), KeyError("x"))
+    assert [explained(error).code.name for error in errors] == ["FILE_ERROR", "INTERNAL_ERROR"]

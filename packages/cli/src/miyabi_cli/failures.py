@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
+from miyabi_agents.views.failures import explained
 from miyabi_cli.host import Host
 from miyabi_cli.options import resolve_options
 from miyabi_contract import Code, MiyabiError, exit_code, printable
-from miyabi_process import CancelledError, GitError, ProgramNotFoundError
 
 
 def report(error: BaseException, host: Host, flags: Mapping[str, Any]) -> int:
@@ -26,21 +26,9 @@ def report(error: BaseException, host: Host, flags: Mapping[str, Any]) -> int:
 
 
 def explain(error: BaseException) -> MiyabiError:
-    match error:
-        case MiyabiError():
-            return error
-        case click.UsageError():
-            return _usage(error)
-        case CancelledError() | KeyboardInterrupt() | click.Abort():
-            return MiyabiError(Code.INTERRUPTED, str(error) or "Interrupted")
-        case ProgramNotFoundError(program="git"):
-            return MiyabiError(Code.GIT_NOT_FOUND, str(error))
-        case GitError():
-            return MiyabiError(Code.GIT_ERROR, str(error))
-        case OSError():
-            return MiyabiError(Code.FILE_ERROR, str(error))
-        case _:
-            return MiyabiError(Code.INTERNAL_ERROR, f"{type(error).__name__}: {error}")
+    if isinstance(error, click.UsageError):
+        return _usage(error)
+    return explained(KeyboardInterrupt() if isinstance(error, click.Abort) else error)
 
 
 def _usage(error: click.UsageError) -> MiyabiError:

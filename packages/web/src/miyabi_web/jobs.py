@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from miyabi_agents.views.failures import explained
 from miyabi_contract import Code, Event, MiyabiError, Sink
 from miyabi_process import Cancel, CancelledError
-from miyabi_web.failures import explained
 
 Dispatch = Callable[[list[str], Cancel, Sink], Any]
 """Runs a command, given its arguments, and returns its JSON envelope, parsed."""

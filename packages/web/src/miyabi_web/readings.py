@@ -10,9 +10,9 @@ from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 from miyabi_agents.project import Project
+from miyabi_agents.views.failures import explained
 from miyabi_contract import MiyabiError
 from miyabi_process import CancelledError
-from miyabi_web.failures import explained
 
 T = TypeVar("T")
 

@@ -11,10 +11,10 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from miyabi_agents.views.failures import explained
 from miyabi_contract import Code, MiyabiError
 from miyabi_gate import change_style
 from miyabi_web.actions import job_for
-from miyabi_web.failures import explained
 from miyabi_web.jobs import Job
 from miyabi_web.readings import StillReadingError
 from miyabi_web.rendering import render

@@ -13,10 +13,11 @@ from miyabi_agents.records.spend import Cost, total
 from miyabi_agents.runner import PullRef, Worked, attend
 from miyabi_agents.unattended.prune import prune
 from miyabi_agents.unattended.schedule import survey
+from miyabi_agents.views.failures import explained
 from miyabi_agents.views.replies import acknowledge
 from miyabi_contract import Code, Error, Event, Kind, MiyabiError, Model, Plannable, describe
 from miyabi_github.labels import State
-from miyabi_process import Cancel, CancelledError, GitError
+from miyabi_process import Cancel, CancelledError
 
 Ending = Literal["idle", "duration", "signal"]
 _PRUNE_EVERY, _SCAN_EVERY = timedelta(days=1), timedelta(minutes=10)
@@ -175,11 +176,8 @@ class _BacklogRun:
             except CancelledError:
                 if cancel.reason != _STOPPED:  # Otherwise its next turn obeys the command.
                     self.back_off(number, MiyabiError(Code.INTERRUPTED, self.cancel.reason))
-            except MiyabiError as error:
-                self.back_off(number, error)
             except Exception as error:
-                code = Code.GIT_ERROR if isinstance(error, GitError) else Code.INTERNAL_ERROR
-                self.back_off(number, MiyabiError(code, f"{type(error).__name__}: {error}"))
+                self.back_off(number, explained(error))
             else:
                 self.succeed(number, worked)
 
