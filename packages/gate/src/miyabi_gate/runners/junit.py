@@ -5,17 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
-from miyabi_gate.runners.cases import MESSAGE_KEPT, Case, numbered
+from miyabi_gate.runners.cases import MESSAGE_KEPT, Case
 from miyabi_gate.runners.files import read_folder, relative
 from miyabi_gate.runners.output import NOT_LOADED
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-
-
-def read_reports(folder: Path, root: Path) -> dict[str, Case] | None:
-    """The cases of every report in `folder`, which untrusted code wrote; None if there is no sound one."""
-    reports = list(read_each(folder, root))
-    return numbered(case for report in reports for case in report) if reports else None
 
 
 def read_each(folder: Path, root: Path) -> Iterator[list[tuple[str, Case]]]:
