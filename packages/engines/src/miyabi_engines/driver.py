@@ -96,13 +96,13 @@ class Driver:
             raise EngineError(
                 error.code,
                 self._hide(error.message),
-                self._settle(before, error.reply),
+                self._cleaned_and_joined(before, error.reply),
                 suggestion=error.suggestion,
                 reset_at=error.reset_at,
             ) from None
-        return self._settle(before, reply)
+        return self._cleaned_and_joined(before, reply)
 
-    def _settle(self, before: Reply | None, reply: Reply) -> Reply:
+    def _cleaned_and_joined(self, before: Reply | None, reply: Reply) -> Reply:
         reply = replace(reply, text=self._hide(reply.text), transcript=self._hide(reply.transcript))
         if before is None:
             return reply

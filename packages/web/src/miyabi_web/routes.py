@@ -18,7 +18,7 @@ from miyabi_web.actions import job_for
 from miyabi_web.jobs import Job
 from miyabi_web.readings import StillReadingError
 from miyabi_web.rendering import render
-from miyabi_web.site import Site, Values, Visit
+from miyabi_web.site import Site, Values, ViewRequest
 from miyabi_web.views import changes, issue, listing, overview
 
 _LARGEST_FORM = 1_000_000
@@ -26,7 +26,7 @@ _LARGEST_NUMBER = 2**31 - 1
 # How long a button waits for its action to get under way, and then for a quick one to end.
 _START_SECONDS, _END_SECONDS = 10, 0.3
 _MISSING = (Code.ISSUE_NOT_FOUND, Code.PULL_REQUEST_NOT_FOUND, Code.NO_CHANGES)
-_VIEWS: dict[str, tuple[str, Callable[[Visit], Values]]] = {
+_VIEWS: dict[str, tuple[str, Callable[[ViewRequest], Values]]] = {
     "/": ("overview.html", overview.overview),
     "/issues": ("issues.html", listing.issues),
     "/issues/new": ("new.html", issue.new),
@@ -49,8 +49,8 @@ def application(site: Site) -> Starlette:
             error = MiyabiError(
                 Code.INVALID_ARGUMENT, "There is no such page", suggestion="Start from the overview."
             )
-            return _page(Visit(site, {}), "error.html", 404, error=error)
-        return _page(Visit(site, {}), "error.html", 400, error=error)
+            return _page(ViewRequest(site, {}), "error.html", 404, error=error)
+        return _page(ViewRequest(site, {}), "error.html", 400, error=error)
 
     return Starlette(
         routes=[
@@ -62,23 +62,25 @@ def application(site: Site) -> Starlette:
     )
 
 
-def _page(visit: Visit, template: str, status: int = 200, **values: object) -> Response:
-    project = visit.project
-    shared = {"root": visit.site.root, "name": project.root.name, "now": project.clock.now(), "jobs": ()}
-    return HTMLResponse(render(template, **shared | values, problems=visit.problems, view=template), status)
+def _page(asked: ViewRequest, template: str, status: int = 200, **values: object) -> Response:
+    project = asked.project
+    shared = {"root": asked.site.root, "name": project.root.name, "now": project.clock.now(), "jobs": ()}
+    return HTMLResponse(render(template, **shared | values, problems=asked.problems, view=template), status)
 
 
-def _view(site: Site, template: str, values_of: Callable[[Visit], Values]) -> Callable[[Request], Response]:
+def _view(
+    site: Site, template: str, values_of: Callable[[ViewRequest], Values]
+) -> Callable[[Request], Response]:
     def show(request: Request) -> Response:
-        visit = Visit(site, request.query_params, _number(request))
+        asked = ViewRequest(site, request.query_params, _number(request))
         try:
-            return _page(visit, template, **values_of(visit))
+            return _page(asked, template, **values_of(asked))
         except StillReadingError:
-            return _page(visit, "loading.html", 202)
+            return _page(asked, "loading.html", 202)
         except Exception as failure:
             error = explained(failure)
             status = 404 if error.code in _MISSING else 502
-            return _page(visit, "error.html", status, error=error, jobs=site.jobs.about(visit.number or None))
+            return _page(asked, "error.html", status, error=error, jobs=site.jobs.about(asked.number or None))
 
     return show
 

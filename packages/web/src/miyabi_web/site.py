@@ -24,7 +24,7 @@ class Site:
 
 
 @dataclass(frozen=True)
-class Visit:
+class ViewRequest:
     """One request for a view. `problems` gathers why parts of it are out of date."""
 
     site: Site

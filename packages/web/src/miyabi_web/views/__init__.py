@@ -1,1 +1,1 @@
-"""What each view shows: a function from a visit to the values of its template. None of them writes."""
+"""What each view shows: a function from a request to the values of its template. None of them writes."""

@@ -12,7 +12,7 @@ from miyabi_contract import Code, MiyabiError
 from miyabi_gate import Verdict, change_html
 from miyabi_github import Check, Comment, PullRequest, Review, is_ours
 from miyabi_web.readings import Read
-from miyabi_web.site import Values, Visit
+from miyabi_web.site import Values, ViewRequest
 from miyabi_web.views.issue import unsent
 from miyabi_web.views.records import read_records
 
@@ -33,16 +33,16 @@ class Pull:
     comments: list[Comment]
 
 
-def pull(visit: Visit) -> Values:
-    number = visit.number
-    found: Pull = visit.read(("pull", number), lambda last: _read(visit.project, number, last))
+def pull(request: ViewRequest) -> Values:
+    number = request.number
+    found: Pull = request.read(("pull", number), lambda last: _read(request.project, number, last))
     (base, head), verdict, issue = found.span, found.verdict, issue_of(found.pull)
     # A tab that is open keeps the commit that it has shown, and so do its buttons.
-    shown = visit.query.get("shown", head)
-    jobs = visit.site.jobs.about(number, issue)
+    shown = request.query.get("shown", head)
+    jobs = request.site.jobs.about(number, issue)
     return {
         **vars(found),
-        **_change(visit, verdict.base if verdict else base, head, verdict, number, wanted=shown == head),
+        **_change(request, verdict.base if verdict else base, head, verdict, number, wanted=shown == head),
         "issue": issue,
         "shown": shown,
         "current": head,
@@ -51,29 +51,29 @@ def pull(visit: Visit) -> Values:
     }
 
 
-def attempt(visit: Visit) -> Values:
-    record, mirror = read_records(visit).of(visit.number), visit.project.mirror
+def attempt(request: ViewRequest) -> Values:
+    record, mirror = read_records(request).of(request.number), request.project.mirror
     offers = {str(number): offer for number, offer in record.current_round.offers.items() if number}
-    rival = offers.get(visit.query.get("candidate", ""))
+    rival = offers.get(request.query.get("candidate", ""))
     candidate = rival or record.current_round.candidate or record.published
     verdict = rival.verdict if rival else record.verdict
     if not (made := verdict or candidate):
-        message = f"#{visit.number} has no attempt that changed anything"
+        message = f"#{request.number} has no attempt that changed anything"
         raise MiyabiError(Code.NO_CHANGES, message, suggestion="Run the issue to make one.")
     if not mirror.has(made.commit):
         message = "This attempt was never pushed, so only the machine that made it has it"
         raise MiyabiError(Code.NO_CHANGES, message, suggestion="Open the page there.")
-    return {"record": record, **_change(visit, made.base, made.commit, verdict, None, wanted=True)}
+    return {"record": record, **_change(request, made.base, made.commit, verdict, None, wanted=True)}
 
 
 def _change(
-    visit: Visit, base: str, head: str, verdict: Verdict | None, number: int | None, *, wanted: bool
+    request: ViewRequest, base: str, head: str, verdict: Verdict | None, number: int | None, *, wanted: bool
 ) -> Values:
     """`change` is None for a tab that already has it."""
     key = hashlib.sha256(repr((base, head, verdict)).encode()).hexdigest()[:16]
-    if not wanted or visit.query.get("have") == key:
+    if not wanted or request.query.get("have") == key:
         return {"change": None, "have": key}
-    project = visit.project
+    project = request.project
     # What to do about an attempt is on its issue's page.
     html = change_html(project.mirror.git, project.env, base, head, verdict, number, advise=bool(number))
     return {"change": html, "have": key}

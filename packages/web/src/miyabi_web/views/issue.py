@@ -10,22 +10,26 @@ from miyabi_github.labels import IssueType, state_of
 from miyabi_web.actions import text_digest
 from miyabi_web.jobs import Job
 from miyabi_web.readings import Read
-from miyabi_web.site import Values, Visit
+from miyabi_web.site import Values, ViewRequest
 from miyabi_web.views.records import read_records
 from miyabi_web.views.transcript import read_transcript
 
 _COMMENTS_A_REQUEST = 100
 
 
-def issue(visit: Visit) -> Values:
-    project, number = visit.project, visit.number
-    said: tuple[Issue, list[Comment]] = visit.read(("issue", number), lambda _: _read(project.forge, number))
-    (found, comments), records = said, read_records(visit)
-    record, jobs = records.of(number), visit.site.jobs.about(number)
+def issue(request: ViewRequest) -> Values:
+    project, number = request.project, request.number
+    said: tuple[Issue, list[Comment]] = request.read(
+        ("issue", number), lambda _: _read(project.forge, number)
+    )
+    (found, comments), records = said, read_records(request)
+    record, jobs = records.of(number), request.site.jobs.about(number)
     steps = logged_steps(project, records.stored[number].sha) if number in records.stored else ()
     children = [records.of(child) for child in record.children]
     calls = [call for call in record.calls if "-" not in call.id]  # A repeat shares its call's transcript.
-    call = next((call for call in calls if call.id == visit.query.get("call")), calls[-1] if calls else None)
+    call = next(
+        (call for call in calls if call.id == request.query.get("call")), calls[-1] if calls else None
+    )
     held, current = record.is_held(project.clock.now()), text_digest(found.title, found.body)
     pulls = [record.pull.number] if record.pull else []
     waiting = waiting_for_people([record], pulls, merges_itself=project.config.merge == "auto")
@@ -48,15 +52,15 @@ def issue(visit: Visit) -> Values:
         "calls": calls,
         "call": call,
         "transcript": call and read_transcript(project, call),
-        "shown": visit.query.get("shown", current),
+        "shown": request.query.get("shown", current),
         "current": current,
         "jobs": jobs,
         "draft": unsent(jobs, f"/issues/{number}"),
     }
 
 
-def new(visit: Visit) -> Values:
-    jobs = [job for job in visit.site.jobs.all() if job.name == "create" and job.place == "/issues/new"]
+def new(request: ViewRequest) -> Values:
+    jobs = [job for job in request.site.jobs.all() if job.name == "create" and job.place == "/issues/new"]
     return {"types": get_args(IssueType), "jobs": jobs, "draft": unsent(jobs, "/issues/new")}
 
 

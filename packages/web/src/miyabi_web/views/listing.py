@@ -5,7 +5,7 @@ from itertools import islice
 from miyabi_github import Forge, Issue
 from miyabi_github.labels import STATES, state_of
 from miyabi_web.readings import Read
-from miyabi_web.site import Values, Visit
+from miyabi_web.site import Values, ViewRequest
 
 _FILTERS = ("open", *(state for state in STATES if state != "done"), "untracked", "closed")
 _PAGE = 40
@@ -13,12 +13,12 @@ _PAGE = 40
 _A_REQUEST = 50
 
 
-def issues(visit: Visit) -> Values:
-    state, asked = visit.query.get("state", ""), visit.query.get("page", "")
+def issues(request: ViewRequest) -> Values:
+    state, asked = request.query.get("state", ""), request.query.get("page", "")
     state = state if state in _FILTERS else "open"
     page = max(int(asked), 1) if asked.isdecimal() and len(asked) < 6 else 1
-    found: list[Issue] = visit.read(
-        ("issues", state, page), lambda _: _read(visit.project.forge, state, page)
+    found: list[Issue] = request.read(
+        ("issues", state, page), lambda _: _read(request.project.forge, state, page)
     )
     return {"filters": _FILTERS, "state": state, "page": page, "issues": found[:_PAGE], "more": found[_PAGE:]}
 

@@ -12,7 +12,7 @@ from miyabi_github import Issue, Overview
 from miyabi_github.labels import STATES, state_of
 from miyabi_web.actions import text_digest
 from miyabi_web.readings import Read
-from miyabi_web.site import Values, Visit
+from miyabi_web.site import Values, ViewRequest
 from miyabi_web.views.records import Records, read_records
 
 _DAYS = 14
@@ -45,9 +45,9 @@ class Day:
     cost: Cost
 
 
-def overview(visit: Visit) -> Values:
-    project, records = visit.project, read_records(visit)
-    backlog: Backlog = visit.read("backlog", lambda last: _read_backlog(project, records, last))
+def overview(request: ViewRequest) -> Values:
+    project, records = request.project, read_records(request)
+    backlog: Backlog = request.read("backlog", lambda last: _read_backlog(project, records, last))
     everything = [stored.doc for stored in records.stored.values()]
     working = [record for record in everything if record.is_held(project.clock.now())]
     waiting = waiting_for_people(
@@ -66,13 +66,13 @@ def overview(visit: Visit) -> Values:
         "columns": list(backlog.columns.values()),
         "records": records,
         "waiting": waiting,
-        "show_all": "all" in visit.query,
+        "show_all": "all" in request.query,
         "working": {record.issue for record in working},
         "days": days,
         "budget": project.config.budget,
         "engines": engine_records(everything),
         "text_digest": text_digest,
-        "jobs": [job for job in visit.site.jobs.all() if job.running or job.error],
+        "jobs": [job for job in request.site.jobs.all() if job.running or job.error],
     }
 
 

@@ -8,7 +8,7 @@ from miyabi_agents.records.record import Record
 from miyabi_agents.records.store import Stored
 from miyabi_contract import MiyabiError
 from miyabi_web.readings import Read
-from miyabi_web.site import Visit
+from miyabi_web.site import ViewRequest
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Records:
         return self.stored[number].doc if number in self.stored else Record(issue=number)
 
 
-def read_records(visit: Visit) -> Records:
-    return visit.read("records", lambda _: _read(visit.project))
+def read_records(request: ViewRequest) -> Records:
+    return request.read("records", lambda _: _read(request.project))
 
 
 def _read(project: Project) -> Read[Records]:
