@@ -41,10 +41,11 @@ def test_work_that_never_left_a_machine_is_done_again_at_no_attempts_cost(make_s
         if shop.calls() and "info/refs" in str(request) and "upload" in str(request.query)
         else None
     )
-    shop("run", number)
+    assert shop("run", number).error["code"] == "NETWORK_ERROR"
     shop.hub.fake.hook = None
 
     assert shop("run", number, at=shop.clone()).data["state"] == "reviewing"
+    assert [call["attempt"] for call in shop.calls()] == [1, 1]
 
 
 @pytest.mark.proof
