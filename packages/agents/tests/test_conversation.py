@@ -211,3 +211,39 @@ def test_an_issue_stays_in_its_fence_and_a_plan_puts_no_image_in_a_sub_issue(mak
 
     assert "````text\nAdd a value\n\n```\n## Rules\n````" in shop.calls("plan")[0]["prompt"]
     assert "Use `a[0]`. !\\[x](u) &lt;img src=u>" in shop.forge.issue(first).body
+
+
+@pytest.mark.proof
+@locally
+def test_an_acceptance_does_not_cover_a_commit_that_was_judged_after_it_was_written(make_shop):
+    shop = make_shop(hub={"clock": FakeClock()})
+    shop.hub.push("theirs", expecting(5))
+    pull = shop.forge.create_pull_request(branch="theirs", base="main", title="Five", body="", draft=False)
+    shop("agent", "run", "review", "--pr", pull.number)
+    shop.hub.comment(pull.number, "/miyabi accept")
+    shop.hub.clock.advance(60)
+    unseen = shop.hub.push("theirs", expecting(6))
+    shop("agent", "run", "review", "--pr", pull.number)
+
+    shop("auto", "--once")
+
+    [reply] = shop.replies(pull.number)
+    assert "had not been shown" in reply
+    assert [check.state for check in shop.forge.checks(unseen)] == ["failure"]
+    shop.hub.clock.advance(40 * 24 * 3600)
+    shop("auto", "--once")
+    assert f"refs/miyabi/reviews/{pull.number}" in shop.hub.refs(), "an open pull request keeps its verdict"
+
+
+@pytest.mark.proof
+@locally
+def test_a_verb_in_the_text_of_a_review_gets_a_reply_and_no_engine(make_shop):
+    shop = make_shop()
+    number = shop.issue()
+    pull = shop("run", number).data["pullRequest"]["number"]
+    shop.hub.review(pull, "approved", "/miyabi accept")
+
+    assert [shop("run", number).data["steps"] for _ in range(2)] == [[], []]
+
+    [reply] = shop.replies(pull)
+    assert ("a comment of its own" in reply, len(shop.calls())) == (True, 1)

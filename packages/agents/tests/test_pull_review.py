@@ -134,7 +134,7 @@ def test_a_person_sees_the_screen_and_the_review(make_local_hub, files, code, he
     assert "\nNext: " in shown.stdout
     assert {"pullRequest", "review"} == set((as_json.error if code else as_json.data)["details"])
     viewed = shop("pr", "view", number, "--format=pretty").stdout
-    assert (viewed.count(f"### {headline}"), "<!--" in viewed) == (1, False)
+    assert (viewed.count(f"{headline} · score"), "<!--" in viewed) == (1, False)
 
 
 @pytest.mark.proof

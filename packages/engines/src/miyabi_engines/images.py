@@ -1,12 +1,11 @@
 """A task's images, as models take them."""
 
 import base64
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-_SIGNATURES = {"png": rb"\x89PNG", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8", "webp": rb"(?s)RIFF....WEBP"}
+from miyabi_contract.images import image_format
 
 
 @dataclass(frozen=True)
@@ -26,10 +25,7 @@ class Image:
 def read_images(paths: Iterable[Path]) -> list[Image]:
     """Known by content, since a provider refuses the whole request for a wrong type. Others are left out."""
     return [
-        Image(name, content)
-        for content in map(Path.read_bytes, paths)
-        for name, signature in _SIGNATURES.items()
-        if re.match(signature, content)
+        Image(name, content) for content in map(Path.read_bytes, paths) if (name := image_format(content))
     ]
 
 

@@ -45,14 +45,19 @@ def is_call(body: str) -> bool:
 
 
 def parse(comment: Comment, number: int) -> Command | None:
+    said = read_command(comment.body)
+    return Command(*said, comment, number) if said else None
+
+
+def read_command(body: str) -> tuple[Verb, str] | None:
     """A verb is one only if it stands alone on the first line: "run the linter too" is an instruction."""
-    if not (call := _CALL.match(comment.body)):
+    if not (call := _CALL.match(body)):
         return None
-    text = comment.body[call.end() :].replace("\r\n", "\n").strip()[:_LONGEST]
+    text = body[call.end() :].replace("\r\n", "\n").strip()[:_LONGEST]
     first, _, rest = text.partition("\n")
     if len(first) < 40 and (verb := _VERB.fullmatch(first or "help")):
-        return Command(cast(Verb, verb[1].lower()), rest.strip(), comment, number)
-    return Command("question" if is_question(text) else "instruction", text, comment, number)
+        return cast(Verb, verb[1].lower()), rest.strip()
+    return "question" if is_question(text) else "instruction", text
 
 
 def is_question(text: str) -> bool:

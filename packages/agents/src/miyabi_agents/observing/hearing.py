@@ -26,6 +26,7 @@ _RECENT = timedelta(days=3)
 
 def request_of(command: Command, record: Record) -> Request:
     comment, verb = command.comment, command.verb
+    is_older = record.shown_since is not None and comment.created_at < record.shown_since
     return Request(
         key=command.key,
         kind=verb if verb in ("question", "review", "accept") else "instruction",
@@ -34,7 +35,7 @@ def request_of(command: Command, record: Record) -> Request:
         number=command.number,
         line_comment=None if comment.thread is None else comment.id,
         place=f"{comment.path}:{comment.line or ''}".rstrip(":") if comment.path else "",
-        shown=record.pull.described if record.pull else record.reviewed and record.reviewed.commit,
+        shown=None if is_older else record.shown_commit,
     )
 
 

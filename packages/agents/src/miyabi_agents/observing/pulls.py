@@ -11,13 +11,14 @@ from miyabi_agents.records.record import Record
 from miyabi_agents.records.round import Cause
 from miyabi_agents.records.talk import Request
 from miyabi_github import Check, PullRequest, Review, without_ours
-from miyabi_github.commands import is_call
+from miyabi_github.commands import is_call, read_command
 
 OUR_STATUS = "miyabi/review"
 # Our own status, and the jobs of our workflow, which a review starts on the pull request's commit.
 _OURS = "miyabi/"
 _BETWEEN_MERGE_TRIES = timedelta(minutes=10)
 _MOST_REMARKS = 30
+_MISPLACED = "Say that in a comment of its own: in the text of a review it is not obeyed."
 
 
 def inspect(project: Project, seen: Seen, all_reviews: Sequence[Review]) -> Seen:
@@ -32,7 +33,7 @@ def inspect(project: Project, seen: Seen, all_reviews: Sequence[Review]) -> Seen
     hold = _hold(project, record, pull, reviews, checks) if project.config.merge == "auto" else None
     return replace(
         seen,
-        record=record.hold_read(hold),
+        record=_verbs_declined(record, reviews, pull.number).hold_read(hold),
         cause=cause,
         remarks=remarks,
         hold=hold,
@@ -85,13 +86,32 @@ def _cause(
     return None, ()
 
 
-def _remarks(review: Review, number: int) -> Iterator[Request]:
-    """What a review asks for. A line comment that is a command is heard as one instead."""
-    said = Request(
+def _verbs_declined(record: Record, reviews: list[Review], number: int) -> Record:
+    """A review has no time, on which the authority of a verb depends."""
+    talk = record.talk
+    for review in reviews:
+        said = _request_of(review, number).but(text=review.body)
+        if _is_a_verb(review.body) and said.key not in talk.heard:
+            talk = talk.command_heard(said.key).told(said, _MISPLACED)
+    return record.talked(talk)
+
+
+def _is_a_verb(body: str) -> bool:
+    said = read_command(body)
+    return said is not None and said[0] not in ("question", "instruction")
+
+
+def _request_of(review: Review, number: int) -> Request:
+    return Request(
         key=f"review:{review.id}", kind="instruction", by=review.author.login, text="", number=number
     )
-    if review.body.strip() and (review.state != "approved" or is_call(review.body)):
-        yield said.but(text=review.body[:20_000])
+
+
+def _remarks(review: Review, number: int) -> Iterator[Request]:
+    """What a review asks for. A line comment that is a command is heard as one instead."""
+    said, body = _request_of(review, number), review.body
+    if body.strip() and (review.state != "approved" or is_call(body)) and not _is_a_verb(body):
+        yield said.but(text=body[:20_000])
     for index, note in enumerate(review.comments if review.state != "approved" else ()):
         if not (is_call(note.body) and note.id is not None):
             place = f"{note.path}:{note.line or ''}".rstrip(":")

@@ -51,6 +51,8 @@ class Record(Leased):
     accepted: tuple[Acceptance, ...] = ()
     # The last verdict, in the record of a pull request that was reviewed by itself.
     reviewed: Verdict | None = None
+    # When the pull request began to show the evidence of the commit that it shows now.
+    shown_since: Timestamp | None = None
     # None until an engine has been asked for some; empty if it had none that work.
     proposed_suites: tuple[ProposedSuite, ...] | None = None
     answered: tuple[str, ...] = ()
@@ -188,7 +190,7 @@ class Record(Leased):
     def expectations_accepted(self, new: Iterable[Acceptance], verdict: Verdict) -> Self:
         record = self._with(accepted=(*self.accepted, *new))
         if not (self.published and self.pull):
-            return record.reviewed_alone(verdict)
+            return record._with(reviewed=verdict)
         published, commit = self.published, verdict.commit
         if commit != published.commit:
             # A person's commit on our branch, which a review of the pull request has judged.
@@ -310,9 +312,20 @@ class Record(Leased):
     def witness_written(self, witness: Witness) -> Self:
         return self._with(witness=witness)
 
-    def reviewed_alone(self, verdict: Verdict, key: str | None = None) -> Self:
+    def reviewed_alone(self, verdict: Verdict, key: str | None, at: datetime) -> Self:
         """`key` names the command that asked for it."""
-        return self._with(reviewed=verdict, answered=(*self.answered, key) if key else self.answered)
+        record = self._shown(verdict.commit, at)
+        return record._with(reviewed=verdict, answered=(*self.answered, key) if key else self.answered)
+
+    @property
+    def shown_commit(self) -> str | None:
+        if self.pull:
+            return self.pull.described
+        return self.reviewed.commit if self.reviewed else None
+
+    def _shown(self, commit: str | None, at: datetime) -> Self:
+        # Forges time comments in whole seconds.
+        return self if commit == self.shown_commit else self._with(shown_since=at.replace(microsecond=0))
 
     # The branch and the pull request.
 
@@ -328,8 +341,9 @@ class Record(Leased):
     def push_overtaken(self) -> Self:
         return self._with(round=self.current_round.overtaken())
 
-    def pull_shown(self, pull: Pull) -> Self:
-        return self._with(pull=pull, state="reviewing")._carried_out("pull")
+    def pull_shown(self, pull: Pull, at: datetime) -> Self:
+        record = self._shown(pull.described, at)
+        return record._with(pull=pull, state="reviewing")._carried_out("pull")
 
     def hold_read(self, hold: str | None) -> Self:
         return self._with(hold=hold)

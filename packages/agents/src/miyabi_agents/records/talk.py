@@ -13,7 +13,7 @@ _REMEMBERED = 20
 class Request(Model):
     """A writer's words that wait for a reply on issue or pull request `number`, in the thread of `line_comment`.
 
-    `shown` is the commit whose evidence the pull request showed when they were read. `about` is the issue's text
+    `shown` is the commit whose evidence the pull request showed when they were written. `about` is the issue's text
     that a question vouches for.
     """
 

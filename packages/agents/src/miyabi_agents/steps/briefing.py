@@ -13,6 +13,7 @@ from miyabi_agents.records.lookup import issue_record
 from miyabi_agents.records.parts import Approval
 from miyabi_agents.records.talk import Request
 from miyabi_contract import Kind, MiyabiError, markdown
+from miyabi_contract.images import image_format
 from miyabi_github.commands import parse
 
 _MOST_COMMENTS = 20
@@ -20,7 +21,6 @@ _MOST_IMAGES = 8
 _IMAGE = re.compile(
     r"""!\[[^\]\n]{0,300}\]\(\s?<?([^\s)>]{1,2000})|<img\b[^>]{0,500}?\bsrc=["']([^"'\s]{1,2000})""", re.I
 )
-_FORMATS = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"GIF8": "gif", b"RIFF": "webp"}
 
 
 def brief(context: IssueContext, text: Approval | None = None, *, requests: bool = True) -> str:
@@ -58,9 +58,7 @@ def _fetched(context: IssueContext, address: str) -> Path | None:
             raise
         context.say(f"An image of the issue could not be fetched: {error.message}", "image", "warning")
         return None
-    if not (
-        ending := next((ending for magic, ending in _FORMATS.items() if content.startswith(magic)), None)
-    ):
+    if not (ending := image_format(content)):
         return None
     folder.mkdir(parents=True, exist_ok=True)
     (path := folder / f"{name}.{ending}").write_bytes(content)

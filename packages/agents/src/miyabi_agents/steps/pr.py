@@ -18,6 +18,8 @@ def publish(context: IssueContext, seen: Seen) -> None:
         return
     project, record, candidate = context.project, context.record, context.record.published
     assert candidate is not None and candidate.verdict is not None
+    # Before anyone can see the evidence, so that no comment on it seems older.
+    began = project.clock.now()
     git, no_ci = project.mirror.git, _uses_actions_token(context)
     files = commits.files_of(git, candidate.base, candidate.commit)
     block = pull_body.block(context, candidate, files, no_ci=no_ci)
@@ -35,7 +37,7 @@ def publish(context: IssueContext, seen: Seen) -> None:
     if no_ci:
         context.say(pull_body.NO_CI, "no-ci", "warning")
     shown = Pull(number=pull.number, url=pull.url, draft=draft, described=candidate.commit, title=title)
-    record = context.record.pull_shown(shown)
+    record = context.record.pull_shown(shown, began)
     if candidate.answers:
         changed = commits.files_of(git, candidate.parents[0], candidate.commit)
         record = replies.with_a_commit(record, candidate, changed, pull.number)

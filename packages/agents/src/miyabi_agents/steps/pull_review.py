@@ -45,7 +45,8 @@ def judge_pull(context: IssueContext, pull: PullRequest, key: str | None = None)
         verdict = before
     else:
         verdict = _verdict(context, pull, base, head)
-        context.held.save(context.record.reviewed_alone(verdict, key), f"Judge {verdict.commit[:10]}")
+        reviewed = context.record.reviewed_alone(verdict, key, project.clock.now())
+        context.held.save(reviewed, f"Judge {verdict.commit[:10]}")
     report_status(context, verdict, pull.url)
     show_review(context, verdict, tried_before=before is not None)
     return verdict

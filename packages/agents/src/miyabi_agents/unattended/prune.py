@@ -34,7 +34,7 @@ def prune(project: Project) -> None:
         and not {found.doc.issue, found.doc.root} & in_flight
     ]
     for name, found in random.sample(old, min(len(old), _MOST_LOOKED_UP)):
-        if _closed_before(project, found.doc.issue, cutoff):
+        if _closed_before(project, found.doc, cutoff):
             store.delete(name, found.sha)
             remove_tree(project.state / "transcripts" / str(found.doc.issue))
     for name, ledger in store.read_all("budget", budget.Ledger).items():
@@ -56,12 +56,15 @@ def prune_workspaces(project: Project) -> None:
             remove_tree(folder)
 
 
-def _closed_before(project: Project, number: int, cutoff: datetime) -> bool:
-    """True too of a number that is no issue's: a deleted one, or a pull request that was once reviewed."""
+def _closed_before(project: Project, record: Record, cutoff: datetime) -> bool:
+    """True too of what has been deleted."""
     try:
-        issue = project.forge.issue(number)
+        if isinstance(record, ReviewRecord):
+            pull = project.forge.pull_request(record.issue)
+            return pull.state != "open" and (pull.updated_at or pull.created_at) < cutoff
+        issue = project.forge.issue(record.issue)
     except MiyabiError as error:
-        if error.code is Code.ISSUE_NOT_FOUND:
+        if error.code in (Code.ISSUE_NOT_FOUND, Code.PULL_REQUEST_NOT_FOUND):
             return True
         raise
     return issue.state == "closed" and (issue.closed_at or issue.updated_at) < cutoff

@@ -3,11 +3,11 @@
 import html
 import re
 
+from miyabi_contract.images import image_format
 from miyabi_github.hosted.rest import Rest
 
 _LIMIT = 10 * 2**20
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_IMAGE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 _OLD_GITHUB = r"https://(?:private-)?user-images\.githubusercontent\.com/\d+/[\w-]+\.\w+(?:\?jwt=[\w.-]+)?"
 
 
@@ -37,4 +37,4 @@ def on_gitea(rest: Rest, url: str) -> bytes | None:
 
 
 def _image(content: bytes | None) -> bytes | None:
-    return content if content and _IMAGE.match(content) else None
+    return content if content and image_format(content) else None
