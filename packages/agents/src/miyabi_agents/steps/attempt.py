@@ -17,7 +17,7 @@ from miyabi_agents.records.spend import Call
 from miyabi_agents.steps import branch, commits
 from miyabi_agents.steps.accounts import account_of
 from miyabi_agents.steps.briefing import brief, images
-from miyabi_agents.steps.instructions import code_prompt
+from miyabi_agents.steps.code_prompt import code_prompt
 from miyabi_contract import Code, MiyabiError
 from miyabi_engines import EngineError
 from miyabi_gate import Change, Prepared, guard, prepare
