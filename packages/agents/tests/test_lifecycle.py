@@ -42,7 +42,7 @@ mendable = coded.candidate_judged(PASS.but(proof="unproven", mendable=True), Non
 coded_again = mendable.attempt_begun().candidate_stored(CANDIDATE)
 pushed = passed.pushed(passed.round.candidate)
 SHOWN = Pull(number=2, url="", draft=False, described="new")
-reviewing = pushed.pull_shown(SHOWN)
+reviewing = pushed.pull_shown(SHOWN, NOW)
 accepted = reviewing.expectations_accepted([Acceptance(id="edit", by="writer", at=NOW)], PASS)
 followed_up = reviewing.follow_up_begun(CI).follow_up_dropped()
 blocked = reviewing.stopped("blocked", STUCK)
