@@ -63,6 +63,17 @@ def test_the_candidate_that_passes_the_others_tests_becomes_the_one_pull_request
     rows = [line.split(" | ")[1:3] for line in pull.body.splitlines() if ". command" in line]
     assert rows[:3] == [["proven", "0 of 1"], ["proven", "1 of 1"], ["same as 1", "0 of 1"]]
     assert "exited with code 1" in rows[3][0]
+    assert "Check which" not in pull.body
+
+
+@pytest.mark.proof
+def test_the_pull_request_names_the_tests_on_which_candidates_disagree(make_shop):
+    shop = make_shop(engine={"candidates": 2})
+    shop.script(code1=[RIGHT], code2=[halves("n // 2", (5, 2))])
+
+    chosen = shop("run", shop.issue()).data["candidates"]["chosen"]
+
+    assert f"it failed `test check` of candidate {3 - chosen}. Check which" in shop.pulls()[0].body
 
 
 @pytest.mark.proof

@@ -116,3 +116,15 @@ def test_a_witness_that_does_not_load_on_the_base_is_red_there_and_tried_on_a_ch
     assert try_tests(court.gate, Change(court.base, court.base), witness, ISSUE).having("failed")
     tried = try_tests(court.gate, change, witness, ISSUE)
     assert answers(tried) == {"asked": "passed", "guessed": "says-nothing"}
+
+
+@pytest.mark.e2e
+def test_a_name_that_the_tried_code_itself_misses_is_a_failure(make_repo):
+    court = Court(
+        make_repo(python(("double", 1), tests={"old": "double(0) == 0"})),
+        {"mode": "off"},
+        checks={"test": f"{sys.executable} -m pytest -q"},
+    )
+    source = court.propose(python(("double", 2), tests={"exact": "double(1) == 2"})).candidate
+    change = court.propose(python(("double", "x.strip()"), tests={"own": "double"}))
+    assert answers(try_tests(court.gate, change, source, ISSUE)) == {"exact": "failed"}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -259,10 +260,16 @@ class _Crossing:
         return "says-nothing", "It could not be run on this change."
 
     def _why(self, message: str) -> tuple[Answer, str]:
-        names = missing_names(message)
+        # A name that the tests do not spell is missed by the tried code itself, which is a crash like any other.
+        names = missing_names(message) & self._words_of_tests
         if names and not any(map(self._is_owed, names)):
             return _needs(sorted(names))
         return "failed", message[-MESSAGE_KEPT:]
+
+    @cached_property
+    def _words_of_tests(self) -> set[str]:
+        files = (file for file in self.files if file.tests_changed or file.judges or _is_all_tests(file))
+        return {word for file in files for word in _WORD.findall(file.after)}
 
     def _is_owed(self, name: str) -> bool:
         """Whether any right change would have `name`: the issue spells it, or it was there before."""

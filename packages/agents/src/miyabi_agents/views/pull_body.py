@@ -1,7 +1,7 @@
 """Our part of a pull request's body: what changed and why, any warning, and then the evidence."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from miyabi_agents.context import IssueContext
 from miyabi_agents.records.account import FileStat
@@ -21,6 +21,7 @@ NO_CI = (
 _BEGIN, _END = markdown.marker("begin", "evidence"), markdown.marker("end", "evidence")
 _BOX = re.compile(r"^([ \t>]*(?:[-*+]|\d+[.)])[ \t]+)\[([ xX])\](.*?)\r?$", re.M)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_TESTS_SHOWN = 5
 
 
 def block(context: IssueContext, candidate: Candidate, files: Sequence[FileStat], *, no_ci: bool) -> str:
@@ -102,4 +103,18 @@ def _table(contest: Contest) -> str:
         "| --- | --- | --- | --- | --- |",
     ]
     rows = "\n".join([*heading, *map(row, contest.standings)])
-    return f"**Candidates.** Number {contest.chosen} was chosen: {contest.reason}.\n\n{rows}"
+    opening = f"**Candidates.** Number {contest.chosen} was chosen: {contest.reason}."
+    return "\n\n".join([opening, rows, *_disputes(contest)])
+
+
+def _disputes(contest: Contest) -> Iterator[str]:
+    """Where two candidates' tests contradict each other, only a person can tell which is right."""
+    chosen = next(one for one in contest.standings if one.number == contest.chosen)
+    for author, tally in chosen.against.items():
+        if tally.failed:
+            names = ", ".join(map(markdown.code, tally.failed[:_TESTS_SHOWN]))
+            more = len(tally.failed) - _TESTS_SHOWN
+            yield (
+                f"When it was chosen, it failed {names}{f' and {more} more' * (more > 0)} of candidate {author}. "
+                "Check which of the two is right."
+            )
