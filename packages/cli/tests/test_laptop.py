@@ -65,3 +65,8 @@ def test_one_blocked_issue_stops_no_other_and_can_be_finished_by_hand(make_shop)
     repo.git("commit", "--quiet", "--message", "Mend")
     repo.git(*push.split()[1:])
     assert shop("run", hard).data["steps"] == ["adopt", "review", "publish"]
+
+    shop("issue", "comment", hard, "--body", "/miyabi why was it blocked?")
+    assert (
+        f"Replied to a comment: see `miyabi issue view {hard}`" in shop("run", hard, "--format=pretty").stdout
+    )

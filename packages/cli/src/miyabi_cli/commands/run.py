@@ -73,6 +73,12 @@ def describe(result: RunResult) -> str:
     if contest := result.candidates:
         lines.append(f"  Candidate {contest.chosen} of {len(contest.standings)}: {contest.reason}")
     lines += [f"  Cost: {result.cost}"] if result.cost.calls else []
+    if "reply" in result.steps:
+        places = [
+            f"`miyabi issue view {result.issue}`",
+            *([f"`miyabi pr view {pull.number}`"] if pull else []),
+        ]
+        lines.append(f"  Replied to a comment: see {' or '.join(places)}")
     if pull and result.state == "reviewing":
         then = "accept" if result.review and result.review.unaccepted else "merge"
         lines += [
