@@ -140,6 +140,26 @@ def test_what_would_refuse_a_push_is_named_beforehand(repo):
             mirror.check_push(f"{name}/issue-1")
 
 
+def test_a_push_outlives_another_workers_packing(repo, tmp_path):
+    """The race cannot be timed, so a `git` in front of the real one loses it once."""
+    (shim := tmp_path / "shim" / "git").parent.mkdir()
+    shim.write_text(
+        f"""#!/bin/sh
+case " $* " in *" push "*) if [ ! -e "$0.lost" ]; then
+  : > "$0.lost"; echo "error: unable to write file ./objects/3e/dff2: No such file or directory" >&2; exit 1
+fi; esac
+exec {shutil.which("git")} "$@"
+"""
+    )
+    shim.chmod(0o755)
+    repo.env["PATH"] = f"{shim.parent}:{repo.env['PATH']}"
+    mirror = mirror_of(repo)
+    commit = commit_in(mirror, mirror.head(MAIN), "record")
+
+    assert mirror.push([RefUpdate("refs/miyabi/a", None, commit)])
+    assert (repo.git("rev-parse", "refs/miyabi/a"), shim.with_suffix(".lost").exists()) == (commit, True)
+
+
 def test_pushing_packs_both_repositories_and_loses_no_object(repo):
     repo.write({f"many/{number}": str(number) for number in range(500)})
     repo.git("add", "many")

@@ -1,4 +1,4 @@
-"""Keep a repository's objects packed. Packing deletes no object, so it is safe beside any reader or writer."""
+"""Keep a repository's objects packed. Packing deletes no object, so it takes no lock that others wait for."""
 
 import os
 import time

@@ -19,6 +19,8 @@ _DAMAGE = re.compile(
     r"|broken ref|packed-refs|packfile|index file .*\.idx|pack index|not a tree object|invalid sha1 pointer"
     r"|does not point to a valid object|did not send all necessary objects|bad shallow line|cannot read object"
 )
+# Packing removes the folders that it has emptied, and git does not make one again that it has just made.
+_LOST_FOLDER = re.compile(r"unable to (write file|create temporary file).*: No such file or directory")
 
 
 def shows_damage(complaint: str) -> bool:
@@ -36,9 +38,10 @@ class RepairingGit(Git):
         if not self.home.is_dir():
             self.repair()
         done = super().attempt(*args, stdin=stdin)
-        if not shows_damage(done.err):
+        if shows_damage(done.err):
+            self.repair()
+        elif done.ok or not _LOST_FOLDER.search(done.err):
             return done
-        self.repair()
         return super().attempt(*args, stdin=stdin)
 
 
