@@ -128,6 +128,7 @@ def test_whichever_write_fails_everything_happens_once(tmp_path, env, scenario, 
                 if not mode.startswith("crash"):
                     assert [call["attempt"] for call in shop.calls()[earlier:]] in ([], [1])
                     assert len(shop.calls("plan")) <= 1
+                    assert shop.record(number)["state"] != "failed"
             except BaseException as error:
                 error.add_note(
                     f"after {mode} at write {at}, {fault.struck}; the first run said {first.stderr}"

@@ -9,6 +9,7 @@ from miyabi_agents.calls import DryRunEndedError, plan_call
 from miyabi_agents.context import IssueContext, lease_issue
 from miyabi_agents.lifecycle import Action, Seen, Step, Wait, next_step
 from miyabi_agents.observing.observe import observe
+from miyabi_agents.outages import patiently
 from miyabi_agents.project import Project
 from miyabi_agents.records.contest import Contest
 from miyabi_agents.records.lookup import issue_record, record_behind
@@ -56,8 +57,6 @@ _STEPS: dict[Action, Callable[[IssueContext, Seen], None]] = {
 }
 # What follows these steps is known even if their writes were held back.
 _FORESEEABLE = ("triage", "shelve", "plan", "answer")
-# Seconds before each further try, once an outage has cut the work off.
-_PATIENCE = (2, 5, 10, 20)
 
 
 class PullRef(Model):
@@ -134,18 +133,10 @@ def work(
         context.held.note(record)
 
     run = _Run(only, until)
-    for pause in _PATIENCE:
-        try:
-            return _leased(project, found, cancel, run, begin)
-        except MiyabiError as error:
-            # Taking the lease again is how a crash is recovered from, so it is safe at any point.
-            if error.code not in (Code.NETWORK_ERROR, Code.OUTCOME_UNKNOWN):
-                raise
-            project.emit(
-                Event(event="wait", issue=number, message=f"{error.message}. Trying again in {pause} s")
-            )
-            project.clock.sleep(pause, cancel or project.cancel)
-    return _leased(project, found, cancel, run, begin)
+    # Taking the lease again is how a crash is recovered from, so it is safe at any point.
+    return patiently(
+        project, lambda: _leased(project, found, cancel, run, begin), issue=number, cancel=cancel
+    )
 
 
 @dataclass

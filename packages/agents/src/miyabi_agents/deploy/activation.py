@@ -145,10 +145,10 @@ def _finish(target: Target, ran: Ran) -> Target:
     )
     try:
         target = target.write(record, f"End generation {record.generation}: {ran.outcome}")
-    except MiyabiError as error:
-        if error.code is Code.CONFLICT:
+    except (MiyabiError, CancelledError) as error:
+        if isinstance(error, MiyabiError) and error.code is Code.CONFLICT:
             raise
-        reason = f"its outcome ({ran.outcome}) could not be recorded: {error.message}"
+        reason = f"its outcome ({ran.outcome}) could not be recorded: {error}"
         raise target.unknown(
             record.history[-1].but(outcome="unknown", reason=reason), output=ran.output
         ) from error

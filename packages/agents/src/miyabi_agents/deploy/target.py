@@ -1,11 +1,14 @@
 """One environment as it was read. Every write through it is a compare-and-set on that reading."""
 
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 from miyabi_agents.config import EnvironmentConfig
+from miyabi_agents.outages import patiently
 from miyabi_agents.project import Project
 from miyabi_agents.records.environment import Deployment, Environment, EnvironmentStatus
+from miyabi_agents.records.store import Stored
 from miyabi_contract import Code, MiyabiError, plain
 from miyabi_contract.settings import FILE_NAME
 
@@ -44,7 +47,21 @@ class Target:
             raise self.busy(held) if held.outcome == "running" else self.unknown(held)
 
     def write(self, record: Environment, message: str) -> "Target":
-        written = self.project.store.write(f"deploy/{self.name}", record, self.version, message)
+        """An outage is waited out here, since starting again would meet our own deployment as another's."""
+        store, name, tries = self.project.store, f"deploy/{self.name}", count()
+
+        def attempt() -> Stored[Environment] | None:
+            if next(tries) and (found := store.read(name, Environment)) and plain(found.doc) == plain(record):
+                return found
+            return store.write(name, record, self.version, message)
+
+        try:
+            written = patiently(self.project, attempt)
+        except BaseException:
+            # No command is running, so the environment must not read as busy while this process lives.
+            if lease := record.lease or self.record.lease:
+                lease.give_up()
+            raise
         if written is None:
             raise self.conflict(f"Someone else changed {self.name} meanwhile")
         return replace(self, record=record, version=written.sha)
