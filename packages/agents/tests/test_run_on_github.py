@@ -90,7 +90,7 @@ def test_an_outcome_that_stays_unknown_names_the_command_that_reconciles(make_sh
 
 
 @pytest.mark.proof
-def test_auto_merge_takes_only_the_judged_commit_with_green_ci(make_shop):
+def test_auto_merge_takes_only_a_judged_commit_with_green_ci(make_shop):
     shop = make_shop(merge="auto")
     green, pushed_to, unproven = shop.issue(), shop.issue(), shop.issue()
     shop.script(unproven, code=[{"files": NO_TEST}])
@@ -100,12 +100,14 @@ def test_auto_merge_takes_only_the_judged_commit_with_green_ci(make_shop):
     shop.hub.ci(heads[green], "pending")
     assert "not green" in shop("run", green).data["waiting"]
 
-    heads[pushed_to] = shop.hub.push(f"miyabi/issue-{pushed_to}", {"NOTES.md": "Unjudged.\n"})
+    heads[pushed_to] = shop.hub.push(f"miyabi/issue-{pushed_to}", {"NOTES.md": "A person's.\n"})
     for head in heads.values():
         shop.hub.ci(head, "success")
     shop("auto", "--once")
 
-    assert {pull.branch for pull in shop.pulls() if pull.state == "merged"} == {f"miyabi/issue-{green}"}
+    assert {pull.head for pull in shop.pulls() if pull.state == "merged"} == {heads[green], heads[pushed_to]}
+    verdict = shop.record(pushed_to)["published"]["verdict"]
+    assert (verdict["commit"], verdict["proof"]) == (heads[pushed_to], "proven")
     assert shop.states(green) == ["state:done"]
 
 
