@@ -11,6 +11,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since the tests spend a third of their time waiting."""
+    return (yield) + 1
+
+
 @pytest.fixture(scope="session")
 def programs(tmp_path_factory):
     return program_folder(tmp_path_factory.mktemp("programs"))

@@ -18,6 +18,8 @@ from miyabi_process import Cancel, Clock, Git
 from miyabi_workspace import Access, Mirror, Runner, Sandbox, open_mirror, open_runner
 
 T = TypeVar("T")
+# Seconds before each further try, once an outage has cut the work off.
+_PATIENCE = (2, 5, 10, 20)
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,22 @@ class Project:
         """The caller has stored its intent, so that `rerun` starts by reading the forge back."""
         suggestion = f"Run {rerun}; it reads the forge back before it writes again."
         return write_once(create, find, self.list_lag, suggestion=suggestion, intent_stored=True)
+
+    def patiently(
+        self, attempt: Callable[[], T], *, issue: int | None = None, cancel: Cancel | None = None
+    ) -> T:
+        """Wait out an outage. `attempt` must be safe to repeat, even if a try that seemed to fail took effect."""
+        for pause in _PATIENCE:
+            try:
+                return attempt()
+            except MiyabiError as error:
+                if error.code not in (Code.NETWORK_ERROR, Code.OUTCOME_UNKNOWN):
+                    raise
+                self.emit(
+                    Event(event="wait", issue=issue, message=f"{error.message}. Trying again in {pause} s")
+                )
+                self.clock.sleep(pause, cancel or self.cancel)
+        return attempt()
 
     @property
     def base_branch(self) -> str:

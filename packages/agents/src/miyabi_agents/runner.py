@@ -9,7 +9,6 @@ from miyabi_agents.calls import DryRunEndedError, plan_call
 from miyabi_agents.context import IssueContext, lease_issue
 from miyabi_agents.lifecycle import Action, Seen, Step, Wait, next_step
 from miyabi_agents.observing.observe import observe
-from miyabi_agents.outages import patiently
 from miyabi_agents.project import Project
 from miyabi_agents.records.contest import Contest
 from miyabi_agents.records.lookup import issue_record, record_behind
@@ -134,9 +133,7 @@ def work(
 
     run = _Run(only, until)
     # Taking the lease again is how a crash is recovered from, so it is safe at any point.
-    return patiently(
-        project, lambda: _leased(project, found, cancel, run, begin), issue=number, cancel=cancel
-    )
+    return project.patiently(lambda: _leased(project, found, cancel, run, begin), issue=number, cancel=cancel)
 
 
 @dataclass

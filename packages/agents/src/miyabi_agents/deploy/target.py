@@ -5,7 +5,6 @@ from itertools import count
 from typing import Any
 
 from miyabi_agents.config import EnvironmentConfig
-from miyabi_agents.outages import patiently
 from miyabi_agents.project import Project
 from miyabi_agents.records.environment import Deployment, Environment, EnvironmentStatus
 from miyabi_agents.records.store import Stored
@@ -56,7 +55,7 @@ class Target:
             return store.write(name, record, self.version, message)
 
         try:
-            written = patiently(self.project, attempt)
+            written = self.project.patiently(attempt)
         except BaseException:
             # No command is running, so the environment must not read as busy while this process lives.
             if lease := record.lease or self.record.lease:
