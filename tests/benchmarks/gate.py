@@ -9,7 +9,7 @@ from support.bench import MIYABI, Row, side_by_side
 from support.repos import Repo
 from support.tools import tool
 
-_RUNS = 3
+_RUNS = 5
 _CALC = "def add(a, b):\n    return a - b\n\n\ndef work(n):\n    return sum(i * i for i in range(n))\n"
 _SLOW = "import calc\nimport pytest\n\n\n@pytest.mark.parametrize('n', range(50))\ndef test_work(n):\n"
 _SLOW += "    assert calc.work(1_000_000) > n\n"
