@@ -19,7 +19,7 @@ _DAMAGE = re.compile(
     r"|broken ref|packed-refs|packfile|index file .*\.idx|pack index|not a tree object|invalid sha1 pointer"
     r"|does not point to a valid object|did not send all necessary objects|bad shallow line|cannot read object"
 )
-# Packing removes the folders that it has emptied, and git does not make one again that it has just made.
+# Packing removes empty object folders, even one that another git has just made and is about to write to.
 _LOST_FOLDER = re.compile(r"unable to (write file|create temporary file).*: No such file or directory")
 
 
@@ -29,7 +29,10 @@ def shows_damage(complaint: str) -> bool:
 
 @dataclass(frozen=True)
 class RepairingGit(Git):
-    """Calls `repair` when `home` is gone or a command meets damage, and then runs the command again."""
+    """Calls `repair` when `home` is gone or a command meets damage, and then runs the command again.
+
+    A command that lost a race with packing needs no repair, and is only run again.
+    """
 
     home: Path = field(kw_only=True)
     repair: Callable[[], None] = field(kw_only=True, repr=False)
