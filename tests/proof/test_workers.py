@@ -50,7 +50,7 @@ def test_kill_9_at_every_stage_against_gitea_leaves_one_pull_request_and_one_com
                 worker.kill()
 
             # A push that the killed worker began may still land, and turn the first try away.
-            eventually(lambda number=number: shop("run", number, at=elsewhere).code == 0, 120)
+            eventually(lambda number=number: shop("run", number, at=elsewhere).code == 0)
 
             assert [pull.branch for pull in shop.pulls()].count(f"miyabi/issue-{number}") == 1, stage
             assert (shop.states(number), len(shop.comments(number))) == (["state:reviewing"], 1), stage

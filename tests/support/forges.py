@@ -328,9 +328,9 @@ class Hub:
         return desk
 
 
-def eventually(condition, seconds=30):
-    """The first true value of `condition()`, for what Gitea does in the background."""
-    deadline = time.monotonic() + seconds
+def eventually(condition):
+    """The first true value of `condition()`. The deadline only ends a hang, so it suits the slowest machine."""
+    deadline = time.monotonic() + 120
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)

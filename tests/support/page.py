@@ -23,8 +23,10 @@ class Visitor:
         """The view, once the forge has been read."""
         return eventually(lambda: (reply := self.http.get(self.url + path)).status_code != 202 and reply)
 
-    def post(self, path, **fields):
-        return self.http.post(self.url + path, data=fields, headers={"Origin": self.origin})
+    def post(self, path, *, follow=True, **fields):
+        return self.http.post(
+            self.url + path, data=fields, headers={"Origin": self.origin}, follow_redirects=follow
+        )
 
     def form(self, reply, label):
         """The path and hidden fields of the button with this label."""

@@ -52,7 +52,7 @@ def test_a_signal_stops_the_engine_releases_the_lease_and_keeps_finished_work(ma
     finished, slow = shop.issue(approved=True), shop.issue(approved=True)
     shop.script(slow, code=[{"hold": True}])
     with shop.start("auto", "--concurrency=1") as spider:
-        eventually(lambda: shop.calls(issue=slow), 120)
+        eventually(lambda: shop.calls(issue=slow))
         spider.send_signal(number)
         out, _ = spider.communicate()
 

@@ -32,7 +32,7 @@ def test_the_lease_is_renewed_while_the_holder_is_busy(store, take):
     with take(check_every=0.01) as held:
         older = held.doc
         store.clock.advance(200)
-        eventually(lambda: held.doc.lease != older.lease, 10)
+        eventually(lambda: held.doc.lease != older.lease)
         held.note(older.analyzing())
         store.clock.advance(99)
 

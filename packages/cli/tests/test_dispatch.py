@@ -116,7 +116,7 @@ def test_ctrl_c_leaves_as_an_envelope(repo, tmp_path):
     miyabi(repo, "issue", "create", "--title", "Fix the crash")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*PROGRAM, "run", "1"], cwd=repo.path, env=repo.env, **pipes) as child:
-        eventually(started.exists, 120)
+        eventually(started.exists)
         child.send_signal(signal.SIGINT)
         out, err = child.communicate()
     assert (child.returncode, json.loads(err)["error"]["code"], out) == (1, "INTERRUPTED", err)

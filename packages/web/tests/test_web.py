@@ -1,6 +1,8 @@
 """The page over HTTP. tests/e2e/test_page.py has what takes a browser."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 
@@ -134,3 +136,35 @@ def test_tabs_share_a_reading_that_costs_no_more_than_watching_and_outlasts_an_o
             assert "Waiting" in eventually(
                 lambda: "out of date" in (now := words(page.get("issues/1"))) and now
             )
+
+
+def test_the_end_of_an_action_is_not_shown_beside_what_was_read_before_it(tmp_path, env):
+    with open_hub("github", tmp_path, env, PROJECT, clock=FakeClock()) as hub:
+        hub.state.add(OWNER, "Waiting")
+        with served(hub.repo, clock=hub.clock) as page, ThreadPoolExecutor(1) as pool:
+            arrived, let_in, let_out = Event(), Event(), Event()
+
+            def end_it_between_two_readings(request):
+                if request.write:
+                    arrived.set()
+                    let_in.wait(60)
+                elif request.git and arrived.is_set() and not let_in.is_set():
+                    let_in.set()
+                    posted.result()
+
+            hub.fake.hook = end_it_between_two_readings
+            posted = pool.submit(page.post, "issues/1/comment", follow=False, body="First words")
+            assert arrived.wait(60)
+            shown = words(page.get("issues/1"))
+            assert "First words" in shown or "Your comment is posted" not in shown
+            assert "First words" in words(page.ended(page.get("issues/1")))
+
+            page.post("issues/1/comment", follow=False, body="Last words")
+            page.ended(page.get())
+            hub.fake.hook = lambda _: let_out.wait(60) and None
+            behind = page.http.get(page.url + "issues/1")
+            let_out.set()
+            assert (behind.status_code, "First words" in behind.text) == (202, True)
+            assert "This is out of date" in behind.text
+            shown = words(page.get("issues/1"))
+            assert ("Last words" in shown, "out of date" in shown) == (True, False)

@@ -4,6 +4,7 @@ import secrets
 import threading
 from collections import deque
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,12 +39,9 @@ class Job:
     cancel: Cancel = field(default_factory=Cancel)
     under_way: threading.Event = field(default_factory=threading.Event)
     ended: threading.Event = field(default_factory=threading.Event)
+    running: bool = True
     outcome: str = ""
     error: MiyabiError | None = None
-
-    @property
-    def running(self) -> bool:
-        return not self.ended.is_set()
 
     @property
     def asks(self) -> bool:
@@ -52,6 +50,9 @@ class Job:
     @property
     def progress(self) -> list[Event]:
         return list(self.events.copy())
+
+    def concerns(self, *numbers: int | None) -> bool:
+        return not set(self.numbers).isdisjoint(numbers)
 
     def hear(self, event: Event) -> None:
         if event.message not in [last.message for last in self.progress[-1:]]:
@@ -98,11 +99,12 @@ class Jobs:
             )
         return envelope["data"]
 
-    def all(self) -> list[Job]:
-        return list(self._all)
+    def snapshot(self) -> list[Job]:
+        """Copies, which stay running when the jobs end."""
+        return [copy(job) for job in self._all]
 
     def about(self, *numbers: int | None) -> list[Job]:
-        return [job for job in self._all if set(job.numbers) & set(numbers)]
+        return [job for job in self._all if job.concerns(*numbers)]
 
     def before(self, job: Job) -> list[Job]:
         """The running ones that concern the same issue and were started earlier."""
@@ -119,7 +121,7 @@ class Jobs:
     def close(self) -> None:
         """A cancelled command still has to give its lease back."""
         self.cancel.cancel("The page was closed")
-        for job in self.all():
+        for job in self._all:
             job.ended.wait()
 
     def _run(self, job: Job) -> None:
@@ -132,5 +134,6 @@ class Jobs:
         finally:
             if job.error and job.error.code is Code.CONFLICT:
                 self.changed()  # What the page showed was out of date.
+            job.running = False
             job.ended.set()
             job.under_way.set()

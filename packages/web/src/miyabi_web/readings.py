@@ -37,6 +37,14 @@ class Read(Generic[T]):
 
 
 @dataclass
+class Staleness:
+    """Why a view is out of date: a reading has failed, or is `behind` a write of our own and still under way."""
+
+    error: MiyabiError | None = None
+    behind: bool = False
+
+
+@dataclass
 class _Reading:
     last: Read[Any] | None = None
     error: MiyabiError | None = None
@@ -53,20 +61,22 @@ class Readings:
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _era: int = 0
 
-    def get(self, key: Hashable, read: Callable[[T | None], Read[T]], problems: list[MiyabiError]) -> T:
+    def get(self, key: Hashable, read: Callable[[T | None], Read[T]], staleness: Staleness) -> T:
         """The value under `key`. `read` gets the last one, unless that is outdated.
 
-        If reading it again has failed, the last value is given and the error added to `problems`.
+        If reading it again fails or takes long, the last value is given, and `staleness` says so.
         """
         with self._lock:
             reading = self._all[key] = self._all.pop(key, _Reading())
             if len(self._all) > _KEPT:
                 del self._all[next(iter(self._all))]
-        self._refresh(reading, read)
+        era = self._era
+        self._refresh(reading, read, era)
+        staleness.behind |= reading.era < era
         last, error = reading.last, reading.error
         if last is None:
             raise error.with_traceback(None) if error else StillReadingError
-        problems += [error] if error else []
+        staleness.error = staleness.error or error
         value: T = last.value
         return value
 
@@ -79,8 +89,8 @@ class Readings:
             if reading.thread:
                 reading.thread.join(_PATIENCE)
 
-    def _refresh(self, reading: _Reading, read: Callable[[Any], Read[Any]]) -> None:
-        era, started = self._era, time.monotonic()
+    def _refresh(self, reading: _Reading, read: Callable[[Any], Read[Any]], era: int) -> None:
+        started = time.monotonic()
         # A reading that was under way before a write does not count, so there may be two.
         while True:
             with self._lock:

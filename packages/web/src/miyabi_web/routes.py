@@ -65,7 +65,7 @@ def application(site: Site) -> Starlette:
 def _page(asked: ViewRequest, template: str, status: int = 200, **values: object) -> Response:
     project = asked.project
     shared = {"root": asked.site.root, "name": project.root.name, "now": project.clock.now(), "jobs": ()}
-    return HTMLResponse(render(template, **shared | values, problems=asked.problems, view=template), status)
+    return HTMLResponse(render(template, **shared | values, staleness=asked.staleness, view=template), status)
 
 
 def _view(
@@ -74,13 +74,16 @@ def _view(
     def show(request: Request) -> Response:
         asked = ViewRequest(site, request.query_params, _number(request))
         try:
-            return _page(asked, template, **values_of(asked))
+            values = values_of(asked)
+            return _page(asked, template, 202 if asked.staleness.behind else 200, **values)
         except StillReadingError:
             return _page(asked, "loading.html", 202)
         except Exception as failure:
             error = explained(failure)
             status = 404 if error.code in _MISSING else 502
-            return _page(asked, "error.html", status, error=error, jobs=site.jobs.about(asked.number or None))
+            return _page(
+                asked, "error.html", status, error=error, jobs=asked.jobs_about(asked.number or None)
+            )
 
     return show
 

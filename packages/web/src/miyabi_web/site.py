@@ -1,13 +1,12 @@
 """What every view and action is handed."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from miyabi_agents.project import Project
-from miyabi_contract import MiyabiError
-from miyabi_web.jobs import Jobs
-from miyabi_web.readings import Read, Readings
+from miyabi_web.jobs import Job, Jobs
+from miyabi_web.readings import Read, Readings, Staleness
 
 T = TypeVar("T")
 Values = dict[str, Any]
@@ -23,18 +22,17 @@ class Site:
     jobs: Jobs
 
 
-@dataclass(frozen=True)
 class ViewRequest:
-    """One request for a view. `problems` gathers why parts of it are out of date."""
+    """One request for a view."""
 
-    site: Site
-    query: Mapping[str, str]
-    number: int = 0
-    problems: list[MiyabiError] = field(default_factory=list)
+    def __init__(self, site: Site, query: Mapping[str, str], number: int = 0) -> None:
+        self.site, self.project, self.query, self.number = site, site.project, query, number
+        # Taken before anything is read, so that no job is shown as ended beside what was read while it ran.
+        self.jobs = site.jobs.snapshot()
+        self.staleness = Staleness()
 
-    @property
-    def project(self) -> Project:
-        return self.site.project
+    def jobs_about(self, *numbers: int | None) -> list[Job]:
+        return [job for job in self.jobs if job.concerns(*numbers)]
 
     def read(self, key: Hashable, read: Callable[[T | None], Read[T]]) -> T:
-        return self.site.readings.get(key, read, self.problems)
+        return self.site.readings.get(key, read, self.staleness)

@@ -39,7 +39,7 @@ def pull(request: ViewRequest) -> Values:
     (base, head), verdict, issue = found.span, found.verdict, issue_of(found.pull)
     # A tab that is open keeps the commit that it has shown, and so do its buttons.
     shown = request.query.get("shown", head)
-    jobs = request.site.jobs.about(number, issue)
+    jobs = request.jobs_about(number, issue)
     return {
         **vars(found),
         **_change(request, verdict.base if verdict else base, head, verdict, number, wanted=shown == head),

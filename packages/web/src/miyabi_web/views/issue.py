@@ -23,7 +23,7 @@ def issue(request: ViewRequest) -> Values:
         ("issue", number), lambda _: _read(project.forge, number)
     )
     (found, comments), records = said, read_records(request)
-    record, jobs = records.of(number), request.site.jobs.about(number)
+    record, jobs = records.of(number), request.jobs_about(number)
     steps = logged_steps(project, records.stored[number].sha) if number in records.stored else ()
     children = [records.of(child) for child in record.children]
     calls = [call for call in record.calls if "-" not in call.id]  # A repeat shares its call's transcript.
@@ -60,7 +60,7 @@ def issue(request: ViewRequest) -> Values:
 
 
 def new(request: ViewRequest) -> Values:
-    jobs = [job for job in request.site.jobs.all() if job.name == "create" and job.place == "/issues/new"]
+    jobs = [job for job in request.jobs if job.name == "create" and job.place == "/issues/new"]
     return {"types": get_args(IssueType), "jobs": jobs, "draft": unsent(jobs, "/issues/new")}
 
 

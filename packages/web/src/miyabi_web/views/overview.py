@@ -72,7 +72,7 @@ def overview(request: ViewRequest) -> Values:
         "budget": project.config.budget,
         "engines": engine_records(everything),
         "text_digest": text_digest,
-        "jobs": [job for job in request.site.jobs.all() if job.running or job.error],
+        "jobs": [job for job in request.jobs if job.running or job.error],
     }
 
 
