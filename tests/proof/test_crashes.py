@@ -3,8 +3,13 @@
 From the forge's side a crash is a worker that falls silent, so that is how it is made: from the chosen write on,
 API request or push, the fake hangs up on everything. An outage answers 502 for six seconds from that write on, and
 the one run has to get through it with no engine call more.
+
+A scenario prepares an issue, and returns its number with a function that checks the end.
 """
 
+import shutil
+from contextlib import contextmanager
+from copy import deepcopy
 from datetime import timedelta
 from itertools import count
 
@@ -21,25 +26,31 @@ pytestmark = [pytest.mark.proof, pytest.mark.timeout(3000)]
 
 def to_a_pull_request(shop):
     number = shop.issue(labels=["state:pending"], approved=True)
-    yield number
-    [pull] = shop.pulls()
-    assert (shop.states(number), len(shop.comments(number))) == (["state:reviewing"], 1)
-    assert f"#{pull.number}" in shop.comments(number)[0]
-    assert any(label.startswith("priority:") for label in shop.forge.issue(number).labels)
-    assert shop.record(number)["published"]["verdict"]["commit"] == pull.head
-    assert [check.state for check in shop.forge.checks(pull.head)] == ["success"]
+
+    def check():
+        [pull] = shop.pulls()
+        assert (shop.states(number), len(shop.comments(number))) == (["state:reviewing"], 1)
+        assert f"#{pull.number}" in shop.comments(number)[0]
+        assert any(label.startswith("priority:") for label in shop.forge.issue(number).labels)
+        assert shop.record(number)["published"]["verdict"]["commit"] == pull.head
+        assert [check.state for check in shop.forge.checks(pull.head)] == ["success"]
+
+    return number, check
 
 
 def into_sub_issues(shop):
     shop.configure(asks=True, triage={"use_engine": False})
     shop.script(plan=[plan_of(("a",), ("b", "a"))])
     number = shop.issue(approved=True)
-    yield number
-    children = {issue.title: issue.number for issue in shop.forge.issues("all") if issue.number != number}
-    assert (sorted(children), len(list(shop.forge.issues("all")))) == (["Part a", "Part b"], 3)
-    assert shop.record(children["Part b"])["after"] == [children["Part a"]]
-    [comment] = shop.comments(number)
-    assert "mermaid" in comment
+
+    def check():
+        children = {issue.title: issue.number for issue in shop.forge.issues("all") if issue.number != number}
+        assert (sorted(children), len(list(shop.forge.issues("all")))) == (["Part a", "Part b"], 3)
+        assert shop.record(children["Part b"])["after"] == [children["Part a"]]
+        [comment] = shop.comments(number)
+        assert "mermaid" in comment
+
+    return number, check
 
 
 def through_a_follow_up(shop):
@@ -48,12 +59,15 @@ def through_a_follow_up(shop):
     shop.hub.ci(first, "failure", log="It broke.")
     shop.hub.comment_in_thread(number + 1, "/miyabi mind the cents", path=f"app/f{number}.py", line=1)
     shop.hub.clock.advance(10)
-    yield number
-    [pull] = shop.pulls()
-    shop.repo.git("fetch", "--quiet", "origin")
-    assert shop.repo.git("rev-parse", f"{pull.head}~1") == first
-    assert (shop.record(number)["pull"]["described"], len(shop.comments(number))) == (pull.head, 1)
-    assert sum("miyabi:reply" in comment.body for comment in shop.forge.thread_comments(pull.number)) == 1
+
+    def check():
+        [pull] = shop.pulls()
+        shop.repo.git("fetch", "--quiet", "origin")
+        assert shop.repo.git("rev-parse", f"{pull.head}~1") == first
+        assert (shop.record(number)["pull"]["described"], len(shop.comments(number))) == (pull.head, 1)
+        assert sum("miyabi:reply" in comment.body for comment in shop.forge.thread_comments(pull.number)) == 1
+
+    return number, check
 
 
 def through_merge_and_deployment(shop):
@@ -61,15 +75,18 @@ def through_merge_and_deployment(shop):
     shop.configure(merge="auto", deploy={"staging": {"command": f"echo ran >> {log}", "automatic": True}})
     number = shop.issue()
     shop.hub.ci(shop("run", number).data["review"]["commit"], "success")
-    yield number
-    runs, record = log.read_text().count("ran") if log.exists() else 0, shop.record(number)
-    assert ([pull.state for pull in shop.pulls()], len(shop.comments(number))) == (["merged"], 1)
-    if record["state"] == "done":
-        assert (runs, shop.states(number)) == (1, ["state:done"])
-    else:
-        # The crash fell inside the deployment, which is never run again unasked.
-        assert (record["stop"]["code"], shop.states(number)) == ("OUTCOME_UNKNOWN", ["state:failed"])
-        assert runs <= 1
+
+    def check():
+        runs, record = log.read_text().count("ran") if log.exists() else 0, shop.record(number)
+        assert ([pull.state for pull in shop.pulls()], len(shop.comments(number))) == (["merged"], 1)
+        if record["state"] == "done":
+            assert (runs, shop.states(number)) == (1, ["state:done"])
+        else:
+            # The crash fell inside the deployment, which is never run again unasked.
+            assert (record["stop"]["code"], shop.states(number)) == ("OUTCOME_UNKNOWN", ["state:failed"])
+            assert runs <= 1
+
+    return number, check
 
 
 class Fault:
@@ -106,35 +123,60 @@ CASES = [
 ]
 
 
+def run_through(fault, shop, number, check):
+    fake, earlier, crashes = shop.hub.fake, len(shop.calls()), fault.mode.startswith("crash")
+    fake.hook, fake.lag = fault, 5
+    first = shop("run", number, "--approved-only", cancel=fault.cancel)
+    assert first.code == 0 or first.error["code"] != "INTERNAL_ERROR", first.stderr
+    fake.hook = None
+    if crashes:
+        shop.hub.clock.advance(3600)  # Every lease of the dead worker has expired.
+        shop("run", number, "--approved-only", at=shop.clone())
+    fake.lag = 0
+    try:
+        check()
+        if not crashes:
+            assert [call["attempt"] for call in shop.calls()[earlier:]] in ([], [1])
+            assert len(shop.calls("plan")) <= 1
+            assert shop.record(number)["state"] != "failed"
+    except BaseException as error:
+        error.add_note(
+            f"after {fault.mode} at write {fault.at}, {fault.struck}; the first run said {first.stderr}"
+        )
+        raise
+
+
+@contextmanager
+def rewinding(hub, folder, copy):
+    """A function that takes the fake, the clock and every file in `folder` back to how they are now.
+
+    Preparing a scenario again for each write would take as long as the runs under test.
+    """
+    fake, moment = hub.fake, hub.clock.moment
+    known = deepcopy((vars(hub.state), fake.remaining), {id(fake): fake})
+    shutil.copytree(folder, copy, symlinks=True)
+
+    def rewind():
+        state, fake.remaining = deepcopy(known, {id(fake): fake})
+        vars(hub.state).update(state)
+        hub.clock.moment = moment
+        shutil.rmtree(folder)
+        shutil.copytree(copy, folder, symlinks=True)
+
+    yield rewind
+    shutil.rmtree(copy)
+
+
 @pytest.mark.parametrize(("scenario", "mode"), CASES)
-def test_whichever_write_fails_everything_happens_once(tmp_path, env, scenario, mode):
-    for at in count():
-        (folder := tmp_path / str(at)).mkdir()
-        with open_hub("github", folder, env, PROJECT, clock=FakeClock()) as hub:
-            shop = Workshop(hub)
-            stages = scenario(shop)
-            number = next(stages)
-            fault = hub.fake.hook = Fault(mode, at, hub.clock)
-            hub.fake.lag, earlier = 5, len(shop.calls())
-            first = shop("run", number, "--approved-only", cancel=fault.cancel)
-            assert first.code == 0 or first.error["code"] != "INTERNAL_ERROR", first.stderr
-            hub.fake.hook = None
-            if mode.startswith("crash"):
-                hub.clock.advance(3600)  # Every lease of the dead worker has expired.
-                shop("run", number, "--approved-only", at=shop.clone())
-            hub.fake.lag = 0
-            try:
-                next(stages, None)
-                if not mode.startswith("crash"):
-                    assert [call["attempt"] for call in shop.calls()[earlier:]] in ([], [1])
-                    assert len(shop.calls("plan")) <= 1
-                    assert shop.record(number)["state"] != "failed"
-            except BaseException as error:
-                error.add_note(
-                    f"after {mode} at write {at}, {fault.struck}; the first run said {first.stderr}"
-                )
-                raise
-        if fault.struck is None:
-            break
+def test_whichever_write_fails_everything_happens_once(tmp_path, tmp_path_factory, env, scenario, mode):
+    with open_hub("github", tmp_path, env, PROJECT, clock=FakeClock()) as hub:
+        shop = Workshop(hub)
+        number, check = scenario(shop)
+        with rewinding(hub, tmp_path, tmp_path_factory.mktemp("prepared") / "copy") as rewind:
+            for at in count():
+                run_through(fault := Fault(mode, at, hub.clock), shop, number, check)
+                if fault.struck is None:
+                    break
+                rewind()
     assert at >= 10
     print(f"{scenario.__name__}, {mode}: {at} writes")

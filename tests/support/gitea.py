@@ -76,9 +76,11 @@ def gitea_server(logins):
         port = probe.getsockname()[1]
     (folder / "app.ini").write_text(_SETTINGS.format(user=account.pw_name, folder=folder, port=port))
     path = os.pathsep.join(["/usr/bin", "/bin", str(Path(shutil.which("git")).parent)])
+    # Every push starts Gitea three times as a hook, and a third of each start would go on collecting garbage.
+    memory = {"GOGC": "off", "GOMEMLIMIT": "512MiB"}
     options = {
         "cwd": folder,
-        "env": {"HOME": str(folder), "USER": account.pw_name, "PATH": path},
+        "env": {"HOME": str(folder), "USER": account.pw_name, "PATH": path, **memory},
         "text": True,
     }
     if as_root:

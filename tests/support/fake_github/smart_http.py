@@ -1,7 +1,8 @@
-"""git's smart HTTP, by way of `git http-backend`."""
+"""git's smart HTTP. It calls the two services itself, since `git http-backend` would triple the processes."""
 
+import gzip
 import subprocess
-from urllib.parse import urlencode
+from functools import cache
 
 from support.fake_github.messages import Reply
 from support.fake_github.state import GIT_ENV
@@ -16,24 +17,35 @@ def answer(repo, request, below):
         return Reply(404, b"Repository not found.")
     if pushing and not repo.writable_by(request.user):
         return Reply(403, f"Permission to {repo.owner}/{repo.name}.git denied to {request.user}.".encode())
-    env = GIT_ENV | {
-        "GIT_PROJECT_ROOT": str(repo.folder),
-        "GIT_HTTP_EXPORT_ALL": "1",
-        "PATH_INFO": below,
-        "QUERY_STRING": urlencode(request.query),
-        "REQUEST_METHOD": request.method,
-        "REMOTE_USER": request.user or "",
-        "CONTENT_LENGTH": str(len(request.content)),
-        "CONTENT_TYPE": request.headers.get("content-type", ""),
-        "HTTP_CONTENT_ENCODING": request.headers.get("content-encoding", ""),
-        "GIT_PROTOCOL": request.headers.get("git-protocol", ""),
-    }
-    output = subprocess.run(
-        ["git", "http-backend"], env=env, input=request.content, capture_output=True
-    ).stdout
+    service = request.query.get("service") if below == "/info/refs" else below.lstrip("/")
+    if service not in ("git-upload-pack", "git-receive-pack"):
+        return Reply(404, b"Not found.")
+    protocol = request.headers.get("git-protocol", "")
+    if request.method == "POST":
+        zipped = request.headers.get("content-encoding") == "gzip"
+        body = _serve(
+            service, repo.folder, protocol, gzip.decompress(request.content) if zipped else request.content
+        )
+    elif protocol == "version=2" and not pushing:
+        body = _capabilities(repo.folder, (repo.folder / "config").read_bytes())
+    else:
+        title = f"# service={service}\n"
+        body = f"{len(title) + 4:04x}{title}0000".encode() + _serve(service, repo.folder, protocol, None)
     if request.write:
         with repo.fake.lock:
             repo.after_push()
-    head, _, body = output.partition(b"\r\n\r\n")
-    headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
-    return Reply(int(headers.pop("Status", "200")[:3]), body, headers)
+    kind = "result" if request.method == "POST" else "advertisement"
+    return Reply(200, body, {"Content-Type": f"application/x-{service}-{kind}"})
+
+
+@cache
+def _capabilities(folder, config):
+    """They name no refs, so they change only with the repository's `config`."""
+    return _serve("git-upload-pack", folder, "version=2", None)
+
+
+def _serve(service, folder, protocol, content):
+    """Without `content`, the service's opening words."""
+    flags = ["--stateless-rpc", *["--advertise-refs"] * (content is None)]
+    argv, env = ["git", service.removeprefix("git-"), *flags, folder], GIT_ENV | {"GIT_PROTOCOL": protocol}
+    return subprocess.run(argv, env=env, input=content or b"", capture_output=True).stdout

@@ -5,7 +5,6 @@ import re
 import subprocess
 from dataclasses import dataclass, field
 from datetime import timedelta
-from itertools import count
 
 from miyabi_contract import iso
 from support.fake_github.messages import invalid, not_found
@@ -70,7 +69,7 @@ class Repository:
         self.protection, self.rules, self.workflow_runs, self.reactions = {}, {}, {}, {}
         self.items, self.labels, self.comments, self.statuses, self.check_runs = {}, {}, {}, {}, {}
         self.secrets = []
-        self.tips, self._trials, self._numbers = {}, {}, count(1)
+        self.tips, self._trials, self._last_number = {}, {}, 0
         self.folder.mkdir(parents=True)
         self.git("init", "--quiet", "--bare", "--template=", "--initial-branch=main")
         with (self.folder / "config").open("a") as config:
@@ -106,7 +105,8 @@ class Repository:
     def add(self, author, title, body="", labels=(), **pull):
         """File an issue, or with `branch`, `base` and `head` a pull request. Also the quick way to seed many."""
         now = self.now
-        item = Item(next(self.fake.ids), next(self._numbers), title, body, author, now, now, **pull)
+        self._last_number += 1
+        item = Item(next(self.fake.ids), self._last_number, title, body, author, now, now, **pull)
         self.items[item.number] = item
         for name in labels:
             self.add_label(item, name, author)
