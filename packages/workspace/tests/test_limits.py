@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,16 @@ def test_a_limit_ends_the_command_and_names_its_setting(limited, script, limit):
     assert (done.ok, done.timed_out) == (False, False)
     assert f"limit of {value} " in done.exceeded
     assert f"`sandbox.{name}`" in done.exceeded
+
+
+@pytest.mark.parametrize("temporary", ["/var/tmp", "/dev/shm"], ids=["on disk", "in memory"])
+def test_output_counts_as_written_wherever_it_is_kept(env, monkeypatch, temporary):
+    runner = runner_for(Path(env["HOME"]), env, "required", written="10M", network="open")
+    monkeypatch.setattr(tempfile, "tempdir", temporary)
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as work:
+        script = "head -c 6M /dev/zero > a; head -c 6M /dev/zero; sleep 30"
+        done = runner.run(["sh", "-c", script], Access(Path(work)), timeout=20)
+    assert "limit of 10M written" in done.exceeded
 
 
 def test_reserved_and_shared_memory_is_not_counted(limited, env):

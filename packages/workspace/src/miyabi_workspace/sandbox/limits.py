@@ -26,12 +26,14 @@ def memory_limit(config: SandboxConfig) -> str:
 
 @dataclass
 class Limits:
-    """`parent` is bubblewrap's process, whose child is the first of the sandbox."""
+    """`parent` is bubblewrap's process, whose child is the first of the sandbox. It writes to `folders`."""
 
     config: SandboxConfig
     parent: int
+    folders: tuple[Path, ...]
     _first: int | None = None
     _scratch: tuple[str, ...] = ()
+    _writes_to_memory: bool = False
 
     def enforce(self) -> str | None:
         """End the sandbox if it has passed a limit, and say which."""
@@ -50,9 +52,10 @@ class Limits:
         if first is None or (root / "proc").stat().st_dev == Path("/proc").stat().st_dev:
             return None
         mounts = Path(f"/proc/{first}/mountinfo").read_text(errors="surrogateescape")
-        ours = set(
-            re.findall(r"^\d+ \d+ (\S+)", Path("/proc/self/mountinfo").read_text(errors="replace"), re.M)
-        )
+        table = Path("/proc/self/mountinfo").read_text(errors="replace")
+        ours = dict(re.findall(r"^\d+ \d+ (\S+) .* - (\S+) ", table, re.M))
+        devices = (folder.stat().st_dev for folder in self.folders)
+        self._writes_to_memory = "tmpfs" in (ours.get(f"{os.major(one)}:{os.minor(one)}") for one in devices)
         found = re.findall(r"^\d+ \d+ (\S+) / /(\S+) rw.* - tmpfs ", mounts, re.M)
         self._scratch = tuple(_unescaped(place) for device, place in found if device not in ours)
         self._first = first
@@ -75,7 +78,11 @@ class Limits:
         ):
             return f"{memory} of memory", "memory"
         # A process's count includes that of its children that have ended.
-        if scratch + _total(processes, "io", "write_bytes") > bytes_in(config.written):
+        written = scratch + _total(processes, "io", "write_bytes")
+        if self._writes_to_memory:
+            # A folder or output on the machine's tmpfs shows only in this count, which takes in pipes too.
+            written = max(written, _total(processes, "io", "wchar"))
+        if written > bytes_in(config.written):
             return f"{config.written} written", "written"
         return None
 

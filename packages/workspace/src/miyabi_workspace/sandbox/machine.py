@@ -37,7 +37,9 @@ class Machine:
         self._identity = _identity(access.cwd)
         self._check_folder()
         self._kills = _memory_kills()
-        self._least_free = dict.fromkeys((access.cwd, Path(tempfile.gettempdir())), sys.maxsize)
+        # Where it works, and where its output is kept.
+        self.folders = (access.cwd, Path(tempfile.gettempdir()))
+        self._least_free = dict.fromkeys(self.folders, sys.maxsize)
 
     def sample(self) -> None:
         """An installer that runs out of space removes what it wrote, so the end alone would not show it."""

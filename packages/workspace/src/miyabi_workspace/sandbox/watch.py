@@ -39,7 +39,7 @@ class Watch:
             thread.join()
 
     def _sample(self, pid: int) -> None:
-        limits, pause = self.limits and Limits(self.limits, pid), _SECONDS
+        limits, pause = self.limits and Limits(self.limits, pid, self.machine.folders), _SECONDS
         while not self.exceeded and not self._ended.wait(pause):
             started = time.thread_time()
             self.machine.sample()
