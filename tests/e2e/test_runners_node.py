@@ -12,6 +12,8 @@ from support.tools import NODE_MODULES, tool
 
 pytestmark = pytest.mark.e2e
 NAMES = ("bad", "good (1)", "later", "other")
+# The runners' own limits, mocha's two seconds above all, fail a sample's test on a busy machine.
+PATIENCE = {"MOCHA_OPTIONS": "--timeout 120000", "TAP_TIMEOUT": "120"}
 
 
 def sample(command, inner, head="", *, flat=False, done=""):
@@ -51,7 +53,7 @@ SAMPLES = {
         "node --test", "node --test test/a.test.js", "const {describe, it} = require('node:test');"
     ),
     "mocha": sample("mocha --bail", "mocha test/a.test.js"),
-    "jest": sample("jest --bail -i", "jest test/a.test.js"),
+    "jest": sample("jest --bail -i --testTimeout 60000", "jest test/a.test.js"),
     "vitest": sample("vitest --globals --bail 1 --testTimeout 60000", "vitest run --globals test/a.test.js"),
     "ava": sample(
         "ava --fail-fast --timeout 1m",
@@ -72,7 +74,7 @@ SAMPLES = {
 
 @pytest.fixture
 def project(tmp_path, env):
-    project = Project(tmp_path, env | {"CI": "true"})
+    project = Project(tmp_path, env | {"CI": "true"} | PATIENCE)
     (tmp_path / "node_modules").symlink_to(NODE_MODULES)
     return project.on_path(tool("mocha").parent, Path(shutil.which("node")).parent, os.defpath)
 
@@ -120,7 +122,7 @@ def test_a_coverage_threshold_fails_only_a_whole_run(project, command):
         {
             "package.json": "{}",
             "lib.js": "exports.a = () => 1;\nexports.b = () => {\n  return 2;\n};\n",
-            "test/a.test.js": "it('a', () => { require('../lib').a(); });\n",
+            "test/a.test.js": "const {a} = require('../lib');\nit('a', () => { a(); });\n",
         }
     )
     report = project.run(command)
