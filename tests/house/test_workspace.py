@@ -29,7 +29,7 @@ def test_every_nox_session_runs_in_ci_or_is_listed_as_manual():
 
     found = sessions()
     in_ci = {name for name, mark in found.items() if mark == "*"}
-    in_ci |= {name for line in re.findall(r"^uv run nox -s ([\w ]*)", CI, re.M) for name in line.split()}
+    in_ci |= {name for line in re.findall(r"^uv run nox -s (.*)", CI, re.M) for name in line.split()}
     manual = re.findall(
         r'^    "(\w+)": ',
         (ROOT / "noxfile.py").read_text().partition("MANUAL = {")[2].partition("}")[0],
