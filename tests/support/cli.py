@@ -2,6 +2,7 @@
 
 import io
 import json
+import subprocess
 import sys
 from dataclasses import dataclass
 
@@ -9,6 +10,15 @@ from miyabi_cli import Host, dispatch
 from miyabi_process import Cancel, Clock
 
 PROGRAM = [sys.executable, "-m", "miyabi_cli"]
+
+
+class Child(subprocess.Popen):
+    """Killed when its block fails or times out, where `Popen` would wait for it without end."""
+
+    def __exit__(self, kind, error, trace):
+        if error:
+            self.kill()
+        super().__exit__(kind, error, trace)
 
 
 @dataclass

@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.cli import PROGRAM, miyabi
+from support.cli import PROGRAM, Child, miyabi
 
 # It deploys the file `version`, whose text also says how to behave. `hold` makes it wait.
 SCRIPT = """#!/bin/sh
@@ -46,7 +46,7 @@ class Site:
 
     def start(self, *argv):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen([*PROGRAM, "deploy", *argv], cwd=self.repo.path, env=self.repo.env, **streams)
+        return Child([*PROGRAM, "deploy", *argv], cwd=self.repo.path, env=self.repo.env, **streams)
 
     def commit(self, version):
         return self.repo.commit({"version": version}, f"Version {version}")

@@ -4,11 +4,10 @@ import os
 import pty
 import re
 import signal
-import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 
-from support.cli import PROGRAM
+from support.cli import PROGRAM, Child
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r")
 
@@ -28,7 +27,7 @@ def on_terminal(repo, *argv, env=None, when=None, typed="", interrupt=False):
     ours, theirs = pty.openpty()
     env = {**repo.env, "TERM": "xterm", "COLUMNS": "120", **(env or {})}
     shown = b""
-    with subprocess.Popen(
+    with Child(
         [*PROGRAM, *argv], cwd=repo.path, env=env, stdin=theirs, stdout=theirs, stderr=theirs
     ) as child:
         os.close(theirs)

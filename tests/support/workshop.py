@@ -16,7 +16,7 @@ import pytest
 import tomlkit
 
 from miyabi_github.labels import TRIGGER
-from support.cli import PROGRAM, miyabi
+from support.cli import PROGRAM, Child, miyabi
 from support.forges import eventually
 
 PROJECT = {
@@ -111,7 +111,7 @@ class Workshop:
         """The real program, for tests that send it signals."""
         where, pipe = at or self.repo, subprocess.PIPE
         argv = [*PROGRAM, *map(str, argv)]
-        return subprocess.Popen(
+        return Child(
             argv, cwd=where.path, env=where.env, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True
         )
 

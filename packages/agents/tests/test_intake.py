@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from support.cli import PROGRAM, miyabi
+from support.cli import PROGRAM, Child, miyabi
 from support.clock import FakeClock
 from support.flows import broker, node, tab
 from support.forges import hub_fixture
@@ -141,9 +141,7 @@ def test_a_killed_first_run_is_finished_without_duplicates_even_after_a_rename(m
             killed.set()
 
     hub.fake.hook = kill_at_the_second_issue
-    with subprocess.Popen(
-        [*PROGRAM, *FILE], cwd=hub.repo.path, env=hub.env, stdout=subprocess.DEVNULL
-    ) as first:
+    with Child([*PROGRAM, *FILE], cwd=hub.repo.path, env=hub.env, stdout=subprocess.DEVNULL) as first:
         assert killed.wait(120)
     hub.repo.write({"a.py": None, "b.py": "x = 1\n" + text})
     clock = FakeClock(hub.clock.now())

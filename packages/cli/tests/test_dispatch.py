@@ -11,7 +11,7 @@ import pytest
 
 from miyabi_cli import VERSION, Host, dispatch
 from miyabi_process import Cancel
-from support.cli import PROGRAM, miyabi
+from support.cli import PROGRAM, Child, miyabi
 from support.forges import eventually
 from support.terminal import on_terminal
 
@@ -115,7 +115,7 @@ def test_ctrl_c_leaves_as_an_envelope(repo, tmp_path):
     )
     miyabi(repo, "issue", "create", "--title", "Fix the crash")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([*PROGRAM, "run", "1"], cwd=repo.path, env=repo.env, **pipes) as child:
+    with Child([*PROGRAM, "run", "1"], cwd=repo.path, env=repo.env, **pipes) as child:
         eventually(started.exists)
         child.send_signal(signal.SIGINT)
         out, err = child.communicate()
