@@ -1,18 +1,17 @@
-"""Threads, reactions, recent comments, edits and images on every forge, and a forge that has none of them."""
+"""Threads, reactions, recent comments, edits and images on every forge."""
 
 from datetime import timedelta
 
 import pytest
 
 from miyabi_contract import Code, MiyabiError, Writes
-from miyabi_github import Forge, FullForge, completed, without_ours
+from miyabi_github import Forge, without_ours
 from support.fake_github import ACTIONS, FakeGitHub, Reply
 from support.forges import KINDS, OUTSIDER, OWNER, PNG, WRITER, hub_fixture
 
 make_hub = hub_fixture(*KINDS, "github-validated")
 make_hosted = hub_fixture("github", "github-validated", "gitea")
 make_github = hub_fixture("github")
-make_local = hub_fixture("local")
 
 
 def opened(hub):
@@ -109,20 +108,6 @@ def test_no_other_address_is_requested_and_the_token_stays_home(make_github, tmp
         assert ["authorization" in request.headers for request in other.requests] == [False]
 
 
-def test_a_forge_with_only_the_released_methods_is_completed(make_local):
-    hub = make_local()
-    pull, whole = opened(hub), hub.owner
-    released = {name: getattr(whole, name) for name in vars(Forge) if not name.startswith("_")}
-    forge = completed(type("Own", (), released)())
-    assert (completed(whole), completed(forge)) == (whole, forge)
-    assert all(callable(getattr(forge, name)) for name in vars(FullForge) if not name.startswith("_"))
-    asked = hub.comment(pull.number, "Hello")
-    forge.acknowledge(asked)
-    assert [asked, forge.reply(pull.number, asked, "Hi")] == forge.comments(pull.number)
-    assert (forge.merge_hold(pull), forge.thread_comments(1), forge.recent_comments(asked.created_at)) == (
-        None,
-        [],
-        [],
-    )
-    with pytest.raises(MiyabiError, match="Own has no method `close_pull_request`"):
-        forge.close_pull_request(pull.number)
+def test_every_forge_has_the_whole_protocol(make_hub):
+    forge = make_hub().owner
+    assert [name for name in vars(Forge) if not name.startswith("_") and not hasattr(forge, name)] == []

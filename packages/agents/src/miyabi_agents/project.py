@@ -13,7 +13,7 @@ from miyabi_contract import Code, Event, MiyabiError, Sink, Writes, printable
 from miyabi_contract.secrets import redact
 from miyabi_engines import Engine, Role, open_engine, settings_for
 from miyabi_gate import ChecksConfig, Gate, resolve_checks
-from miyabi_github import Forge, FullForge, ListLag, User, completed, write_once
+from miyabi_github import Forge, ListLag, User, write_once
 from miyabi_process import Cancel, Clock, Git
 from miyabi_workspace import Access, Mirror, Runner, Sandbox, open_mirror, open_runner
 
@@ -42,10 +42,6 @@ class Project:
     writes: Writes
     custom_engine: Engine | None = None
     custom_sandbox: Sandbox | None = None
-
-    @property
-    def full_forge(self) -> FullForge:
-        return completed(self.forge)
 
     @cached_property
     def mirror(self) -> Mirror:

@@ -1,5 +1,4 @@
 from .forge import Forge as Forge, GitRemote as GitRemote, Selection as Selection
-from .full import FullForge as FullForge, completed as completed
 from .hosted.gitea import Gitea as Gitea
 from .hosted.github import GitHub as GitHub
 from .http.routes import open_client as open_client

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal, Protocol
 
 from miyabi_github.models import (
+    Changes,
     Check,
     Comment,
     Edit,
@@ -16,6 +17,7 @@ from miyabi_github.models import (
     PullRequest,
     Repository,
     Review,
+    ReviewComment,
     User,
 )
 from miyabi_process import GitRemote as GitRemote
@@ -62,10 +64,19 @@ class Forge(Protocol):
     def recent_issues(self, limit: int) -> Iterator[Issue]:
         """The newest `limit`, open and closed. Fewer on GitHub, whose pages spend it on pull requests too."""
 
+    def changes(self, since: datetime | None) -> Changes | None:
+        """What was updated at or after `since`; nothing without one. None if the forge cannot tell.
+
+        A comment, a label, a review or an edit is an update. A push or a commit's CI need not be.
+        """
+
     def issue(self, number: int) -> Issue:
         """Or `ISSUE_NOT_FOUND`, which a pull request's number also is."""
 
     def create_issue(self, title: str, body: str, labels: Sequence[str]) -> Issue: ...
+
+    def edit_issue(self, number: int, *, title: str | None = None, body: str | None = None) -> Issue:
+        """Or `ISSUE_NOT_FOUND`. What is None stays as it is."""
 
     def close_issue(self, number: int) -> None: ...
 
@@ -86,10 +97,19 @@ class Forge(Protocol):
     def comments(self, number: int) -> list[Comment]:
         """Of an issue or a pull request's conversation, oldest first."""
 
+    def recent_comments(self, since: datetime) -> list[tuple[int, Comment]]:
+        """Conversation comments updated at or after `since`, each with its issue or pull request; oldest first."""
+
     def create_comment(self, number: int, body: str) -> Comment: ...
 
     def edit_comment(self, comment: int, body: str) -> bool:
         """False if the comment has been deleted."""
+
+    def acknowledge(self, comment: Comment) -> None:
+        """React with "eyes". Repeating it changes nothing, and a deleted comment is no error."""
+
+    def attachment(self, url: str) -> bytes | None:
+        """An image of at most 10 MB that was uploaded to this forge. Any other address is not requested."""
 
     def blocked_by(self, number: int) -> list[int]:
         """The forge's own dependencies within this repository; empty where it has none."""
@@ -116,11 +136,32 @@ class Forge(Protocol):
 
     def update_pull_request(self, number: int, *, title: str, body: str, draft: bool) -> PullRequest: ...
 
+    def close_pull_request(self, number: int) -> None:
+        """Without merging. One that is not open is left as it is."""
+
+    def merge_hold(self, pull: PullRequest) -> str | None:
+        """Why the base's rules would not let an ordinary writer merge now, whatever this token may bypass.
+
+        The clause fits after "is not merged: ". None means go.
+        """
+
     def merge(self, number: int, head: str) -> str:
         """Merge exactly `head` and return the merge commit, or raise `CONFLICT`. Empty if it joined a queue."""
 
     def reviews(self, number: int) -> list[Review]:
         """Submitted and not dismissed, oldest first."""
+
+    def put_review(self, number: int, commit: str, body: str, comments: Sequence[ReviewComment]) -> None:
+        """Make the viewer's marked review and comments say this, writing only what differs.
+
+        It neither approves nor requests changes. Each comment's line is in the diff, as numbered in `commit`.
+        """
+
+    def thread_comments(self, number: int) -> list[Comment]:
+        """A pull request's comments on lines, oldest first. An id may equal that of a conversation comment."""
+
+    def reply(self, number: int, to: Comment, body: str) -> Comment:
+        """In the thread of `to`, or in the conversation if that is where `to` is."""
 
     def checks(self, commit: str) -> list[Check]:
         """The latest state of every status and check run."""

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from miyabi_contract.markdown import marker, markers
-from miyabi_github.full import FullForge
+from miyabi_github.forge import Forge
 from miyabi_github.limits import check_text
 from miyabi_github.models import Comment, Review, ReviewComment
 from miyabi_github.once import ListLag, read_back, write_once
 
 
 def post_review(
-    forge: FullForge,
+    forge: Forge,
     number: int,
     commit: str,
     body: str,

@@ -12,7 +12,7 @@ from miyabi_process import Cancel, Clock, Git
 
 
 class OwnForge:
-    """It has the methods that `Forge` had then, and no others."""
+    """It has the methods of `Forge`, and no others."""
 
     def __init__(self, inner):
         self._inner = inner

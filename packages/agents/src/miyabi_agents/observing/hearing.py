@@ -131,7 +131,7 @@ def unheard(project: Project) -> dict[int, list[Command]]:
     """The recent commands that no record has taken in, by their issue, or by a pull request that is not ours."""
     # From a midnight, so that the request stays the same and can be answered with a 304.
     since = (project.clock.now() - _RECENT).replace(hour=0, minute=0, second=0, microsecond=0)
-    commands = authority.commands_among(project, project.full_forge.recent_comments(since))
+    commands = authority.commands_among(project, project.forge.recent_comments(since))
     if not commands:
         return {}
     records = [

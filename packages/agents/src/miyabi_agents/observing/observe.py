@@ -47,7 +47,7 @@ def _new_commands(
         said += [(pull.number, comment) for comment in comments(pull.number)]
         notes = (note for review in reviews(pull.number) for note in review.comments)
         if any(is_call(note.body) and f"line:{note.id}" not in record.talk.heard for note in notes):
-            said += [(pull.number, comment) for comment in project.full_forge.thread_comments(pull.number)]
+            said += [(pull.number, comment) for comment in project.forge.thread_comments(pull.number)]
     return authority.commands_among(project, said, record.talk.heard)
 
 

@@ -138,9 +138,9 @@ def _hold(
         (any(check.state != "success" for check in checks), "its CI is not green"),
         (pull.mergeable is not True, "the forge has not found it mergeable"),
     )
-    if hold := next(
-        (reason for applies, reason in reasons if applies), None
-    ) or project.full_forge.merge_hold(pull):
+    if hold := next((reason for applies, reason in reasons if applies), None) or project.forge.merge_hold(
+        pull
+    ):
         return hold
     resting = tried and tried.commit == pull.head and project.clock.now() < tried.at + _BETWEEN_MERGE_TRIES
     return tried.reason if tried and resting else None

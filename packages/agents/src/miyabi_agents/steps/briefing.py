@@ -52,7 +52,7 @@ def _fetched(context: IssueContext, address: str) -> Path | None:
     if known := next(folder.glob(f"{name}.*"), None):
         return known
     try:
-        content = context.project.full_forge.attachment(address) or b""
+        content = context.project.forge.attachment(address) or b""
     except MiyabiError as error:
         if error.kind is Kind.NETWORK:
             raise

@@ -21,7 +21,7 @@ from miyabi_gate import (
     next_step,
     summary,
 )
-from miyabi_github import PullRequest, ReviewComment, completed, post_review
+from miyabi_github import PullRequest, ReviewComment, post_review
 
 _MOST_COMMENTS = 25
 
@@ -80,7 +80,7 @@ def show_review(context: IssueContext, verdict: Verdict, *, tried_before: bool) 
 
     The status already carries the verdict, so a review that cannot be posted is only a warning.
     """
-    project, forge, number = context.project, completed(context.project.forge), context.number
+    project, forge, number = context.project, context.project.forge, context.number
 
     def post(placed: Sequence[Finding]) -> None:
         comments = [ReviewComment(path=one.path, line=one.line, body=line_comment(one)) for one in placed]

@@ -65,7 +65,7 @@ class Waiting:
         self._basis = _digest(_FORMAT, project.config.model_dump_json(), project.forge.repository().url)
         self._old = old = self._load()
         is_many = len(versions) > ALWAYS_OBSERVED
-        self._changes = changes = project.full_forge.changes(old.since) if is_many else None
+        self._changes = changes = project.forge.changes(old.since) if is_many else None
         self._in_use = changes is not None
         trusted = changes and old.since and old.since <= changes.at
         self._changed = changes.numbers if changes and trusted else None

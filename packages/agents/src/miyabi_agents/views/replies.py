@@ -21,7 +21,7 @@ def acknowledge(project: Project, comments: Sequence[Comment]) -> None:
     for comment in comments:
         # A courtesy, which a token may not be allowed.
         with suppress(MiyabiError):
-            project.full_forge.acknowledge(comment)
+            project.forge.acknowledge(comment)
 
 
 def to(request: Request, *paragraphs: str) -> str:
@@ -87,7 +87,7 @@ def deliver(context: IssueContext) -> None:
 
 
 def _send(context: IssueContext, post: Post) -> None:
-    project, forge = context.project, context.project.full_forge
+    project, forge = context.project, context.project.forge
     body = f"{markdown.marker('reply', post.key)}\n{post.body}"
     thread = forge.thread_comments(post.number) if post.line_comment else []
     # If the comment has been deleted, the reply goes to the conversation.

@@ -4,7 +4,6 @@ from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.posting import labels_of, title_of
 from miyabi_cli.session import Session
 from miyabi_contract import Code, MiyabiError, Plannable
-from miyabi_github import completed
 
 
 class Edited(Plannable):
@@ -38,7 +37,7 @@ def main(
         raise MiyabiError(
             Code.INVALID_FLAG_VALUE, f"{both[0]} is both added and removed", param="--add-label"
         )
-    forge = completed(session.forge)
+    forge = session.forge
     forge.issue(number)
     if title is not None or body is not None:
         forge.edit_issue(number, title=title, body=body)

@@ -4,7 +4,6 @@ from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.commands.issue_close import Closed
 from miyabi_cli.session import Session
 from miyabi_contract import Code, MiyabiError
-from miyabi_github import completed
 
 
 @command("pr close", result=Closed, writes=True, pretty=lambda done: f"Closed #{done.number}: {done.url}")
@@ -15,5 +14,5 @@ def main(session: Session, number: int) -> Done:
     if pull.state == "merged":
         raise MiyabiError(Code.CONFLICT, f"Pull request #{number} is merged", suggestion="Revert it instead.")
     if pull.state == "open":
-        completed(session.forge).close_pull_request(number)
+        session.forge.close_pull_request(number)
     return Done(Closed(number=number, url=pull.url), f"Closed pull request #{number}")

@@ -10,7 +10,7 @@ from miyabi_agents.steps.merging import doubt_about
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.session import Session
 from miyabi_contract import Code, MiyabiError, Plannable
-from miyabi_github import PullRequest, completed, merge_once
+from miyabi_github import PullRequest, merge_once
 
 
 class Merged(Plannable):
@@ -108,7 +108,7 @@ def _reasons_against(session: Session, pull: PullRequest) -> list[str]:
         if check.state == "failure" and not (pull.draft and check.name == OUR_STATUS)
     ]
     reasons = [
-        "it is a draft" if pull.draft else completed(session.forge).merge_hold(pull),
+        "it is a draft" if pull.draft else session.forge.merge_hold(pull),
         f"its CI fails ({', '.join(failing[:5])})" if failing else None,
         _doubt(session, pull)
         if issue_of(pull) or any(check.name == OUR_STATUS for check in checks)
