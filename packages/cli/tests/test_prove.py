@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from miyabi_gate import prove
 from support.cli import miyabi
 from support.repos import Repo
 from support.terminal import on_terminal
@@ -107,6 +108,17 @@ def test_a_shallow_or_partial_clone_is_judged(repo, tmp_path, flag):
 def test_a_change_cannot_loosen_its_own_gate(repo):
     repo.write({"value": "0\n", ".miyabi.toml": '[checks]\ntest = "true"\n[review]\nprotected = []\n'})
     assert kinds(miyabi(repo, "prove")) == {"protected-path"}
+
+
+def test_a_persons_edit_of_ci_is_judged_and_named_and_an_agents_is_refused(repo):
+    repo.write({".github/workflows/ci.yml": "on: push\n", ".pre-commit-config.yaml": "repos: []\n"})
+    verdict = miyabi(repo, "prove").data
+    assert (verdict["proof"], bool(verdict["checks"])) == ("checked", True)
+    named = [one["path"] for one in verdict["findings"] if one["kind"] == "automation-changed"]
+    assert named == [".github/workflows/ci.yml", ".pre-commit-config.yaml"]
+    assert {one.kind for one in prove(repo.path, repo.env).findings} == {"protected-path"}
+    repo.write({"value": "01\n"})
+    assert "missing-test" in kinds(miyabi(repo, "prove"))
 
 
 def test_a_claim_decides_what_is_owed(repo):

@@ -10,7 +10,7 @@ import pytest
 
 from miyabi_contract import MiyabiError
 from miyabi_gate import guard, judge, prepare, prove
-from miyabi_workspace import Access, push_lfs
+from miyabi_workspace import Access, claim_folder, push_lfs
 from support.judging import Court, kinds
 
 FIX = {"value": "2\n", "tests/run.sh": "test $(cat value) -ge 2\n"}
@@ -215,3 +215,12 @@ def test_lfs_content_is_checked_out_and_a_new_file_becomes_a_stored_pointer(proj
 
     hidden = FIX | {".gitattributes": "*.bin filter=lfs -text\n*.py filter=lfs\n"}
     assert kinds(court.judge(hidden).findings) == {"tampering"}
+
+
+def test_a_checkout_is_not_lent_while_a_dead_workers_programs_hold_it(make_repo):
+    court = Court(make_repo({"a": ""}), {"mode": "off"})
+    commit = court.propose({}).candidate
+    with prepare(court.gate, commit, commit) as first:
+        pass
+    with claim_folder(first.path.parent), prepare(court.gate, commit, commit) as second:
+        assert second.path != first.path

@@ -140,3 +140,19 @@ def test_protected_patterns_match_as_git_does(make_repo):
         ignored = repo.git("check-ignore", "--no-index", "always", *paths).split()[1:]
         config = GateConfig.model_validate({"review": {"protected": [pattern]}})
         assert [path for path in paths if is_protected(config, path)] == ignored, pattern
+
+
+AUTOMATION = """
+    .github/workflows/ci.yml .forgejo/workflows/a.yml .gitlab-ci.yml .circleci/config.yml ci/Jenkinsfile
+    azure-pipelines.yml .buildkite/pipeline.yml .travis.yml .drone.yml .woodpecker/a.yaml bitbucket-pipelines.yml
+    .claude/settings.json web/.claude/settings.local.json .mcp.json .codex/hooks.json .gemini/settings.json
+    .cursor/hooks.json .vscode/mcp.json .miyabi/pack.json .husky/pre-commit .pre-commit-config.yaml lefthook.yml
+"""
+
+
+def test_the_users_list_adds_to_what_is_always_protected():
+    config = GateConfig.model_validate({"review": {"protected": ["db/**"]}})
+    closed, free = [".miyabi.toml", "db/a.sql"], ["AGENTS.md", "ci/tool.py", "src/claude.py", "action.yml"]
+    paths = [*closed, *AUTOMATION.split(), *free]
+    assert [path for path in paths if not is_protected(config, path)] == free
+    assert [path for path in paths if is_protected(config, path, by_person=True)] == closed

@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+import sys
 import tarfile
 import zipfile
 
@@ -11,6 +12,7 @@ import pytest
 from miyabi_contract import MiyabiError
 from miyabi_gate import check_commit, prove
 from support.judging import Court, kinds
+from support.repos import Repo
 from support.servers import web_server
 from support.tools import tool
 
@@ -120,3 +122,22 @@ def test_what_the_runner_would_download_is_fetched_beforehand(make_repo, env, tm
         [result] = check_commit(court.gate, court.propose({}).candidate)
     assert result.passed, result.output
     assert result.output.endswith("fetched")
+
+
+def test_rustup_installs_a_pinned_toolchain_beside_the_users_own(make_repo, env, tmp_path):
+    """The script stands in for rustup's `cargo`, which downloads into its home on first use."""
+    cargo = f"""#!{sys.executable}
+import os, pathlib, urllib.request
+toolchains = pathlib.Path(os.environ.get("RUSTUP_HOME", "~/.rustup"), "toolchains").expanduser()
+if not (toolchains / "pinned").exists():
+    (toolchains / "pinned").write_bytes(urllib.request.urlopen(os.environ["RUSTUP_DIST_SERVER"]).read())
+print(*sorted(path.name for path in toolchains.iterdir() if path.exists()))
+"""
+    Repo(tmp_path, env).write({"bin/cargo": cargo, "home/.rustup/toolchains/stable/lib": ""})
+    with web_server() as server:
+        env |= {"RUSTUP_DIST_SERVER": server.url, "PATH": f"{tmp_path}/bin:{env['PATH']}"}
+        repo = make_repo({"rust-toolchain.toml": '[toolchain]\nchannel = "1.80.0"\n'})
+        court = Court(repo, LISTED, checks={"setup": "", "lint": "cargo clippy", "test": ""})
+        [result] = check_commit(court.gate, court.propose({}).candidate)
+    assert result.output == "pinned stable"
+    assert not (tmp_path / "home/.rustup/toolchains/pinned").exists()

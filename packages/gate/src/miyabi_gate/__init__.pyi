@@ -1,5 +1,5 @@
 from .additions import is_unread as is_unread, with_reading as with_reading, with_witness as with_witness
-from .changes.paths import is_protected as is_protected
+from .changes.protection import is_protected as is_protected, protected_patterns as protected_patterns
 from .commands import Check as Check, Checks as Checks, resolve_checks as resolve_checks
 from .context import Gate as Gate
 from .crossing import Tried as Tried, TriedTest as TriedTest, try_tests as try_tests

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from miyabi_gate.changes.paths import decides_setup
+from miyabi_gate.changes.protection import is_automation
 from miyabi_gate.changes.roles import File, is_dependency_change
 from miyabi_gate.verdict import Change, Claim
 
@@ -14,6 +15,7 @@ def claim_of(change: Change, files: Sequence[File]) -> Claim:
     """A claim that asks more always holds. One that asks less needs the diff, or a maintainer, to bear it out."""
     if change.claim in ("bug", "feature"):
         return change.claim
+    files = [file for file in files if not is_automation(file.path)]
     code = [file for file in files if file.is_code]
     if not code:
         return "docs" if all(file.role == "docs" for file in files) else "test"

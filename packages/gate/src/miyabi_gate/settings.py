@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from miyabi_contract.settings import FILE_NAME, Count, Seconds, Section
+from miyabi_contract.settings import Count, Seconds, Section
 
 
 def _inside(folder: str) -> str:
@@ -41,9 +41,11 @@ class ChecksConfig(Commands):
 
 
 class ReviewConfig(Section):
+    """`protected` adds to the paths that are always protected."""
+
     min_score: Annotated[int, Field(ge=0, le=100)] = 80
     attempts: Count = 3
-    protected: list[str] = [".github/**", ".gitea/**", FILE_NAME]
+    protected: list[str] = []
     max_lines: Count = 2000
     follow_ups: Annotated[int, Field(ge=0)] = 5
     witness: bool = False

@@ -26,6 +26,7 @@ class Change:
 
     `claim` is what the change is said to be, and `vouched` means that a maintainer said so, not a model or a form.
     `accepted` holds the ids of the changed expectations that a maintainer has accepted.
+    `by_person` means that no engine or agent wrote it, so it may edit the configuration of CI and of agents.
     """
 
     base: str
@@ -33,6 +34,7 @@ class Change:
     claim: Claim | None = None
     vouched: bool = False
     accepted: frozenset[str] = frozenset()
+    by_person: bool = False
 
 
 class Row(Model):

@@ -4,7 +4,12 @@ from .checkout import (
     reopen as reopen,
     scratch_workspace as scratch_workspace,
 )
-from .claim import IN_USE as IN_USE, FolderClaim as FolderClaim, claim_folder as claim_folder
+from .claim import (
+    IN_USE as IN_USE,
+    FolderClaim as FolderClaim,
+    claim_folder as claim_folder,
+    is_claimed as is_claimed,
+)
 from .lfs import fetch_lfs as fetch_lfs, push_lfs as push_lfs
 from .mirror import Mirror as Mirror, RefUpdate as RefUpdate, open_mirror as open_mirror
 from .places import cache_folder as cache_folder

@@ -1,4 +1,4 @@
-"""Tell the loss of a working folder from the faults of what runs in it."""
+"""Hold a working folder, and tell its loss from the faults of what runs in it."""
 
 import secrets
 from collections.abc import Iterator
@@ -7,16 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from miyabi_contract import Code, MiyabiError
+from miyabi_workspace.locks import is_locked, locked
 
 IN_USE = "in-use"
 
 
 @dataclass(frozen=True)
 class FolderClaim:
-    """The token tells our folder from one that another worker has since made at the same path."""
+    """The token tells our folder from one that another worker has since made at the same path.
+
+    The folder counts as claimed for as long as any process has the descriptor `lock` open.
+    """
 
     folder: Path
     token: bytes
+    lock: int
 
     @property
     def holds(self) -> bool:
@@ -33,19 +38,25 @@ class FolderClaim:
 @contextmanager
 def claim_folder(folder: Path) -> Iterator[FolderClaim]:
     """If the folder is deleted meanwhile, the block ends with that error, whatever it made of the loss."""
-    claim = FolderClaim(folder, secrets.token_hex(8).encode())
-    (folder / IN_USE).write_bytes(claim.token)
-    try:
-        yield claim
-        claim.check()
-    except Exception as error:
-        # A deletion that is still going on may not have reached the token.
-        if not claim.holds or (isinstance(error, FileNotFoundError) and str(folder) in str(error)):
-            raise _lost(folder) from error
-        raise
-    finally:
-        if claim.holds:
-            (folder / IN_USE).unlink(missing_ok=True)
+    token = secrets.token_hex(8).encode()
+    with locked(folder / IN_USE, token) as lock:
+        claim = FolderClaim(folder, token, lock)
+        try:
+            yield claim
+            claim.check()
+        except Exception as error:
+            # A deletion that is still going on may not have reached the token.
+            if not claim.holds or (isinstance(error, FileNotFoundError) and str(folder) in str(error)):
+                raise _lost(folder) from error
+            raise
+        finally:
+            if claim.holds:
+                (folder / IN_USE).unlink(missing_ok=True)
+
+
+def is_claimed(folder: Path) -> bool:
+    """Also while the programs of a worker that was killed are still being ended."""
+    return is_locked(folder / IN_USE)
 
 
 def _lost(folder: Path) -> MiyabiError:

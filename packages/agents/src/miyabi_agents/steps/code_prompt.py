@@ -7,7 +7,7 @@ from miyabi_agents.records.round import Candidate
 from miyabi_agents.steps import conventions
 from miyabi_agents.steps.briefing import brief
 from miyabi_contract import counted
-from miyabi_gate import Checks, Claim
+from miyabi_gate import Checks, Claim, protected_patterns
 
 _RED = (
     "include a test that runs the changed code, fails without your change and passes with it.\n"
@@ -38,7 +38,7 @@ def code_prompt(context: IssueContext, start: Candidate, checks: Checks) -> str:
         more="\n\n".join(filter(None, sections)),
         checks="\n".join(f"- {check}" for check in checks.commands) or "- (none is configured)",
         owed=_OWED.get(claim if vouched or claim != "refactor" else None, _OWED[None]),
-        protected=", ".join(config.review.protected) or "(none)",
+        protected=", ".join(protected_patterns(config)),
         max_lines=config.review.max_lines,
         parts=_parts(context, start),
     )

@@ -18,7 +18,7 @@ from miyabi_agents.records.record import Record
 from miyabi_agents.records.talk import Questions
 from miyabi_agents.steps.briefing import brief, images
 from miyabi_contract import Code, MiyabiError, markdown, one_line
-from miyabi_gate import is_protected
+from miyabi_gate import is_protected, protected_patterns
 from miyabi_workspace import scratch_workspace
 
 MOST_TASKS = 8
@@ -70,7 +70,7 @@ def plan(context: IssueContext, seen: Seen) -> None:
         made = Plan(source="single", summary="One task: this engine cannot be asked for a plan.")
     else:
         context.say("Planning")
-        protected = ", ".join(project.config.review.protected) or "(none)"
+        protected = ", ".join(protected_patterns(project.config))
         text, base = brief(context), context.base()
         prompt = render("plan", issue=text, protected=protected, most=MOST_TASKS, chain=LONGEST_CHAIN)
         with scratch_workspace(project.mirror, base, project.workspaces) as workspace:
@@ -152,7 +152,7 @@ def _accept(context: IssueContext, proposal: Proposal) -> Plan:
         raise MiyabiError(
             Code.ISSUE_BLOCKED,
             f"The work needs a protected path: {', '.join(protected)}",
-            suggestion="Make that change by hand, or edit review.protected; then run `miyabi run N --retry`.",
+            suggestion="Make that change by hand, then run `miyabi run N --retry`.",
             details={"protected": protected},
         )
     if len(proposal.tasks) < 2:

@@ -1,6 +1,7 @@
 """Judge anyone's pull request, and show the verdict as our one review of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from miyabi_agents.calls import DryRunEndedError
 from miyabi_agents.context import IssueContext, lease_review
@@ -65,9 +66,10 @@ def _verdict(context: IssueContext, pull: PullRequest, base: str, head: str) -> 
     project = context.project
     _check_confined(project, pull)
     text = f"## Pull request #{pull.number}\n\n" + quoted(f"{pull.title}\n\n{pull.body}")
-    verdict = checked(context, change_of(project, context.record, base, head, pull))
+    ours, change = record_behind(project.store, pull), change_of(project, context.record, base, head, pull)
+    verdict = checked(context, replace(change, by_person=ours is None))
     # Judging one of ours again must not be a way round its witness.
-    if (ours := record_behind(project.store, pull)) and ours.approval:
+    if ours and ours.approval:
         verdict = witness.applied(context, ours, verdict, f"{ours.approval.title}\n{ours.approval.body}")
     if is_unread(verdict) and project.can_ask("review"):
         verdict = read(context, verdict, text)

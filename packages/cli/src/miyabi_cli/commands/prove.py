@@ -70,6 +70,7 @@ def main(
         claim=claim,
         accept=accept,
         reports=[path for path in paths if session.writes.allow(Planned(kind="file", path=str(path)))],
+        by_person=True,
         fresh=fresh,
         progress=lambda message: session.emit(Event(event="step", message=message)),
         cancel=session.host.cancel,

@@ -1,13 +1,9 @@
 """What a path's name says about it. Patterns match as in `.gitignore`."""
 
-import re
-import unicodedata
 from functools import cache
 from itertools import product
 
 from pathspec import GitIgnoreSpec
-
-from miyabi_gate.settings import GateConfig
 
 _SCRIPT = "js,jsx,ts,tsx,[cm][jt]s"
 _LOCKFILES = """
@@ -97,39 +93,3 @@ def belongs_to_tests(path: str) -> bool:
 def is_docs(path: str) -> bool:
     prose = path.lower().endswith((".md", ".mdx", ".rst", ".adoc")) and not matches("src/ lib/", path)
     return prose or matches(_DOCS, path) or matches(_NOTICES, path)
-
-
-def is_protected(config: GateConfig, path: str) -> bool:
-    """Whether `review.protected` covers `path`, in any spelling that some file system takes for the same."""
-    globs = (".git", *config.review.protected)
-    folded = _spec(*filter(None, map(_fold_pattern, globs)))
-    return folded.match_file(_fold(path)) or _spec(*filter(None, map(_valid, globs))).match_file(path)
-
-
-def _valid(glob: str) -> str:
-    """There is no negation and no comment, and what git cannot read matches nothing."""
-    line = f"\\{glob}" if glob.startswith(("!", "#")) else glob
-    try:
-        _spec(line)
-    except (ValueError, re.error):
-        return ""
-    return line
-
-
-def _fold_pattern(glob: str) -> str:
-    """A pattern for what a folder holds also covers a file or a link of that folder's name."""
-    folded = _fold(glob).removesuffix("/**")
-    return folded and _valid(("/" if "/" in glob.rstrip("/") else "") + folded)
-
-
-def _fold(path: str) -> str:
-    visible = "".join(
-        char for char in unicodedata.normalize("NFKC", path) if unicodedata.category(char) != "Cf"
-    )
-    parts: list[str] = []
-    for part in visible.casefold().replace("\\", "/").split("/"):
-        if part == "..":
-            del parts[-1:]
-        elif name := part.rstrip(". "):
-            parts.append(name)
-    return "/".join(parts)

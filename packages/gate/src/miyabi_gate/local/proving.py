@@ -34,6 +34,7 @@ def prove(
     accept: Collection[str] = (),
     reports: Sequence[Path] = (),
     leave_out: Collection[str] = (),
+    by_person: bool | None = None,
     fresh: bool = False,
     progress: Callable[[str], None] = lambda message: None,
     cancel: Cancel | None = None,
@@ -44,21 +45,26 @@ def prove(
     branch. Settings and commands come from the base. `accept` names tests, or their files, whose changed
     expectations are intended. Each of `reports` is written as its ending says: .md, .html or .sarif.
     Changes in the working tree to the paths in `leave_out`, given from the root, are not judged.
+    Only a change `by_person` may edit the configuration of CI and of agents; by default, a `head` is one.
+    A `head` may be anyone's code, so it needs a sandbox, unless the base's settings switch that off.
     The verdict on the same trees is kept for a day; `fresh` judges them again. Errors are `MiyabiError`.
     """
     check_report_paths(reports)
     repository = Repository.at(Git(folder, env, cancel))
     cache = cache_folder(repository.git_dir, env)
     root = repository.git.cwd
+    by_person = head is not None if by_person is None else by_person
 
     def judged() -> tuple[Gate, Verdict]:
         mirror = repository.mirror(store.make_folder(store.make_folder(cache) / "prove.git"))
         left_out = [*leave_out, *own_reports(cache, root, reports)]
         commits = _commits(repository, mirror, base, head, left_out)
-        change = Change(*commits, claim=claim, vouched=claim is not None)
+        change = Change(*commits, claim=claim, vouched=claim is not None, by_person=by_person)
         config = _settings_at(mirror, change.base)
         readable = [mirror.path / "objects", *repository.object_folders]
         runner = open_runner(config.sandbox, env, cancel or Cancel(), checkout=root, readable=readable)
+        if head is not None:
+            runner.require_sandbox("A commit that is not your working tree")
         gate = Gate(mirror, runner, config, cache, progress)
         return gate, _judged(gate, change, fresh=fresh)
 

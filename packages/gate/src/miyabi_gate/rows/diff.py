@@ -16,7 +16,8 @@ from miyabi_gate.changes.diff import (
     read_diff,
     sections_of,
 )
-from miyabi_gate.changes.paths import belongs_to_tests, is_docs, is_lockfile, is_protected
+from miyabi_gate.changes.paths import belongs_to_tests, is_docs, is_lockfile
+from miyabi_gate.changes.protection import is_automation, is_protected
 from miyabi_gate.context import Gate
 from miyabi_gate.rows.row import Judged, judged
 from miyabi_gate.verdict import Change, Finding
@@ -35,7 +36,7 @@ _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|sh|go|rs|rb|java|c|h|cpp|php)$")
 
 def guard(gate: Gate, change: Change) -> tuple[Finding, ...]:
     """The Diff rules that `change` breaks. It must not be pushed anywhere unless there are none."""
-    return _inspect(gate, change)[1]
+    return tuple(finding for finding in _inspect(gate, change)[1] if finding.severity == "blocker")
 
 
 def judge_diff(gate: Gate, change: Change) -> tuple[Judged, list[FileChange]]:
@@ -60,7 +61,8 @@ def _inspect(gate: Gate, change: Change) -> tuple[list[FileChange], tuple[Findin
     rules = (
         _size(files, gate.config.review.max_lines),
         _conflicts(files),
-        _protected(gate, files),
+        _protected(gate, change, files),
+        _automation(gate, change, files),
         _secrets(files, history, messages, gate.runner.env),
         _links(git, change, files),
     )
@@ -94,10 +96,21 @@ def _conflicts(files: Sequence[FileChange]) -> Iterator[Finding]:
             yield _broken("conflict-marker", "A conflict marker was left in the file.", file.path, marks[0])
 
 
-def _protected(gate: Gate, files: Sequence[FileChange]) -> Iterator[Finding]:
-    for path in sorted({entry.path for file in files for entry in (file.old, file.new)}):
-        if is_protected(gate.config, path):
+def _paths(files: Sequence[FileChange]) -> list[str]:
+    return sorted({entry.path for file in files for entry in (file.old, file.new)})
+
+
+def _protected(gate: Gate, change: Change, files: Sequence[FileChange]) -> Iterator[Finding]:
+    for path in _paths(files):
+        if is_protected(gate.config, path, by_person=change.by_person):
             yield _broken("protected-path", "This path is protected: leave it as it was.", path)
+
+
+def _automation(gate: Gate, change: Change, files: Sequence[FileChange]) -> Iterator[Finding]:
+    message = "This configures CI, an agent or git's hooks. No check here tries it, so read the edit."
+    for path in filter(is_automation, _paths(files)):
+        if not is_protected(gate.config, path, by_person=change.by_person):
+            yield _broken("automation-changed", message, path).but(severity="note")
 
 
 def _secrets(

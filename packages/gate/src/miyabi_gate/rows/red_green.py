@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from miyabi_gate.changes.hollow import is_hollow
+from miyabi_gate.changes.protection import is_automation
 from miyabi_gate.changes.roles import is_dependency_change
 from miyabi_gate.changes.type_checks import adds_suppression, asserts_types
 from miyabi_gate.decision import EXCUSES
@@ -38,6 +39,8 @@ class Proved(Judged):
 
 def judge_red_green(subject: Subject, checked: Checked) -> Proved:
     excuse = EXCUSES.get(subject.claim)
+    if subject.claim in ("docs", "test") and any(is_automation(file.path) for file in subject.files):
+        excuse = "the change is to automation, and to no code"
     reds: list[Red] = []
     if any(not file.judges and file.role != "docs" for file in subject.files):
         reds = _find_reds(subject, checked)

@@ -28,6 +28,7 @@ _VARIABLES = {
     "GOMODCACHE": "go-modules",
     "GOLANGCI_LINT_CACHE": "golangci-lint",
     "CARGO_HOME": "cargo",
+    "RUSTUP_HOME": "rustup",
 }
 _CARGO_SETTINGS = ("config.toml", "config", "credentials.toml")
 
@@ -93,7 +94,14 @@ class Caches:
         cargo = Path(env.get("CARGO_HOME") or home / ".cargo")
         data = Path(env.get("XDG_DATA_HOME") or home / ".local/share")
         pythons = Path(env.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python")
-        for part, paths in (("cargo", [cargo / n for n in _CARGO_SETTINGS]), ("python", pythons.glob("*-*"))):
+        rustup = Path(env.get("RUSTUP_HOME") or home / ".rustup")
+        theirs = {
+            "cargo": [cargo / name for name in _CARGO_SETTINGS],
+            "python": list(pythons.glob("*-*")),
+            "rustup": [rustup / "settings.toml"],
+            "rustup/toolchains": list(rustup.glob("toolchains/*")),
+        }
+        for part, paths in theirs.items():
             for path in filter(Path.exists, paths):
-                (self.folder / part).mkdir(exist_ok=True)
+                (self.folder / part).mkdir(parents=True, exist_ok=True)
                 (self.folder / part / path.name).symlink_to(path)

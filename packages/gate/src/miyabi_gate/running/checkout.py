@@ -77,7 +77,9 @@ class Checkout:
     def runner(self) -> Runner:
         runner = apart_from_user(self.gate.runner) if self.checks.setups else self.gate.runner
         variables = self.caches.variables(self.gate.config.checks.env)
-        return replace(runner, extra_env=variables, extra_writable=(self.caches.folder,))
+        return replace(
+            runner, extra_env=variables, extra_writable=(self.caches.folder,), locks=(self.claim.lock,)
+        )
 
     def look(self, view: View, keep: tuple[str, ...] = ()) -> Path:
         """The files of `view`, not set up."""

@@ -20,6 +20,9 @@ _VALUED = re.compile(
 # Tools that fetch all that their lock file names: the words that may run them, the file, and the command.
 _LOCKED = (
     ("go|gotestsum|golangci-lint", "go.sum", "go mod download"),
+    # rustup installs a pinned toolchain when it is first used.
+    ("cargo", "rust-toolchain.toml", "cargo --version"),
+    ("cargo", "rust-toolchain", "cargo --version"),
     ("cargo", "Cargo.lock", "cargo fetch"),
 )
 

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from miyabi_gate.running.store import FORMAT, make_folder
 from miyabi_process import Cancel, Clock
-from miyabi_workspace import IN_USE, FolderClaim, claim_folder, remove_tree
+from miyabi_workspace import IN_USE, FolderClaim, claim_folder, is_claimed, remove_tree
 
 # Caches only grow, and the machine's tools change under them.
 _LIFE_SECONDS = 14 * 24 * 3600
@@ -32,6 +32,8 @@ def lend_slot(cache: Path) -> Iterator[FolderClaim]:
             continue
         folder = home / f"slot-{number}"
         try:
+            if is_claimed(folder):
+                continue
             _tidy(folder)
             with claim_folder(folder) as claim:
                 yield claim
@@ -69,5 +71,5 @@ def _tidy(folder: Path) -> None:
         folder.mkdir()
         born.touch()
     elif (folder / IN_USE).exists():
-        # A killed worker's children may still be writing there.
+        # Its worker was killed, so nothing is known of these files.
         remove_tree(folder / "tree")

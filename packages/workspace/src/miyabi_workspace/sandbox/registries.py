@@ -13,7 +13,7 @@ from miyabi_workspace.sandbox.toolchains import settings_files
 _PUBLIC = """
     pypi.org files.pythonhosted.org releases.astral.sh conda.anaconda.org
     registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com nodejs.org jsr.io npm.jsr.io
-    proxy.golang.org sum.golang.org index.crates.io static.crates.io
+    proxy.golang.org sum.golang.org index.crates.io static.crates.io static.rust-lang.org
     repo.maven.apache.org repo1.maven.org plugins.gradle.org plugins-artifacts.gradle.org
     rubygems.org index.rubygems.org api.nuget.org repo.packagist.org repo.hex.pm pub.dev
 """

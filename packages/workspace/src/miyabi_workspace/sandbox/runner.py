@@ -78,6 +78,7 @@ class Runner:
     extra_writable: tuple[Path, ...] = ()
     config: SandboxConfig = field(default_factory=SandboxConfig)
     checkout: Path | None = None
+    locks: tuple[int, ...] = ()
 
     @property
     def confined(self) -> bool:
@@ -91,6 +92,11 @@ class Runner:
     def listed(self) -> bool:
         """Whether programs reach only listed hosts."""
         return self.is_bubblewrap and self.config.network == "listed"
+
+    def require_sandbox(self, what: str) -> None:
+        """Refuse to run `what` unconfined, unless the settings ask for that."""
+        if (reach := self.sandbox.unconfined) and self.config.mode != "off":
+            raise MiyabiError(Code.SANDBOX_UNAVAILABLE, f"{what} runs only in a sandbox. {reach}")
 
     def env_for(self, pass_env: Sequence[str] = ()) -> dict[str, str]:
         return allowed(self.env, pass_env) | dict(self.extra_env)
