@@ -44,8 +44,6 @@ ENABLE_FEDERATED_AVATAR = false
 DISABLE_MIGRATIONS = true
 [mirror]
 ENABLED = false
-[actions]
-ENABLED = false
 [cron.update_checker]
 ENABLED = false
 [indexer]

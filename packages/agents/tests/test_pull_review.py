@@ -1,22 +1,15 @@
 """`agent run review --pr` keeps one review on the pull request, and shows a person the screen of `prove`."""
 
-from dataclasses import replace
-
 import pytest
 
-from miyabi_agents import Config, Project
-from miyabi_agents.roster import review_pull
-from miyabi_contract import Writes, ignore
-from miyabi_github import Forge
-from miyabi_process import Cancel
 from support.actor import feature
 from support.forges import OWNER, hub_fixture
 from support.workshop import BREAKS_A_TEST, NO_TEST, PROJECT, Workshop, expecting, workshop_fixture
 
 make_hub = hub_fixture("github")
 make_shop = workshop_fixture()
-make_any_hub = hub_fixture("github-validated", "gitea")
 make_local_hub = hub_fixture("local")
+make_any_hub = hub_fixture("github-validated", "gitea")
 
 
 def opened(shop, files):
@@ -135,23 +128,3 @@ def test_a_person_sees_the_screen_and_the_review(make_local_hub, files, code, he
     assert {"pullRequest", "review"} == set((as_json.error if code else as_json.data)["details"])
     viewed = shop("pr", "view", number, "--format=pretty").stdout
     assert (viewed.count(f"{headline} · score"), "<!--" in viewed) == (1, False)
-
-
-@pytest.mark.proof
-def test_a_forge_of_the_released_protocol_gets_a_status_and_no_review(make_local_hub, tmp_path):
-    shop = Workshop(make_local_hub(PROJECT))
-    number = opened(shop, {"README.md": "More.\n"})
-
-    class Released:
-        def __init__(self):
-            vars(self).update({name: getattr(shop.forge, name) for name in dir(Forge) if name[0] != "_"})
-
-    places = shop.repo.path, shop.repo.path / ".git/miyabi", tmp_path / "cache"
-    project = Project(
-        *places, Config(), Released(), shop.repo.env, shop.hub.clock, Cancel(), ignore, Writes()
-    )
-
-    verdict = review_pull(project, number).details.review
-    assert (len(shop.forge.checks(verdict.commit)), shop.forge.reviews(number)) == (1, [])
-    review_pull(replace(project, forge=shop.forge), number)
-    assert len(shop.forge.reviews(number)) == 1

@@ -102,6 +102,15 @@ def test_each_thing_that_a_token_lacks_is_found_with_its_fix(make_github):
     )
 
 
+def test_a_workflow_that_github_has_switched_off_is_reported(make_github):
+    hub, path = make_github(PROJECT), ".github/workflows/miyabi.yml"
+    hub.repo.commit({path: "on: push\n"})
+    hub.repo.git("push", "--quiet")
+    assert examine(hub.repo)["pulls"]["status"] == "ok"
+    hub.state.workflow_states[path] = "disabled_inactivity"
+    assert "gh workflow enable miyabi.yml" in examine(hub.repo)["pulls"]["fix"]
+
+
 def test_refused_refs_are_answered_with_a_prefix_that_the_forge_takes(make_github):
     hub = make_github(PROJECT)
     refs = hub.refs()

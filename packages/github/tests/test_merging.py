@@ -3,6 +3,7 @@
 import pytest
 
 from miyabi_contract import Code, MiyabiError
+from miyabi_github import Check
 from support.fake_github import ACTIONS, Reply
 from support.forges import OUTSIDER, OWNER, WRITER, eventually, hub_fixture
 
@@ -144,3 +145,10 @@ def test_a_token_that_may_not_switch_drafts_marks_the_title_or_says_so(make_gith
     hub.state.items[number].draft = True
     assert forge.update_pull_request(number, title="T", body="New", draft=False).draft
     assert ["Ready for review" in event.message for event in events if event.level == "warning"] == [True]
+
+
+def test_a_status_may_quote_an_emoji(make_hosted):
+    hub = make_hosted()
+    head = hub.refs()["refs/heads/main"]
+    hub.owner.set_status(head, Check(name="miyabi/review", state="failure", description="test_🎉 é \udc80"))
+    assert [check.description for check in hub.owner.checks(head)] == ["test_\ufffd é \ufffd"]

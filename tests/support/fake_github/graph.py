@@ -17,7 +17,8 @@ _SCHEMA = """
     scalar GitObjectID
     input EnqueueInput { pullRequestId: ID!, expectedHeadOid: GitObjectID }
     type EnqueuePayload { mergeQueueEntry: Entry }
-    type Entry { id: ID! }
+    type Entry { id: ID!, baseCommit: Commit, headCommit: Commit }
+    type Commit { oid: GitObjectID! }
     input PullInput { pullRequestId: ID! }
     type PullPayload { pullRequest: PullRequest }
     interface Actor { login: String! }
@@ -50,7 +51,7 @@ _SCHEMA = """
         id: ID!, number: Int!, title: String!, url: String!, createdAt: String!, isDraft: Boolean!
         headRefName: String!, isCrossRepository: Boolean!
         baseRefName: String!, baseRef: Ref, isInMergeQueue: Boolean!, isMergeQueueEnabled: Boolean!
-        mergeStateStatus: String!, reviewDecision: String
+        mergeStateStatus: String!, reviewDecision: String, mergeQueueEntry: Entry
         latestOpinionatedReviews(first: Int!, writersOnly: Boolean!): Reviews
         reviewThreads(first: Int!, after: String): Threads! }
     type Reviews { nodes: [Review] }
@@ -148,11 +149,13 @@ def _ref(repo, branch):
 def _standing(repo, item, viewer):
     status = "BEHIND" if repo.is_outdated(item) else "BLOCKED" if repo.refusal(item, viewer) else "CLEAN"
     notes = [note for found in item.reviews for note in found["comments"] if "in_reply_to_id" not in note]
+    base, head = (commit and {"oid": commit} for commit in item.queue_commits)
     return {
         "id": f"N_{item.id}",
         "baseRefName": item.base,
         "baseRef": _ref(repo, item.base),
         "isInMergeQueue": item.queued,
+        "mergeQueueEntry": {"baseCommit": base, "headCommit": head} if item.queued else None,
         "isMergeQueueEnabled": "merge_queue" in repo.rules_of(item),
         "mergeStateStatus": status,
         "latestOpinionatedReviews": {"nodes": [{"state": state} for state in repo.approvals(item)]},

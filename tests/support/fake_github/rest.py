@@ -425,6 +425,8 @@ def list_review_comments(repo, request, number):
 def create_status(repo, request, sha):
     if repo.git("cat-file", "-e", sha, check=False) is None:
         raise invalid(f"No commit found for SHA: {sha}")
+    if any(ord(letter) > 0xFFFF for letter in request.body.get("description", "")):
+        raise invalid("description doesn't accept 4-byte Unicode")
     made = request.body | {"id": next(repo.fake.ids), "created_at": repo.now, "updated_at": repo.now}
     repo.statuses.setdefault(sha, {})[made["context"]] = made
     return Reply(201, shapes.status(repo, made))
@@ -462,6 +464,21 @@ def workflow_permissions(repo, request):
 def list_secrets(repo, request):
     listed = [{"name": name, "created_at": repo.now, "updated_at": repo.now} for name in repo.secrets]
     return Reply(200, {"total_count": len(listed), "secrets": listed})
+
+
+@route("GET", "/actions/workflows")
+def list_workflows(repo, request):
+    paths = list(repo.workflows())
+    return _page(
+        repo, request, paths, shapes.workflow, lambda page: {"total_count": len(paths), "workflows": page}
+    )
+
+
+@route("GET", "/actions/workflows/{workflow_id}")
+def get_workflow(repo, request, file):
+    if (path := f".github/workflows/{file}") not in repo.workflows():
+        raise not_found()
+    return Reply(200, shapes.workflow(repo, path))
 
 
 @route("GET", "/actions/runs")

@@ -234,6 +234,16 @@ def check_run(repo, run):
     }
 
 
+def workflow(repo, path):
+    return {
+        **_node(zlib.crc32(path.encode()), f"{api(repo)}/actions/workflows", "html badge"),
+        **dict.fromkeys(["created_at", "updated_at"], _LONG_AGO),
+        "name": path,
+        "path": path,
+        "state": repo.workflows()[path],
+    }
+
+
 def workflow_run(repo, run):
     links = "html jobs logs check_suite cancel rerun artifacts workflow"
     return {

@@ -39,6 +39,7 @@ class Item:
     fork: str | None = None
     draft: bool = False
     queued: bool = False
+    queue_commits: tuple = (None, None)
     merge_commit: str | None = None
     labels: list = field(default_factory=list)
     events: list = field(default_factory=list)
@@ -68,7 +69,7 @@ class Repository:
         self.drafts = self.relations = self.actions_open_pulls = self.actions_switch_drafts = True
         self.protection, self.rules, self.workflow_runs, self.reactions = {}, {}, {}, {}
         self.items, self.labels, self.comments, self.statuses, self.check_runs = {}, {}, {}, {}, {}
-        self.secrets = []
+        self.secrets, self.workflow_states = [], {}
         self.tips, self._trials, self._last_number = {}, {}, 0
         self.folder.mkdir(parents=True)
         self.git("init", "--quiet", "--bare", "--template=", "--initial-branch=main")
@@ -179,6 +180,19 @@ class Repository:
         self.tips[item.base] = commit
         self._merged(item, commit)
 
+    def build_queue_commit(self, item):
+        """As a merge queue does some time after a pull request has joined it."""
+        base = self.tips[item.base]
+        commit = self.git("commit-tree", self.merged_tree(item), "-p", base, "-p", item.head, "-m", "Queue")
+        self.git("update-ref", f"refs/heads/gh-readonly-queue/{item.base}/pr-{item.number}-{base}", commit)
+        item.queue_commits = (base, commit)
+        return commit
+
+    def workflows(self):
+        """The state of each workflow file of the default branch."""
+        listed = self.git("ls-tree", "--name-only", self.default_branch, ".github/workflows/", check=False)
+        return {path: self.workflow_states.get(path, "active") for path in (listed or "").split()}
+
     def after_push(self):
         before = self.tips
         listed = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
@@ -212,10 +226,12 @@ class Repository:
 
     def add_check_run(self, commit, name, conclusion, log="", title=None, suite=None):
         """A job of GitHub Actions; with `conclusion` None, one that is still running. It replaces its namesake
-        in the same `suite`, by default that of the commit's first workflow run."""
+        in the same `suite`, by default that of the commit's first workflow run, which then ends with it."""
         if suite is None:
-            first = self.workflow_runs.get(commit)
-            suite = first[0]["id"] if first else self.add_workflow_run(commit, conclusion)
+            if not self.workflow_runs.get(commit):
+                self.add_workflow_run(commit, conclusion)
+            first = self.workflow_runs[commit][0]
+            suite, first["conclusion"] = first["id"], conclusion
         run = {"id": next(self.fake.ids), "name": name, "conclusion": conclusion, "log": log, "title": title}
         run |= {"head_sha": commit, "started_at": self.now, "suite": suite}
         self.check_runs.setdefault(commit, {})[suite, name] = run

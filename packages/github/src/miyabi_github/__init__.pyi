@@ -19,6 +19,7 @@ from .models import (
     Overview as Overview,
     PullRequest as PullRequest,
     PullSummary as PullSummary,
+    QueueEntry as QueueEntry,
     Repository as Repository,
     Review as Review,
     ReviewComment as ReviewComment,

@@ -15,6 +15,7 @@ from miyabi_github.models import (
     LabelEvent,
     Overview,
     PullRequest,
+    QueueEntry,
     Repository,
     Review,
     ReviewComment,
@@ -148,6 +149,9 @@ class Forge(Protocol):
     def merge(self, number: int, head: str) -> str:
         """Merge exactly `head` and return the merge commit, or raise `CONFLICT`. Empty if it joined a queue."""
 
+    def queue_entry(self, number: int) -> QueueEntry | None:
+        """None unless the pull request is in a merge queue."""
+
     def reviews(self, number: int) -> list[Review]:
         """Submitted and not dismissed, oldest first."""
 
@@ -164,7 +168,10 @@ class Forge(Protocol):
         """In the thread of `to`, or in the conversation if that is where `to` is."""
 
     def checks(self, commit: str) -> list[Check]:
-        """The latest state of every status and check run."""
+        """The latest state of every status and check run. A workflow's run with jobs still to come is pending."""
+
+    def enabled_workflows(self) -> set[str] | None:
+        """The paths of the workflows that nobody has switched off. None if the token is not told."""
 
     def check_log(self, check: Check) -> str:
         """The end of a job's log, or the check's description where there is none."""

@@ -21,6 +21,11 @@ class User(Model):
     login: str
     bot: bool = False
 
+    @property
+    def is_actions_token(self) -> bool:
+        """What it does starts no workflow unattended."""
+        return self.login == "github-actions[bot]"
+
 
 class Label(Model):
     name: str
@@ -111,13 +116,30 @@ class Review(Model):
 
 
 class Check(Model):
-    """A commit status or a check run. `job` names a log that `Forge.check_log` can fetch."""
+    """A commit status or a check run. `job` names a log that `Forge.check_log` can fetch.
+
+    `source` is the path of its workflow, or else the app that made it. One that was `skipped` is a `success` that
+    says nothing about the commit.
+    """
 
     name: str
     state: CheckState
     description: str = ""
     url: str = ""
     job: int | None = None
+    source: str | None = omitted()
+    skipped: bool | None = omitted()
+
+
+class QueueEntry(Model):
+    """A place in a merge queue. The `required` checks must pass on `commit`, which the queue builds on `base`.
+
+    Both are None until it has been built, and change when an entry ahead of it leaves.
+    """
+
+    base: str | None
+    commit: str | None
+    required: tuple[str, ...]
 
 
 class Changes(Model):

@@ -51,9 +51,13 @@ def carried_to(project: Project, base: str, commit: str, tip: str) -> str | None
 def judge_merge(project: Project, gate: Gate, change: Change, tip: str) -> Verdict | None:
     """The verdict on what merging `change` would make of `tip`; None if they conflict. No engine is called."""
     result = carried_to(project, change.base, change.candidate, tip)
-    # Strength and the reading are about the change itself, which has had them.
+    return judge_again(gate, replace(change, base=tip, candidate=result)) if result else None
+
+
+def judge_again(gate: Gate, change: Change) -> Verdict:
+    """On another base. Strength and the reading are about the change itself, which has had them."""
     gate = replace(gate, config=gate.config.but(review=gate.config.review.but(strength_seconds=0)))
-    return judge(gate, replace(change, base=tip, candidate=result), None) if result else None
+    return judge(gate, change, None)
 
 
 def _scratch_commit(project: Project, tree: str, parent: str) -> str:

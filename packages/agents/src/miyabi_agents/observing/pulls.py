@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from miyabi_agents.lifecycle import Seen
+from miyabi_agents.observing.ci import ExpectedCi, ci_checks, not_green, waiting_for_our_status
 from miyabi_agents.observing.freshness import freshness
 from miyabi_agents.project import Project
 from miyabi_agents.records.record import Record
@@ -13,9 +14,7 @@ from miyabi_agents.records.talk import Request
 from miyabi_github import Check, PullRequest, Review, without_ours
 from miyabi_github.commands import is_call, read_command
 
-OUR_STATUS = "miyabi/review"
-# Our own status, and the jobs of our workflow, which a review starts on the pull request's commit.
-_OURS = "miyabi/"
+QUEUED = "it was put in the merge queue"
 _BETWEEN_MERGE_TRIES = timedelta(minutes=10)
 _MOST_REMARKS = 30
 _MISPLACED = "Say that in a comment of its own: in the text of a review it is not obeyed."
@@ -26,7 +25,7 @@ def inspect(project: Project, seen: Seen, all_reviews: Sequence[Review]) -> Seen
     record, pull, published = seen.record, seen.pull, seen.record.published
     assert pull is not None
     reviews = [review for review in without_ours(all_reviews) if project.is_writer(review.author)]
-    checks = ci_checks(project, pull.head)
+    checks = ci_checks(project.forge, pull.head)
     cause, remarks = _cause(record, pull, reviews, checks)
     pushed = None if record.knows(pull.head) else pull.head
     outdated = bool(published) and _base_is_lost(project, record, pull)
@@ -42,12 +41,8 @@ def inspect(project: Project, seen: Seen, all_reviews: Sequence[Review]) -> Seen
     )
 
 
-def ci_checks(project: Project, commit: str) -> list[Check]:
-    return [check for check in project.forge.checks(commit) if not check.name.startswith(_OURS)]
-
-
 def failing_logs(project: Project, commit: str) -> str:
-    failed = [check for check in ci_checks(project, commit) if check.state == "failure"]
+    failed = [check for check in ci_checks(project.forge, commit) if check.state == "failure"]
     return "\n\n".join(
         f"{check.name} failed:\n{project.forge.check_log(check)[-8000:]}" for check in failed[:5]
     )
@@ -135,12 +130,19 @@ def _hold(
         (pull.draft, "it is a draft"),
         ("changes_requested" in standing.values(), "a reviewer has asked for changes"),
         (not checks, "no CI has reported on it, and no checks is not green"),
-        (any(check.state != "success" for check in checks), "its CI is not green"),
-        (pull.mergeable is not True, "the forge has not found it mergeable"),
     )
-    if hold := next((reason for applies, reason in reasons if applies), None) or project.forge.merge_hold(
-        pull
-    ):
+    if hold := next((reason for applies, reason in reasons if applies), None) or not_green(checks):
         return hold
-    resting = tried and tried.commit == pull.head and project.clock.now() < tried.at + _BETWEEN_MERGE_TRIES
-    return tried.reason if tried and resting else None
+    if pull.mergeable is not True:
+        return "the forge has not found it mergeable"
+    if hold := project.forge.merge_hold(pull):
+        entry = waiting_for_our_status(project, pull.number)
+        return None if entry and entry.commit else hold  # The merge step reports to the queue.
+    if hold := next(ExpectedCi(project, pull, checks).against_automatic_merge(), None):
+        return hold
+    if tried is None or tried.commit != pull.head:
+        return None
+    if tried.reason == QUEUED:
+        # It failed there or a person removed it. Joining again would hold up the queue again.
+        return f"it was taken out of the merge queue; `miyabi pr merge {pull.number}` adds it again"
+    return tried.reason if project.clock.now() < tried.at + _BETWEEN_MERGE_TRIES else None

@@ -2,8 +2,8 @@
 
 from miyabi_agents.context import IssueContext
 from miyabi_agents.lifecycle import Seen
+from miyabi_agents.observing.ci import OUR_STATUS
 from miyabi_agents.observing.freshness import Freshness, carried_to, freshness, merged_tree
-from miyabi_agents.observing.pulls import OUR_STATUS
 from miyabi_agents.records.names import branch_name
 from miyabi_agents.records.round import Candidate, Round
 from miyabi_agents.steps import commits

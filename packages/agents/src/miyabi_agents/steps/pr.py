@@ -20,7 +20,7 @@ def publish(context: IssueContext, seen: Seen) -> None:
     assert candidate is not None and candidate.verdict is not None
     # Before anyone can see the evidence, so that no comment on it seems older.
     began = project.clock.now()
-    git, no_ci = project.mirror.git, _uses_actions_token(context)
+    git, no_ci = project.mirror.git, project.forge.viewer().is_actions_token
     files = commits.files_of(git, candidate.base, candidate.commit)
     block = pull_body.block(context, candidate, files, no_ci=no_ci)
     title, draft = commits.title(project, record, record.description.title), not candidate.verdict.ready
@@ -99,8 +99,3 @@ def _open(
     if found and found.number != context.record.abandoned_pull:
         return found
     return project.create_once(create, find, rerun=f"`miyabi run {context.number}`")
-
-
-def _uses_actions_token(context: IssueContext) -> bool:
-    forge = context.project.forge
-    return forge.kind == "github" and forge.viewer().login == "github-actions[bot]"

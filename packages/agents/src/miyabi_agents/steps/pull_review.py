@@ -9,6 +9,7 @@ from miyabi_agents.project import Project
 from miyabi_agents.prompts import quoted
 from miyabi_agents.records.lookup import record_behind
 from miyabi_agents.steps import witness
+from miyabi_agents.steps.merging import report_to_queue
 from miyabi_agents.steps.review import change_of, checked, read, report_status
 from miyabi_agents.views.changes import span_of
 from miyabi_contract import Code, MiyabiError
@@ -28,9 +29,11 @@ _MOST_COMMENTS = 25
 
 
 def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Verdict | None]:
-    """A dry run gives no verdict."""
+    """A dry run gives no verdict. While a merge queue waits for ours, it is on the queue's commit."""
     pull = project.forge.pull_request(number)
     _check_confined(project, pull)
+    if queued := report_to_queue(project, pull):
+        return pull, queued
     with lease_review(project, pull) as context:
         try:
             return pull, judge_pull(context, pull)

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from miyabi_agents import authority, calls
 from miyabi_agents.context import IssueContext
 from miyabi_agents.lifecycle import Seen
-from miyabi_agents.observing.pulls import OUR_STATUS
+from miyabi_agents.observing.ci import OUR_STATUS
 from miyabi_agents.project import Project
 from miyabi_agents.prompts import quoted, render
 from miyabi_agents.records.contest import Contest, choose
@@ -127,13 +127,12 @@ def change_of(project: Project, record: Record, base: str, head: str, pull: Pull
 def report_status(context: IssueContext, verdict: Verdict, url: str) -> None:
     """Green only for what is ready to merge, so that a branch rule can require it."""
     context.held.check()
-    status = Check(
-        name=OUR_STATUS,
-        state="success" if verdict.ready else "failure",
-        description=summary(verdict)[:140],
-        url=url,
-    )
-    context.project.forge.set_status(verdict.commit, status)
+    show_status(context.project, verdict.commit, url, summary(verdict), ready=verdict.ready)
+
+
+def show_status(project: Project, commit: str, url: str, why: str, *, ready: bool) -> None:
+    status = Check(name=OUR_STATUS, state="success" if ready else "failure", description=why[:140], url=url)
+    project.forge.set_status(commit, status)
 
 
 def failure(verdict: Verdict) -> MiyabiError:

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import click
 
-from miyabi_agents.observing.pulls import OUR_STATUS
+from miyabi_agents.observing.ci import OUR_STATUS, ExpectedCi, ci_checks, not_green
 from miyabi_agents.records.names import issue_of
 from miyabi_agents.runner import after_merge
-from miyabi_agents.steps.merging import doubt_about
+from miyabi_agents.steps.merging import doubt_about, report_to_queue
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.session import Session
 from miyabi_contract import Code, MiyabiError, Plannable
@@ -37,8 +37,8 @@ def _pretty(done: Merged) -> str:
 def main(session: Session, number: int) -> Done:
     """Merges the commit that it read, never one pushed meanwhile. If the base has moved on, the result is judged first.
 
-    A draft, failing CI, an unmet branch rule or a verdict that no longer holds needs --yes. A pull request that
-    would bring in commits that its base has lost is refused.
+    A draft, CI that fails or has yet to run, an unmet branch rule or a verdict that no longer holds needs --yes.
+    A pull request that would bring in commits that its base has lost is refused.
 
     On the local forge the base branch's checkout is fast-forwarded, unless local changes are in the way.
     Merging again is no error: it finishes whatever the first time left undone.
@@ -53,6 +53,8 @@ def main(session: Session, number: int) -> Done:
         number=number, url=pull.url, merged=merged, commit=commit or None, issue=issue, queued=queued
     )
     if queued:
+        if session.found_checkout:
+            report_to_queue(session.project, pull)
         return Done(result, f"Pull request #{number} is in the merge queue")
     if issue and not dry_run and session.found_checkout:
         try:
@@ -70,6 +72,8 @@ def _merge(session: Session, pull: PullRequest) -> str | None:
     forge, number = session.forge, pull.number
     if pull.state == "closed":
         raise MiyabiError(Code.CONFLICT, f"Pull request #{number} is closed", suggestion="Reopen it first.")
+    if forge.queue_entry(number):
+        return None
     if pull.mergeable is False and forge.kind != "local":
         # A server's answer may be out of date, so asking it to merge could merge what nobody has judged.
         raise MiyabiError(
@@ -100,21 +104,29 @@ def _merge(session: Session, pull: PullRequest) -> str | None:
 def _reasons_against(session: Session, pull: PullRequest) -> list[str]:
     if pull.mergeable is False and session.forge.kind == "local":
         return []  # It will refuse, whatever is answered, and name the files.
-    checks = session.forge.checks(pull.head)
-    # Our own status is red for every draft.
+    judged = issue_of(pull) or any(check.name == OUR_STATUS for check in session.forge.checks(pull.head))
+    # First, since it brings our own status up to date.
+    doubt = _doubt(session, pull) if judged else None
+    # Our own status is red for every draft and every doubt.
     failing = [
         check.name
-        for check in checks
-        if check.state == "failure" and not (pull.draft and check.name == OUR_STATUS)
+        for check in session.forge.checks(pull.head)
+        if check.state == "failure" and not ((pull.draft or doubt) and check.name == OUR_STATUS)
     ]
     reasons = [
         "it is a draft" if pull.draft else session.forge.merge_hold(pull),
-        f"its CI fails ({', '.join(failing[:5])})" if failing else None,
-        _doubt(session, pull)
-        if issue_of(pull) or any(check.name == OUR_STATUS for check in checks)
-        else None,
+        f"its CI fails ({', '.join(failing[:5])})" if failing else _ci_to_come(session, pull),
+        doubt,
     ]
     return [reason.rstrip(".") for reason in reasons if reason]
+
+
+def _ci_to_come(session: Session, pull: PullRequest) -> str | None:
+    """Which CI is due is read from the commit, and so known only in a checkout."""
+    checks = ci_checks(session.forge, pull.head)
+    if (reason := not_green(checks)) or session.forge.kind == "local" or not session.found_checkout:
+        return reason
+    return next(ExpectedCi(session.project, pull, checks).missing(), None)
 
 
 def _doubt(session: Session, pull: PullRequest) -> str | None:

@@ -40,9 +40,8 @@ class GitHubAccess:
             message = "The token may not read check runs, so it sees no CI but Actions and commit statuses"
             yield Gap(message, f"If another app checks your commits, {other}.", essential=False)
         elif not has_jobs:
-            yield Gap(
-                "The token may not read the logs of failing jobs", _grant("Actions: read"), essential=False
-            )
+            message = "The token may not read workflow runs or their logs, so CI never counts as finished"
+            yield Gap(message, _grant("Actions: read"), essential=False)
 
     def write_gaps(self) -> Iterator[Gap]:
         rest, status = self._rest, {"state": "pending", "context": "miyabi/doctor"}
@@ -62,9 +61,13 @@ class GitHubAccess:
         ]
         return max([graphql.required_approvals(self._rest, branch), *counts])
 
-    def workflow_gaps(self, secret: str) -> Iterator[Gap]:
-        """Whether a workflow could open pull requests, as far as this token is told: only an admin's is."""
+    def workflow_gaps(self, file: str, secret: str) -> Iterator[Gap]:
+        """Whether the workflow `file` is on, and could open pull requests. Only an admin's token is told the latter."""
         http, path = self._rest.http, f"{self._rest.path}/actions"
+        found = http.get(f"{path}/workflows/{file}")
+        if found.ok and (state := found.json["state"]) != "active":
+            message = f"The workflow is switched off ({state}), so labels and comments start nothing"
+            yield Gap(message, f"Run `gh workflow enable {file}`.", essential=False)
         setting = http.get(f"{path}/permissions/workflow")
         if not setting.ok or setting.json["can_approve_pull_request_reviews"]:
             return

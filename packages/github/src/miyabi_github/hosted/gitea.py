@@ -38,6 +38,7 @@ from miyabi_github.models import (
     LabelEvent,
     Overview,
     PullRequest,
+    QueueEntry,
     Review,
     ReviewComment,
     User,
@@ -249,6 +250,9 @@ class Gitea:
                 Code.OUTCOME_UNKNOWN, f"Pull request #{number} was merged, but then: {error}"
             ) from error
 
+    def queue_entry(self, number: int) -> QueueEntry | None:
+        return None
+
     def reviews(self, number: int) -> list[Review]:
         return gitea_reviews.reviews(self._rest, number)
 
@@ -265,6 +269,13 @@ class Gitea:
 
     def checks(self, commit: str) -> list[Check]:
         return [wire.status(raw) for raw in self._rest.items(f"/commits/{commit}/status", key="statuses")]
+
+    def enabled_workflows(self) -> set[str] | None:
+        if not self._rest.settings().get("has_actions"):
+            return set()
+        # This list comes whole. Servers before 1.24 do not have it.
+        reply = self._http.get(f"{self._rest.path}/actions/workflows")
+        return wire.enabled_workflows(reply.json["workflows"] or ()) if reply.ok else None
 
     def check_log(self, check: Check) -> str:
         return check.description

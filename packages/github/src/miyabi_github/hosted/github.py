@@ -28,6 +28,7 @@ from miyabi_github.models import (
     LabelEvent,
     Overview,
     PullRequest,
+    QueueEntry,
     Review,
     ReviewComment,
     User,
@@ -218,10 +219,13 @@ class GitHub:
         return _pull(raw).but(draft=draft)
 
     def merge_hold(self, pull: PullRequest) -> str | None:
-        return github_merging.merge_hold(self._rest, pull)
+        return github_merging.merge_hold(self._rest, self.viewer(), pull)
 
     def merge(self, number: int, head: str) -> str:
         return github_merging.merge(self._rest, number, head)
+
+    def queue_entry(self, number: int) -> QueueEntry | None:
+        return github_merging.queue_entry(self._rest, number)
 
     def reviews(self, number: int) -> list[Review]:
         return github_reviews.reviews(self._rest, number)
@@ -239,6 +243,10 @@ class GitHub:
 
     def checks(self, commit: str) -> list[Check]:
         return github_checks.checks(self._rest, commit).found
+
+    def enabled_workflows(self) -> set[str] | None:
+        listed = self._rest.readable("/actions/workflows", key="workflows", optional=True)
+        return None if listed is None else wire.enabled_workflows(listed)
 
     def check_log(self, check: Check) -> str:
         log = check.job and self._http.tail(f"{self._rest.path}/actions/jobs/{check.job}/logs", 4 * LOG_TAIL)

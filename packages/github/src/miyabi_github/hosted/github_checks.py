@@ -1,4 +1,4 @@
-"""A commit's CI on GitHub: statuses, and the check runs that no later run has superseded."""
+"""A commit's CI on GitHub: statuses, check runs and workflow runs, less those that a later run has superseded."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from miyabi_github.hosted.wire import Json
 from miyabi_github.models import Check
 
 _ACTIONS = "github-actions"
+_UNFINISHED = {None: "has not finished", "action_required": "waits for a writer's approval"}
 
 
 class Checks(NamedTuple):
@@ -20,11 +21,18 @@ class Checks(NamedTuple):
 def checks(rest: Rest, commit: str) -> Checks:
     statuses = rest.readable(f"/commits/{commit}/status", key="statuses")
     found = [_hidden("commit statuses")] if statuses is None else [wire.status(raw) for raw in statuses]
-    runs = rest.readable(f"/commits/{commit}/check-runs", key="check_runs")
-    if runs is not None:
-        return Checks(found + _current(rest, commit, runs), complete=True)
-    jobs = _jobs(rest, commit)
-    return Checks(found + ([_hidden("check runs")] if jobs is None else jobs), complete=False)
+    check_runs = rest.readable(f"/commits/{commit}/check-runs", key="check_runs")
+    runs = workflow_runs(rest, commit)
+    if runs is None:
+        found.append(_hidden("workflow runs"))
+    for run in runs or ():
+        if not _is_superseded(run, runs or []):
+            jobs = _jobs(rest, run, check_runs)
+            found += [check.but(source=run["path"].partition("@")[0]) for check in jobs + _rest_of(run, jobs)]
+    suites = {run.get("check_suite_id") for run in runs or ()}
+    others = [raw for raw in check_runs or () if _suite(raw) not in suites]
+    found += [_check_run(raw) for raw in others if not _was_repeated(raw, others)]
+    return Checks(found, complete=check_runs is not None)
 
 
 def workflow_runs(rest: Rest, commit: str) -> list[Json] | None:
@@ -36,32 +44,34 @@ def _hidden(what: str) -> Check:
     return Check(name=what, state="pending", description=f"The token may not read {what}")
 
 
-def _current(rest: Rest, commit: str, runs: list[Json]) -> list[Check]:
-    """GitHub drops a repeated run only within its suite, and every run of a workflow is a new suite."""
-    failed = any(_app(run) == _ACTIONS and _check_run(run).state == "failure" for run in runs)
-    workflows = (failed and workflow_runs(rest, commit)) or []
-    successors = {run.get("check_suite_id"): _successor(run, workflows) for run in workflows}
-    started = {_suite(run) for run in runs}
-    current = []
-    for run in runs:
-        if successor := successors.get(_suite(run)):
-            if successor.get("check_suite_id") not in started and not successor["conclusion"]:
-                current.append(Check(name=run["name"], state="pending", url=successor["html_url"]))
-        elif _suite(run) in successors or not _was_repeated(run, runs):
-            current.append(_check_run(run))
-    return current
+def _jobs(rest: Rest, run: Json, check_runs: list[Json] | None) -> list[Check]:
+    """A fine-grained token can read the jobs of GitHub Actions, although their check runs are closed to it."""
+    if check_runs is None:
+        return [_job(raw) for raw in rest.items(f"/actions/runs/{run['id']}/jobs", key="jobs")]
+    return [_check_run(raw) for raw in check_runs if _suite(raw) == run.get("check_suite_id")]
 
 
-def _successor(run: Json, runs: list[Json]) -> Json | None:
-    """The run of the same workflow that counts in its place. One for another event tests something else."""
-    others = [
-        other
-        for other in runs
-        if other["workflow_id"] == run["workflow_id"]
+def _rest_of(run: Json, jobs: list[Check]) -> list[Check]:
+    """What its jobs do not show. A run has none until it is approved, and a job appears only when it is due."""
+    conclusion = run["conclusion"]
+    whole = wire.check(run["name"] or "workflow", conclusion, run["html_url"])
+    if whole.state == "success":
+        return [] if jobs else [whole.but(skipped=True)]
+    if any(job.state != "success" for job in jobs):
+        return []
+    # No job has failed, so there is nothing that another commit could mend.
+    how = _UNFINISHED.get(conclusion, f"ended without running all its jobs ({conclusion})")
+    return [whole.but(state="pending", description=how)]
+
+
+def _is_superseded(run: Json, runs: list[Json]) -> bool:
+    """Every run of a workflow is a new suite, and GitHub lists them all. One for another event tests something else."""
+    return run["conclusion"] != "success" and any(
+        other["workflow_id"] == run["workflow_id"]
         and other["conclusion"] not in ("skipped", "cancelled")
         and (run["conclusion"] == "cancelled" or (other["id"] > run["id"] and other["event"] == run["event"]))
-    ]
-    return max(others, key=lambda other: other["id"], default=None)
+        for other in runs
+    )
 
 
 def _was_repeated(run: Json, runs: list[Json]) -> bool:
@@ -73,29 +83,16 @@ def _was_repeated(run: Json, runs: list[Json]) -> bool:
     )
 
 
-def _jobs(rest: Rest, commit: str) -> list[Check] | None:
-    """The jobs of GitHub Actions, which a fine-grained token can read although their check runs are closed to it."""
-    runs = workflow_runs(rest, commit)
-    if runs is None:
-        return None
-    found = []
-    for run in runs:
-        if not _successor(run, runs):
-            jobs = [_check(job) for job in rest.items(f"/actions/runs/{run['id']}/jobs", key="jobs")]
-            found += jobs or [_check(run).but(job=None)]
-    return found
-
-
-def _check(raw: Json) -> Check:
-    state = wire.check_state(raw["conclusion"])
-    return Check(name=raw["name"] or "workflow", state=state, url=raw["html_url"] or "", job=raw["id"])
+def _job(raw: Json) -> Check:
+    return wire.check(raw["name"], raw["conclusion"], raw["html_url"]).but(job=raw["id"])
 
 
 def _check_run(raw: Json) -> Check:
     output = raw["output"]
-    return _check(raw).but(
+    return _job(raw).but(
         description=output["title"] or output["summary"] or "",
         job=raw["id"] if _app(raw) == _ACTIONS else None,
+        source=_app(raw),
     )
 
 

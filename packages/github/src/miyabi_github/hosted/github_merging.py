@@ -12,7 +12,7 @@ from miyabi_contract import Code, MiyabiError
 from miyabi_github.hosted import github_checks, graphql, holds
 from miyabi_github.hosted.rest import Rest
 from miyabi_github.hosted.wire import Json
-from miyabi_github.models import PullRequest
+from miyabi_github.models import PullRequest, QueueEntry, User
 
 _METHODS = {"allow_merge_commit": "merge", "allow_squash_merge": "squash", "allow_rebase_merge": "rebase"}
 _NOT_ABOUT_MERGING = {"creation", "deletion", "non_fast_forward", "copilot_code_review", "merge_queue"}
@@ -36,9 +36,11 @@ class _Rules:
         self.methods = [method for method in self.methods if method in methods]
 
 
-def merge_hold(rest: Rest, pull: PullRequest) -> str | None:
+def merge_hold(rest: Rest, viewer: User, pull: PullRequest) -> str | None:
     try:
         standing = graphql.merge_standing(rest, pull.number)
+        if viewer.is_actions_token and standing["isMergeQueueEnabled"] and not standing["isInMergeQueue"]:
+            return "the Actions token would start no CI in the merge queue; add the secret MIYABI_TOKEN"
         return next(_holds(rest, pull, standing, _rules(rest, standing)), None)
     except MiyabiError as error:
         if error.code not in _REFUSALS:
@@ -78,6 +80,19 @@ def merge(rest: Rest, number: int, head: str) -> str:
             Code.AUTH_INSUFFICIENT_PERMISSIONS, f"The token may not merge pull request #{number}"
         )
     return str(rest.check(reply).json["sha"]) if reply else ""
+
+
+def queue_entry(rest: Rest, number: int) -> QueueEntry | None:
+    try:
+        standing = graphql.merge_standing(rest, number)
+        if not (entry := standing["mergeQueueEntry"]):
+            return None
+        base, commit = ((entry[end] or {}).get("oid") for end in ("baseCommit", "headCommit"))
+        return QueueEntry(base=base, commit=commit, required=tuple(_rules(rest, standing).checks))
+    except MiyabiError as error:
+        if error.code not in _REFUSALS:
+            raise
+        return None
 
 
 def _holds(rest: Rest, pull: PullRequest, standing: Json, rules: _Rules) -> Iterator[str]:

@@ -44,6 +44,7 @@ _ENQUEUE = """mutation($id: ID!, $head: GitObjectID!) {
 _OF_PULL = """query($owner: String!, $name: String!, $number: Int!%s) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) { %s } } }"""
 _STANDING = """id baseRefName isInMergeQueue isMergeQueueEnabled mergeStateStatus reviewDecision
+    mergeQueueEntry { baseCommit { oid } headCommit { oid } }
     latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state } }
     baseRef { refUpdateRule {
       requiredApprovingReviewCount requiredStatusCheckContexts

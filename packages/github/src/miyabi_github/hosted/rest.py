@@ -1,6 +1,7 @@
 """One repository's REST API, as far as GitHub and Gitea agree on it."""
 
 import heapq
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import chain, groupby, islice
@@ -28,6 +29,8 @@ Pager = Callable[[Transport, str, Params], Iterator[Reply]]
 _GONE = (404, 410)
 _CLOCK_SKEW = timedelta(minutes=1)
 _PERMISSION_LIFE = timedelta(minutes=1)
+# GitHub refuses a status with a character of four bytes, such as an emoji.
+_NOT_IN_A_STATUS = re.compile("[\ud800-\udfff\U00010000-\U0010ffff]")
 
 
 class Rest:
@@ -266,7 +269,7 @@ class Rest:
         body = {
             "context": check.name,
             "state": check.state,
-            "description": clip(check.description, STATUS_LIMIT),
+            "description": clip(_NOT_IN_A_STATUS.sub("\ufffd", check.description), STATUS_LIMIT),
         }
         self.write("POST", f"/statuses/{commit}", body | ({"target_url": check.url} if check.url else {}))
 

@@ -1,5 +1,6 @@
 """From the JSON of either server to our models."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from miyabi_github.labels import canonical
@@ -7,8 +8,9 @@ from miyabi_github.models import Check, CheckState, Comment, Issue, PullRequest,
 
 Json = dict[str, Any]
 _GITEA_ACTIONS = -2
+_NO_OPINION = ("neutral", "skipped", "warning")
 _STATES: dict[str, CheckState] = {
-    **dict.fromkeys(("success", "neutral", "skipped", "warning"), "success"),
+    **dict.fromkeys(("success", *_NO_OPINION), "success"),
     **dict.fromkeys(("failure", "error", "cancelled", "timed_out", "startup_failure"), "failure"),
 }
 
@@ -83,15 +85,20 @@ def pull_request(raw: Json, draft_prefix: str) -> PullRequest:
     )
 
 
-def check_state(word: str | None) -> CheckState:
-    """Whatever is not known to be finished is pending, and so never green."""
-    return _STATES.get(word or "", "pending")
+def check(name: str, word: str | None, url: str | None) -> Check:
+    """`word` is a state or a conclusion. Whatever is not known to be finished is pending, and so never green."""
+    state = _STATES.get(word or "", "pending")
+    return Check(name=name, state=state, url=url or "", skipped=word in _NO_OPINION or None)
 
 
 def status(raw: Json) -> Check:
-    return Check(
-        name=raw["context"],
-        state=check_state(raw.get("state") or raw.get("status")),
-        description=raw["description"] or "",
-        url=raw["target_url"] or "",
-    )
+    word, description = raw.get("state") or raw.get("status"), raw["description"] or ""
+    # Older Giteas report a skipped job as a success.
+    if (word, description) == ("success", "Has been skipped"):
+        word = "skipped"
+    return check(raw["context"], word, raw["target_url"]).but(description=description)
+
+
+def enabled_workflows(listed: Iterable[Json]) -> set[str]:
+    """One that GitHub switched off for inactivity is still meant to run."""
+    return {raw["path"] for raw in listed if raw["state"] in ("active", "disabled_inactivity")}

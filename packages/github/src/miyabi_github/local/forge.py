@@ -30,6 +30,7 @@ from miyabi_github.models import (
     Overview,
     PullRequest,
     PullSummary,
+    QueueEntry,
     Repository,
     Review,
     ReviewComment,
@@ -312,6 +313,9 @@ class LocalForge:
             pulls.apply(db, row, head, "merged", commit, self._store.now)
         return commit
 
+    def queue_entry(self, number: int) -> QueueEntry | None:
+        return None
+
     def reviews(self, number: int) -> list[Review]:
         return reviews.read(self._store, number)
 
@@ -332,6 +336,9 @@ class LocalForge:
     def checks(self, commit: str) -> list[Check]:
         rows = self._store.rows("SELECT * FROM checks WHERE sha = ? ORDER BY name", commit)
         return [Check.model_validate({**row, "job": row["job"] if row["log"] else None}) for row in rows]
+
+    def enabled_workflows(self) -> set[str] | None:
+        return set()
 
     def check_log(self, check: Check) -> str:
         rows = self._store.rows("SELECT log FROM checks WHERE job = ?", check.job)
