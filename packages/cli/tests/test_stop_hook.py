@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from support.cli import PROGRAM, miyabi
+from support.repos import Repo
 
 PROJECT = {
     "value": "1\n",
@@ -18,10 +19,16 @@ def repo(make_repo):
     return make_repo(PROJECT)
 
 
-def hook(repo, event="Stop", agent="claude"):
-    given = json.dumps({"session_id": "one", "hook_event_name": event, "cwd": str(repo.path / "tests")})
-    argv = [*PROGRAM, "prove", "--hook", agent]
-    done = subprocess.run(argv, cwd=repo.path, env=repo.env, input=given, capture_output=True, text=True)
+def hook(repo, event="Stop", agent="claude", env=None, **fields):
+    given = {"session_id": "one", "hook_event_name": event, "cwd": repo.path / "tests", **fields}
+    done = subprocess.run(
+        [*PROGRAM, "prove", "--hook", agent],
+        cwd=given["cwd"] or repo.path.parent,
+        env=repo.env | (env or {}),
+        input=json.dumps(given, default=str),
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
@@ -55,6 +62,72 @@ def test_it_is_sent_back_three_times_at_most_and_not_again_for_the_same_files(re
     assert ["decision" in hook(repo, "AfterAgent", "gemini") for _ in range(2)] == [True, False]
 
 
+def work_tree(repo, path):
+    repo.git("worktree", "add", "--quiet", str(path))
+    return Repo(path, repo.env)
+
+
+@pytest.mark.parametrize("made", ["before", "on the way"])
+def test_a_commit_in_another_work_tree_is_judged(repo, made):
+    if made == "on the way":
+        hook(repo, "SessionStart")
+    tree = work_tree(repo, repo.path / ".claude/worktrees/task")
+    hook(repo, "SessionStart")
+    assert hook(tree) == {}
+    tree.commit({"value": "0\n"})
+    hook(tree, "SessionStart")
+    assert f"in {tree.path}" in hook(tree)["reason"]
+    assert hook(repo) == {}
+
+
+def test_a_work_tree_that_the_agent_has_left_is_judged_and_another_agents_is_not(repo, tmp_path):
+    transcript = tmp_path / "transcript.jsonl"
+    hook(repo, "SessionStart", transcript_path=transcript)
+    theirs, own = (work_tree(repo, repo.path / name) for name in ("theirs", "own"))
+    for tree in (theirs, own):
+        tree.commit({"value": "0\n"})
+    transcript.write_text(json.dumps({"cwd": str(own.path / "tests")}) + "\n")
+
+    assert f"in {own.path}" in hook(repo, transcript_path=transcript)["reason"]
+    own.commit({"value": "-1\n"})
+    assert hook(repo, transcript_path=transcript) == {}
+
+
+def test_the_project_is_judged_although_the_agent_has_left_it(repo, tmp_path):
+    env, outside = {"CLAUDE_PROJECT_DIR": str(repo.path)}, tmp_path / "outside"
+    outside.mkdir()
+    hook(repo, "SessionStart", env=env)
+    repo.commit({"value": "0\n"})
+    assert hook(repo, cwd=outside) == {}
+    assert hook(repo, env=env, cwd=outside)["decision"] == "block"
+
+
+def test_cursor_s_start_is_no_stop(repo):
+    def cursor(event, conversation="one", **fields):
+        place = {"cwd": None, "session_id": None, "workspace_roots": [repo.path]}
+        return hook(repo, event, conversation_id=conversation, **place, **fields)
+
+    repo.write({"value": "2\n"})
+    assert (cursor("sessionStart"), cursor("stop")) == ({}, {})
+    repo.write({"value": "0\n"})
+    assert (cursor("sessionStart", "two"), cursor("stop", "two")) == ({}, {})
+    assert (cursor("stop", status="aborted"), cursor("stop")["decision"]) == ({}, "block")
+
+
+def test_a_hook_that_cannot_start_fails_with_the_one_code_that_sends_no_agent_back(repo):
+    path = repo.path / ".gemini/settings.json"
+    miyabi(repo, "agent-pack", "--client", "gemini")
+    old = {"hooks": {"AfterAgent": [{"hooks": [{"command": "./no/miyabi prove --hook gemini"}]}]}}
+    path.write_text(json.dumps(json.loads(path.read_text()) | old))
+    assert miyabi(repo, "agent-pack", "--check").error["code"] == "PACK_OUTDATED"
+
+    miyabi(repo, "agent-pack")
+
+    [[group]] = json.loads(path.read_text())["hooks"].values()
+    done = subprocess.run(["bash", "-c", group["hooks"][0]["command"]], cwd=repo.path, capture_output=True)
+    assert done.returncode == 1
+
+
 def test_a_fault_that_is_not_the_agents_is_told_to_the_user_and_holds_no_one(make_repo):
     repo = make_repo(PROJECT | {".miyabi.toml": '[checks]\nsetup = "false"\ntest = "true"\n'})
     repo.write({"value": "2\n"})
@@ -80,6 +153,6 @@ def test_the_pack_adds_its_hooks_once_after_the_users_own(repo, own):
     after = json.loads(path.read_text("utf-8-sig"))
     *theirs, ours = after["hooks"]["Stop"]
     assert (after["model"], theirs, [ours]) == ("x", before["hooks"]["Stop"], after["hooks"]["SessionStart"])
-    assert ours["hooks"][0]["command"].endswith(" prove --hook claude")
+    assert ours["hooks"][0]["command"].endswith(" prove --hook claude || exit 1")
     assert set(json.loads((repo.path / ".gemini/settings.json").read_text())) == {"mcpServers", "hooks"}
     assert miyabi(repo, "agent-pack", "--hooks", "--check").code == 0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from miyabi_cli.pack import files, keys, texts
 from miyabi_cli.pack.blocks import with_block
 from miyabi_cli.pack.files import Change, Edit
-from miyabi_cli.pack.hooks import HOOKS, with_hooks
+from miyabi_cli.pack.hooks import HOOKS, with_hooks, with_safe_exit
 from miyabi_cli.pack.servers import CLIENTS, Launcher, with_entry
 from miyabi_cli.version import VERSION
 from miyabi_contract import Code, MiyabiError
@@ -45,10 +45,11 @@ def plan_pack(
     manifest = read_manifest(root)
     wanted = {"claude", *clients, *(manifest.clients if manifest else ())}
     edits = dict(_edits(root, [name for name in CLIENTS if name in wanted], launcher))
-    for name in (name for name in HOOKS if hooks and name in wanted):
+    for name in (name for name in HOOKS if name in wanted):
         # Gemini CLI keeps its servers and its hooks in one file.
         path = HOOKS[name].config
-        edits[path] = partial(_hooked, name, launcher, edits.get(path))
+        if hooks or f"prove --hook {name}".encode() in (files.read(root / path, path) or b""):
+            edits[path] = partial(_hooked, name, launcher, edits.get(path), add=hooks)
     changes = files.plan(root, edits.items())
     if (
         manifest
@@ -89,8 +90,9 @@ def _edits(root: Path, clients: list[str], launcher: Launcher | None) -> Iterato
         yield CLIENTS[name].config, partial(with_entry, CLIENTS[name], launcher)
 
 
-def _hooked(agent: str, launcher: Launcher | None, first: Edit | None, text: str | None) -> str:
-    return with_hooks(agent, launcher, first(text) if first else text)
+def _hooked(agent: str, launcher: Launcher | None, first: Edit | None, text: str | None, *, add: bool) -> str:
+    text = with_safe_exit(agent, (first(text) if first else text) or "")
+    return with_hooks(agent, launcher, text) if add else text
 
 
 def _marked(opening: str, body: str, text: str | None) -> str:

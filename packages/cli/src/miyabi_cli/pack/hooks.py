@@ -8,6 +8,10 @@ from miyabi_cli.pack import keys
 from miyabi_cli.pack.servers import NAME, Launcher
 
 _SECONDS = 1800
+# Only 1 is a mere failure to every agent. Gemini CLI takes any other code for a refusal, such as the 127 of a
+# machine without Miyabi, and sends the model back.
+_OR_FAIL = " || exit 1"
+_TOP = "$(git rev-parse --show-toplevel)"
 
 
 class Hooks(NamedTuple):
@@ -38,8 +42,14 @@ def with_hooks(agent: str, launcher: Launcher | None, text: str | None) -> str:
     return text
 
 
+def with_safe_exit(agent: str, text: str) -> str:
+    """`text` with any hook of ours that lacks it."""
+    return text.replace(f' prove --hook {agent}"', f' prove --hook {agent}{_OR_FAIL}"')
+
+
 def _handler(agent: str, launcher: Launcher | None) -> dict[str, Any]:
     command = shlex.join([*(launcher() if launcher else [NAME]), "prove", "--hook", agent])
-    # A hook runs in whichever folder the agent has moved to.
-    command = re.sub(r"^('?)\./", r'"$(git rev-parse --show-toplevel)"\1/', command)
+    # A hook runs in whichever folder the agent has moved to, which for Claude Code can be another work tree.
+    top = f"${{CLAUDE_PROJECT_DIR:-{_TOP}}}" if agent == "claude" else _TOP
+    command = re.sub(r"^('?)\./", rf'"{top}"\1/', command) + _OR_FAIL
     return {"type": "command", "command": command, "timeout": _SECONDS * HOOKS[agent].second}
