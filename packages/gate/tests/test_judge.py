@@ -13,6 +13,7 @@ from miyabi_gate import (
     check_commit,
     evidence,
     feedback,
+    is_unread,
     judge,
     resolve_checks,
     summary,
@@ -281,6 +282,11 @@ def test_the_reading_is_scored_by_us(shell):
     assert (verdict.passed, verdict.score) == (False, 60)
     assert "value:1: Wrong." in feedback(verdict)
     assert "not-read" in {finding.kind for finding in court.judge(SHELL_FIX).findings}
+
+
+def test_a_verdict_is_unread_although_its_note_did_not_fit_among_the_findings(shell):
+    verdict = shell().judge(SHELL_FIX)
+    assert is_unread(verdict.but(findings=()))
 
 
 def test_a_review_that_errs_is_no_pass(shell):

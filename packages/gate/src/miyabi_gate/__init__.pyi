@@ -1,10 +1,10 @@
-from .additions import is_unread as is_unread, with_reading as with_reading, with_witness as with_witness
+from .additions import with_witness as with_witness
 from .changes.protection import is_protected as is_protected, protected_patterns as protected_patterns
 from .commands import Check as Check, Checks as Checks, resolve_checks as resolve_checks
 from .context import Gate as Gate
 from .crossing import Tried as Tried, TriedTest as TriedTest, try_tests as try_tests
 from .decision import WITNESS_FAILED as WITNESS_FAILED, accept as accept, decide as decide
-from .judging import judge as judge
+from .judging import is_unread as is_unread, judge as judge, with_reading as with_reading
 from .local.proving import prove as prove
 from .reports.annotations import (
     findings_in_diff as findings_in_diff,

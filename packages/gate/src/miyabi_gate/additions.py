@@ -1,36 +1,17 @@
-"""Add to a verdict what costs an engine call, once the checks have shown that the change is worth one."""
+"""Add a witness's test to a verdict, once the checks have shown that the change is worth one."""
 
 import hashlib
-from collections.abc import Callable, Collection
-from typing import get_args
+from collections.abc import Collection
 
 from miyabi_contract import counted
 from miyabi_gate.changes.diff import read_diff
 from miyabi_gate.context import Gate
 from miyabi_gate.crossing import try_tests
 from miyabi_gate.decision import WITNESS_FAILED, accept, conclude
-from miyabi_gate.judging import tidy, tidy_findings
-from miyabi_gate.rows.reading import judge_reading
-from miyabi_gate.verdict import Change, Expectation, Finding, Reading, Severity, Verdict
+from miyabi_gate.judging import tidy
+from miyabi_gate.verdict import Change, Expectation, Finding, Verdict
 
 _TEST_SHOWN = 6000
-
-
-def is_unread(verdict: Verdict) -> bool:
-    """Whether it was judged without a reading, and got far enough to be given one."""
-    return any(finding.kind == "not-read" for finding in verdict.findings)
-
-
-def with_reading(gate: Gate, verdict: Verdict, read: Callable[[str], Reading]) -> Verdict:
-    """What `judge` would have given with `read`."""
-    reading = judge_reading(gate, read_diff(gate.mirror.git.sealed(), verdict.base, verdict.commit), read)
-    findings = (*(finding for finding in verdict.findings if finding.row != "reading"), *reading.findings)
-    rows = tuple(reading.row if row.name == "reading" else row for row in verdict.rows)
-    summary = reading.summary and tidy(gate, reading.summary, 2000)
-    whole = conclude(verdict.but(rows=rows, findings=findings, reading=summary), gate.config.review.min_score)
-    others = [finding for finding in findings if finding.row != "reading"]
-    merged = sorted([*others, *tidy_findings(gate, reading.findings)], key=_severity)
-    return whole.but(findings=tuple(merged))
 
 
 def with_witness(
@@ -74,7 +55,3 @@ def with_witness(
     )
     bar = gate.config.review.min_score
     return accept(conclude(verdict.but(findings=(finding, *verdict.findings)), bar), accepted, bar)
-
-
-def _severity(finding: Finding) -> int:
-    return get_args(Severity).index(finding.severity)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import get_args
 
 from miyabi_contract.secrets import redact
-from miyabi_gate.changes.diff import FileChange
+from miyabi_gate.changes.diff import FileChange, read_diff
 from miyabi_gate.changes.edits import read_edits
 from miyabi_gate.changes.roles import sort_files
 from miyabi_gate.claims import claim_of
@@ -12,7 +12,7 @@ from miyabi_gate.context import Gate
 from miyabi_gate.decision import ROWS, accept, conclude
 from miyabi_gate.rows.checks import Compared, judge_checks
 from miyabi_gate.rows.diff import changed_lines, judge_diff
-from miyabi_gate.rows.reading import judge_reading
+from miyabi_gate.rows.reading import UNREAD, judge_reading
 from miyabi_gate.rows.red_green import judge_red_green
 from miyabi_gate.rows.row import Judged, unknown
 from miyabi_gate.rows.strength import judge_strength
@@ -28,8 +28,8 @@ _OUTPUTS_KEPT = 4
 _MESSAGE_LENGTH = 700
 
 
-def judge(gate: Gate, change: Change, read: Callable[[str], Reading] | None) -> Verdict:
-    """`read` reviews the diff, last and only if nothing else blocks; None if the engine cannot be asked."""
+def judge(gate: Gate, change: Change, read: Callable[[str], Reading] | None = None) -> Verdict:
+    """With `read`, the verdict then goes through `with_reading`."""
     diff, files = judge_diff(gate, change)
     verdict = Verdict(
         base=change.base,
@@ -46,10 +46,27 @@ def judge(gate: Gate, change: Change, read: Callable[[str], Reading] | None) -> 
         verdict, ran = _run_rows(gate, change, files, verdict)
         rows += ran
         if ran[0].row.status != "failed":
-            reading = judge_reading(gate, files, read)
-            verdict = verdict.but(reading=reading.summary and tidy(gate, reading.summary, 2000))
-            rows.append(reading)
-    return _finish(gate, change, verdict, rows)
+            rows.append(UNREAD)
+    verdict = _finish(gate, change, verdict, rows)
+    return with_reading(gate, verdict, read) if read and is_unread(verdict) else verdict
+
+
+def is_unread(verdict: Verdict) -> bool:
+    """Whether it has no reading, and got far enough to be given one."""
+    return UNREAD.row in verdict.rows
+
+
+def with_reading(gate: Gate, verdict: Verdict, read: Callable[[str], Reading]) -> Verdict:
+    """`read` reviews the diff. It costs an engine call, so it comes last, and only for the chosen candidate."""
+    reading = judge_reading(gate, read_diff(gate.mirror.git.sealed(), verdict.base, verdict.commit), read)
+    others = tuple(finding for finding in verdict.findings if finding.row != "reading")
+    verdict = verdict.but(
+        rows=tuple(reading.row if row.name == "reading" else row for row in verdict.rows),
+        findings=(*others, *reading.findings),
+        reading=tidy(gate, reading.summary, 2000),
+    )
+    shown = sorted([*others, *tidy_findings(gate, reading.findings)], key=_severity)
+    return conclude(verdict, gate.config.review.min_score).but(findings=tuple(shown))
 
 
 def _run_rows(
@@ -111,7 +128,7 @@ def _finish(gate: Gate, change: Change, verdict: Verdict, results: Sequence[Judg
 
 def tidy_findings(gate: Gate, findings: Sequence[Finding]) -> tuple[Finding, ...]:
     """The worst first, as many and as long as a record can hold, and without secrets."""
-    ordered = sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
+    ordered = sorted(findings, key=_severity)
     with_output = [finding for finding in ordered if finding.output][:_OUTPUTS_KEPT]
     kept = [_tidied(gate, finding, finding in with_output) for finding in ordered[:_FINDINGS_KEPT]]
     if rest := ordered[_FINDINGS_KEPT:]:
@@ -120,6 +137,10 @@ def tidy_findings(gate: Gate, findings: Sequence[Finding]) -> tuple[Finding, ...
         message = f"{len(rest)} more findings are not shown."
         kept.append(Finding(row=first.row, kind="more", severity=first.severity, message=message))
     return tuple(kept)
+
+
+def _severity(finding: Finding) -> int:
+    return get_args(Severity).index(finding.severity)
 
 
 def _tidied(gate: Gate, finding: Finding, with_output: bool) -> Finding:

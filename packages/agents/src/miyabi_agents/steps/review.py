@@ -96,7 +96,7 @@ def checked(context: IssueContext, change: Change) -> Verdict:
         if project.can_ask("review"):
             calls.plan_call(project, "review", context.number)
         raise calls.DryRunEndedError
-    return judge(context.gate, change, None)
+    return judge(context.gate, change)
 
 
 def read(context: IssueContext, verdict: Verdict, asked_for: str, pictures: tuple[Path, ...] = ()) -> Verdict:

@@ -11,18 +11,19 @@ from miyabi_gate.rows.row import Judged
 from miyabi_gate.verdict import Finding, Reading, Row
 
 _DIFF_SHOWN = 200_000
+_NOT_READ = "No model read the diff."
+UNREAD = Judged(
+    Row(name="reading", status="not-owed", reason=_NOT_READ),
+    (Finding(row="reading", kind="not-read", severity="note", message=_NOT_READ),),
+)
 
 
 @dataclass(frozen=True)
 class Read(Judged):
-    summary: str | None = None
+    summary: str = ""
 
 
-def judge_reading(gate: Gate, files: Sequence[FileChange], read: Callable[[str], Reading] | None) -> Read:
-    if read is None:
-        message = "No model read the diff."
-        note = Finding(row="reading", kind="not-read", severity="note", message=message)
-        return Read(Row(name="reading", status="not-owed", reason=message), (note,))
+def judge_reading(gate: Gate, files: Sequence[FileChange], read: Callable[[str], Reading]) -> Read:
     gate.report("Reading the diff")
     reading, bar = read(_for_reading(files)), gate.config.review.min_score
     findings = tuple(Finding(row="reading", kind="remark", **dict(remark)) for remark in reading.remarks)
