@@ -6,7 +6,7 @@ import pytest
 
 from miyabi_engines import EngineSettings
 from miyabi_engines.lending import lent
-from miyabi_engines.logins import GEMINI
+from miyabi_engines.logins import CLAUDE, GEMINI
 from support.engines import runner_for
 from support.repos import Repo
 
@@ -58,3 +58,35 @@ def test_gemini_keeps_its_way_of_logging_in_but_not_its_servers(original, env, t
         settings = json.loads(copy_in(needs).with_name("settings.json").read_text())
     assert settings["security"]["auth"] == {"selectedType": "vertex-ai"}
     assert "mcpServers" not in settings
+
+
+@pytest.mark.parametrize(
+    ("login", "variables", "host"),
+    [
+        (CLAUDE, "CLAUDE_CODE_USE_VERTEX=1 CLOUD_ML_REGION=eu", "aiplatform.eu.rep.googleapis.com"),
+        (
+            CLAUDE,
+            "CLAUDE_CODE_USE_VERTEX=1 VERTEX_REGION_CLAUDE_4_5_SONNET=us",
+            "aiplatform.us.rep.googleapis.com",
+        ),
+        (
+            GEMINI,
+            "GOOGLE_GENAI_USE_VERTEXAI=true GOOGLE_CLOUD_LOCATION=us",
+            "aiplatform.us.rep.googleapis.com",
+        ),
+        (CLAUDE, "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD=1 GOOGLE_CLOUD_PROJECT=p", "claude.googleapis.com"),
+        (CLAUDE, "CLAUDE_CODE_USE_MANTLE=1 AWS_REGION=eu-west-1", "bedrock-mantle.eu-west-1.api.aws"),
+        (CLAUDE, "CLAUDE_CODE_USE_MANTLE=1 CLAUDE_CODE_USE_BEDROCK=1", "bedrock-mantle.us-east-1.api.aws"),
+        (
+            CLAUDE,
+            "CLAUDE_CODE_USE_ANTHROPIC_AWS=1 AWS_REGION=us-west-2",
+            "aws-external-anthropic.us-west-2.api.aws",
+        ),
+    ],
+)
+def test_a_clouds_host_is_listed_and_its_variables_are_passed(env, tmp_path, login, variables, host):
+    given = dict(pair.split("=") for pair in variables.split())
+    runner = runner_for(tmp_path, env | given)
+    with lent(login, runner, EngineSettings()) as needs:
+        assert host in [one.name for one in needs.hosts]
+        assert given.items() <= runner.env_for(needs.pass_env).items()

@@ -7,14 +7,21 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from miyabi_engines.providers import Provider, built_in
+from miyabi_engines.providers import Provider, built_in, is_on
 from miyabi_engines.stored import home_of, read_text
 
 _AWS_FILES = {"AWS_CONFIG_FILE": "config", "AWS_SHARED_CREDENTIALS_FILE": "credentials"}
+_AWS_APIS = {
+    "CLAUDE_CODE_USE_MANTLE": "bedrock-mantle",
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS": "aws-external-anthropic",
+}
+# Claude Code takes its login from a cloud with any of these on.
+ON_AWS = ("CLAUDE_CODE_USE_BEDROCK", *_AWS_APIS)
+ON_GOOGLE = ("CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD")
 _GOOGLE_VARIABLES = ("CLOUD_ML_REGION", "VERTEX_REGION_*", "GCLOUD_PROJECT", "GOOGLE_CLOUD_*")
 
 
-def bedrock(env: Mapping[str, str]) -> Provider:
+def aws(env: Mapping[str, str]) -> Provider:
     """Lends the profile in use and those that it draws on. The user's other accounts stay out of sight."""
     folder = home_of(env) / ".aws"
     files = {
@@ -37,15 +44,17 @@ def bedrock(env: Mapping[str, str]) -> Provider:
         f"{name}.{values['sso_region']}" for name in ("oidc", "portal.sso") if "sso_region" in values
     ]
     identity = [Path(path) for path in [env.get("AWS_WEB_IDENTITY_TOKEN_FILE")] if path]
+    hosts = [f"{service}.amazonaws.com" for service in services]
+    hosts += [f"{service}.{region}.api.aws" for switch, service in _AWS_APIS.items() if is_on(env, switch)]
     return Provider(
-        hosts=built_in(*(f"{service}.amazonaws.com" for service in services)),
+        hosts=built_in(*hosts),
         pass_env=("AWS_*",),
         readable=(token, *identity),
         files={variable: _only(file, wanted) for variable, file in files.items()},
     )
 
 
-def vertex(env: Mapping[str, str]) -> Provider:
+def google(env: Mapping[str, str]) -> Provider:
     folder = Path(env.get("CLOUDSDK_CONFIG") or home_of(env) / ".config/gcloud")
     file = env.get("GOOGLE_APPLICATION_CREDENTIALS") or folder / "application_default_credentials.json"
     login, names = read_text(Path(file)), ("CLOUD_ML_REGION", "VERTEX_REGION_", "GOOGLE_CLOUD_LOCATION")
@@ -55,7 +64,8 @@ def vertex(env: Mapping[str, str]) -> Provider:
         "oauth2",
         "sts",
         "iamcredentials",
-        *(f"{region}-aiplatform" for region in regions),
+        *(f"aiplatform.{one}.rep" if one in ("us", "eu") else f"{one}-aiplatform" for one in regions),
+        *(["claude"] if is_on(env, "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD") else []),
     )
     return Provider(
         hosts=built_in(*(f"{service}.googleapis.com" for service in services)),

@@ -78,10 +78,10 @@ def _claude_account(folder: Path, env: Env, logins: bool) -> dict[str, bytes]:
 
 
 def _claude_provider(_folder: Path, env: Env, _args: Sequence[str]) -> Provider:
-    if is_on(env, "CLAUDE_CODE_USE_BEDROCK"):
-        return clouds.bedrock(env)
-    if is_on(env, "CLAUDE_CODE_USE_VERTEX"):
-        return clouds.vertex(env)
+    if any(is_on(env, switch) for switch in clouds.ON_AWS):
+        return clouds.aws(env)
+    if any(is_on(env, switch) for switch in clouds.ON_GOOGLE):
+        return clouds.google(env)
     if is_on(env, "CLAUDE_CODE_USE_FOUNDRY"):
         return Provider(hosts=built_in(f"{env.get('ANTHROPIC_FOUNDRY_RESOURCE')}.services.ai.azure.com"))
     keys = {name: env[name] for name in _CLAUDE_KEYS if env.get(name)}
@@ -132,7 +132,7 @@ def _gemini_settings(folder: Path, env: Env, logins: bool) -> dict[str, bytes]:
 def _gemini_provider(folder: Path, env: Env, _args: Sequence[str]) -> Provider:
     method = gemini_method(folder, env)
     if method == "vertex-ai":
-        return clouds.vertex(env)
+        return clouds.google(env)
     if method != "gemini-api-key":
         return Provider(
             hosts=built_in(*(f"{name}.googleapis.com" for name in ("cloudcode-pa", "oauth2", "www")))
