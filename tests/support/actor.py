@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -65,6 +66,10 @@ def act(folder, as_claude):
     script = json.loads((folder / "script.json").read_text())
     steps = script.get(f"{role}{candidate}") or script.get(f"{role}:{issue}") or script.get(role) or [{}]
     step = steps[min(earlier, len(steps) - 1)]
+    if "streams" in step:
+        usage = {"input_tokens": step["streams"], "output_tokens": 0}
+        message = {"id": "m", "model": step.get("model", "claude-haiku-4-5"), "usage": usage}
+        print(json.dumps({"type": "assistant", "message": message}), flush=True)
     while step.get("hold") and not (folder / "go").exists():
         time.sleep(0.02)
     time.sleep(step.get("sleep", 0))
@@ -73,6 +78,8 @@ def act(folder, as_claude):
         for name, content in step.get("files", feature(f"f{issue}", earlier + 1)).items():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).unlink() if content is None else Path(name).write_text(content)
+        if "runs" in step:
+            subprocess.run(step["runs"], shell=True, check=True)
     said = step.get("say", "Done.") if edits else json.dumps(step.get("answer", DEFAULT_ANSWERS[role]))
     if as_claude:
         result = {

@@ -1,8 +1,9 @@
 """A small Python project on a forge, with a scripted engine whose calls can be read back.
 
 A script is a list of steps for a role; each call takes the next, and the last one repeats. A step may have
-`files` (default: a feature with its test), `answer`, `say`, `exit`, `sleep`, `hold` (until `release()`) and,
-for the engine "claude", `usd` and `result`. The role `code2` is the second candidate's, and `question` a reply's.
+`files` (default: a feature with its test), `runs` (a shell command), `answer`, `say`, `exit`, `sleep`, `hold` (until
+`release()`) and, for the engine "claude", `usd`, `result` and `streams`: the input tokens that it reports first, of a
+`model` that by default costs $1 a million. The role `code2` is the second candidate's, and `question` a reply's.
 """
 
 import json

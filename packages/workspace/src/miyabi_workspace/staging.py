@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import shutil
 import tempfile
 from collections.abc import Collection
 from pathlib import Path
@@ -19,6 +20,7 @@ def stage(git: Git, leave_out: Collection[str], mirror: Mirror | None) -> str:
         git = git.with_settings({"core.fileMode": "false"})
     # Not `git add`, which would run git inside a nested repository, under that one's configuration.
     listed = git.paths("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard")
+    listed += [f"? {name}" for name in _added_by_force(git, listed)] if mirror else []
     left_out = tuple(f"{name}/" for name in leave_out)
     listed = [row for row in listed if not f"{row[2:]}/".startswith(left_out)]
     # A new folder is listed only if it is a repository of its own.
@@ -65,6 +67,22 @@ def unstaged(git: Git, mirror: Mirror | None) -> list[str]:
         # What went through a filter of the user's is bound to differ.
         names |= edited - set(_filtered(user.checkout, edited, user.filters))
     return sorted(names, key=lambda name: (name.count("/"), name))
+
+
+def _added_by_force(git: Git, listed: Collection[str]) -> set[str]:
+    """The ignored files that were put in the checkout's own index, as `git add -f` does.
+
+    That index is untrusted. A copy of it is read, under our own configuration, and only for names that we find too.
+    """
+    theirs = git.cwd / ".git/index"
+    if not _is_plain_file(theirs) or not os.access(theirs, os.R_OK):
+        return set()
+    with tempfile.TemporaryDirectory(prefix="miyabi-") as scratch:
+        copy = shutil.copyfile(theirs, Path(scratch, "index"))
+        found = git.with_env(GIT_INDEX_FILE=str(copy)).attempt("ls-files", "-z")
+    names = {os.fsdecode(name) for name in found.stdout.split(b"\0") if name}
+    names -= {*git.paths("ls-files", "-z"), *(row[2:] for row in listed)}
+    return names and names & set(git.paths("ls-files", "-z", "--others"))
 
 
 def _wanted(git: Git, new: Collection[str]) -> set[str]:

@@ -61,8 +61,12 @@ def files_of(git: Git, base: str, commit: str) -> tuple[FileStat, ...]:
 
 def commit(project: Project, record: Record, tree: str, parents: Sequence[str], text: str) -> str:
     settings, conventions = _identity_settings(project), project.config.commit
-    committer = settings.get("user.name", "Miyabi"), settings.get("user.email", "miyabi@localhost")
-    author = parseaddr(conventions.author) if conventions.author else committer
+    committer = _identity(project, settings, "committer", "author")
+    author = (
+        parseaddr(conventions.author)
+        if conventions.author
+        else _identity(project, settings, "author", "committer")
+    )
     message = f"{title(project, record, text)}\n\nRefs #{record.issue}\n"
     if conventions.sign_off:
         message += f"\nSigned-off-by: {author[0]} <{author[1]}>\n"
@@ -87,9 +91,24 @@ def commit(project: Project, record: Record, tree: str, parents: Sequence[str], 
     return git("commit-tree", *flags, tree, stdin=message.encode())
 
 
+def _identity(project: Project, settings: dict[str, str], role: str, other: str) -> tuple[str, str]:
+    """In git's own order. Where git would guess from the host's name, the `other` role's is taken, or else ours."""
+
+    def given(role: str, part: str) -> str | None:
+        variable = project.env.get(f"GIT_{role}_{part}".upper())
+        return variable or settings.get(f"{role}.{part}") or settings.get(f"user.{part}")
+
+    name = given(role, "name") or given(other, "name") or "Miyabi"
+    return name, given(role, "email") or project.env.get("EMAIL") or given(
+        other, "email"
+    ) or "miyabi@localhost"
+
+
 def _identity_settings(project: Project) -> dict[str, str]:
     """The name, address and signing key in force in the user's checkout, which the mirror does not share."""
-    found = Git(project.root, project.env).attempt("config", "-z", "--get-regexp", r"^(user|gpg)\.")
+    found = Git(project.root, project.env).attempt(
+        "config", "-z", "--get-regexp", r"^(user|author|committer|gpg)\."
+    )
     return {
         key: value for key, _, value in (entry.partition("\n") for entry in found.out.split("\0") if entry)
     }
