@@ -10,6 +10,7 @@ import click
 from miyabi_agents.views.failures import explained
 from miyabi_cli.host import Host
 from miyabi_cli.options import resolve_options
+from miyabi_cli.progress import WARNING
 from miyabi_contract import Code, MiyabiError, exit_code, printable
 
 
@@ -18,6 +19,9 @@ def report(error: BaseException, host: Host, flags: Mapping[str, Any]) -> int:
         return 0  # The reader has all it wanted, as with `| head`.
     options = resolve_options(flags, host)
     failure = explain(error)
+    notes = getattr(error, "__notes__", ())
+    if warnings := [note.removeprefix(WARNING) for note in notes if note.startswith(WARNING)]:
+        failure.details["warnings"] = warnings
     with suppress(BrokenPipeError):
         if options.debug:
             host.stderr.write(printable("".join(traceback.format_exception(error))))

@@ -42,9 +42,9 @@ class Invocation:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, error_type: object, error: object, traceback: object) -> None:
+    def __exit__(self, error_type: object, error: BaseException | None, traceback: object) -> None:
         with self.cleanup:
-            self.progress.finish(succeeded=error is None)
+            self.progress.finish(error)
 
     @property
     def git(self) -> Git:

@@ -13,6 +13,8 @@ from miyabi_contract import Event, one_line
 if TYPE_CHECKING:
     from miyabi_cli.live import LiveView
 
+WARNING = "warning: "
+
 
 class Progress:
     def __init__(self, host: Host, options: Options) -> None:
@@ -48,11 +50,12 @@ class Progress:
                 self._view.close()
                 self._view = None
 
-    def finish(self, *, succeeded: bool) -> None:
+    def finish(self, error: BaseException | None) -> None:
+        """The warnings that were held back go with the `error`, into its envelope."""
         self.clear()
         with suppress(BrokenPipeError):
-            for text in self._held if succeeded else ():
-                self._log(text)
+            for text in self._held:
+                (error.add_note if error else self._log)(text)
 
     def _show(self, event: Event) -> None:
         if self._host.stderr.isatty():
@@ -70,5 +73,5 @@ class Progress:
 
 
 def line(event: Event) -> str:
-    prefix = "warning: " if event.level == "warning" else ""
+    prefix = WARNING if event.level == "warning" else ""
     return one_line(prefix + (f"#{event.issue} " if event.issue else "") + event.message)
