@@ -63,7 +63,7 @@ def workspace(make_repo):
 def real(make_repo, env):
     root = make_repo({"README.md": "A project.\n"}).path
 
-    def open_real(model, cli, *, change=None, mode="required", timeout=120, network="listed", **options):
+    def open_real(model, cli, /, *, change=None, mode="required", timeout=120, network="listed", **options):
         table, added = pointed_at(model, cli, env)
         options.setdefault("sandbox", {"network": network})
         full = env | added | {"GITHUB_TOKEN": FORGE_TOKEN} | (change or {})
@@ -104,7 +104,14 @@ def test_it_edits_with_the_instructions_and_without_hooks_servers_or_the_forge_t
     assert mode == "off" or KEY not in model.heard()
     assert KEY in str(model.requests[0]["headers"])
     assert (reply.text, reply.input_tokens, reply.output_tokens) == ("done", 200, 40)
-    assert reply.usd > 0 if cli == "claude" else reply.usd is None
+    assert (bool(reply.usd), reply.estimated, reply.unpriced_models) == {
+        "claude": (True, False, ()),
+        "codex": (False, False, ("scripted",)),
+        "gemini": (True, True, ()),
+    }[cli]
+    assert "stream_event" not in reply.transcript
+    assert "input_token_count" not in reply.transcript
+    assert "RUST_LOG" not in model.heard()
 
 
 @each_cli
@@ -206,18 +213,23 @@ def test_codex_sends_a_gateways_key_to_the_gateway(real, workspace, mode):
     assert model.requests[0]["headers"]["authorization"] == f"Bearer {KEY}"
 
 
-def test_claude_logs_in_to_bedrock_with_the_profile_in_use(real, workspace, env):
+@pytest.mark.parametrize(
+    ("switch", "address"), [("BEDROCK", "BEDROCK"), ("MANTLE", "BEDROCK_MANTLE"), ("ANTHROPIC_AWS", "AWS")]
+)
+def test_claude_logs_in_to_aws_with_the_profile_in_use(real, workspace, env, switch, address):
     profiles = "".join(
         f"[{name}]\naws_access_key_id = {name}id\naws_secret_access_key = x\n" for name in "ab"
     )
     Repo(env["HOME"], env).write(
         {".aws/credentials": profiles, ".aws/config": "[profile b]\nregion = eu-west-1\n"}
     )
-    with scripted_model([DONE]) as model:
-        change = {"CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BEDROCK_BASE_URL": model.url, "AWS_PROFILE": "b"}
+    with scripted_model([{"status": 400}]) as model:
+        change = {f"CLAUDE_CODE_USE_{switch}": "1", f"ANTHROPIC_{address}_BASE_URL": model.url}
+        change |= {"AWS_PROFILE": "b", "ANTHROPIC_AWS_WORKSPACE_ID": "wrkspc_test"}
         change |= {"ANTHROPIC_API_KEY": None, "AWS_EC2_METADATA_DISABLED": "true"}
         failure_of(real(model, "claude", change=change), workspace)
-    assert "Credential=bid/" in model.strays[0]["authorization"]
+    sent = [*model.strays, *(request["headers"] for request in model.requests)]
+    assert "Credential=bid/" in sent[0]["authorization"]
 
 
 @pytest.mark.parametrize("cli", ["claude", "codex"])
@@ -383,30 +395,61 @@ def test_a_usage_limit_says_when_it_resets(real, workspace, env, cli):
     assert abs(error.reset_at - reset) < timedelta(minutes=3)
 
 
-def test_our_own_spending_limit_stops_claude_and_reports_the_cost(real, workspace):
-    with scripted_model([shell_step("claude", "true") | {"usage": (100_000, 1000)}]) as model:
-        error = failure_of(real(model, "claude"), workspace, Task("code", "Work.", 1, max_usd=0.01))
-    assert error.code is Code.BUDGET_EXCEEDED
-    assert error.reply.usd > 0.01
-    assert len(model.requests) == 1
+# For each CLI, a model and the list price of 100,000 tokens in and 1,000 out.
+PRICED = {
+    "claude": ("claude-haiku-4-5", 0.105),
+    "codex": ("gpt-5", 0.135),
+    "gemini": ("gemini-2.5-flash", 0.0325),
+}
+
+
+def costly(cli, command="true"):
+    return shell_step(cli, command) | {"usage": (100_000, 1000)}
+
+
+@each_cli
+def test_our_own_spending_limit_stops_it_and_reports_the_cost(real, workspace, cli):
+    name, usd = PRICED[cli]
+    with scripted_model([costly(cli), {"hang": True}]) as server:
+        error = failure_of(real(server, cli, model=name), workspace, Task("code", "Work.", 1, max_usd=0.01))
+    assert (error.code, error.reply.usd) == (Code.BUDGET_EXCEEDED, pytest.approx(usd))
+
+
+@pytest.mark.parametrize("cli", ["codex", "gemini"])
+def test_an_answer_that_passes_the_limit_is_kept(real, workspace, cli):
+    name, usd = PRICED[cli]
+    with scripted_model([DONE | {"usage": (100_000, 1000)}]) as server:
+        reply = real(server, cli, model=name).edit(replace(TASK, max_usd=0.01), workspace.path)
+    assert (reply.text, reply.usd) == ("done", pytest.approx(usd))
 
 
 @each_cli
 def test_a_silent_model_times_out(real, workspace, cli):
     with scripted_model([{"hang": True}]) as model:
-        assert failure_of(real(model, cli, timeout=2), workspace).code is Code.ENGINE_TIMEOUT
+        error = failure_of(real(model, cli, timeout=2), workspace)
+    assert (error.code, error.reply.usd) == (Code.ENGINE_TIMEOUT, None)
 
 
 @each_cli
-def test_cancelling_ends_the_call(real, workspace, cli):
-    cancel = Cancel()
+@each_mode
+def test_cancelling_ends_the_call_whose_cost_has_been_told_by_then(real, workspace, cli, mode):
+    cancel, told, (name, usd) = Cancel(), [], PRICED[cli]
 
-    def script(_request):
-        cancel.cancel()
-        return {"hang": True}
+    def hear(spent):
+        told.append(spent)
+        if spent.output_tokens == 2000:
+            cancel.cancel()
 
-    with scripted_model(script) as model, pytest.raises(CancelledError):
-        real(model, cli, cancel=cancel).edit(TASK, workspace.path)
+    script = [costly(cli), costly(cli, "sleep 100"), {"hang": True}]
+    with scripted_model(script) as server:
+        engine = real(server, cli, model=name, mode=mode, cancel=cancel, timeout=40)
+        with pytest.raises(CancelledError):
+            engine.edit(replace(TASK, on_spend=hear), workspace.path)
+    assert (told[-1].usd, told[-1].estimated, told[-1].input_tokens) == (
+        pytest.approx(2 * usd),
+        True,
+        200_000,
+    )
 
 
 @each_cli

@@ -72,7 +72,7 @@ def test_a_repository_with_all_of_it_still_works(make_repo):
     assert miyabi(repo, "issue", "view", "2").data["record"]["children"] == [5, 6]
     assert miyabi(repo, "run", "3").error["code"] == "REVIEW_FAILED"
     carried_on = json.loads(repo.git("show", "refs/miyabi/issues/3:record.json"))
-    assert carried_on["format"] == 2
+    assert carried_on["format"] == 3
     assert within(DOCUMENTS["refs/miyabi/issues/3"]["calls"], carried_on["calls"])
     assert miyabi(repo, "logs", "1").data["cost"]["usd"] == 1.25
     assert miyabi(repo, "deploy", "status").data["environments"][0]["generation"] == 1

@@ -1,7 +1,12 @@
 """Spending limits, with an engine that reports prices."""
 
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from miyabi_process import Cancel
 from support.clock import FakeClock
-from support.forges import hub_fixture
+from support.forges import OUTSIDER, eventually, hub_fixture
 from support.workshop import BREAKS_A_TEST, plan_of, workshop_fixture
 
 make_hub = hub_fixture("local")
@@ -123,11 +128,94 @@ def test_classifying_the_backlog_with_a_paid_engine_shows_count_and_cost_first(m
     assert ([issue["labelsApplied"] for issue in again], len(shop.calls("triage"))) == ([[], []], 2)
 
 
-def test_a_call_that_timed_out_counts_at_its_whole_reservation(make_shop):
-    shop = make_shop(**FREE_TRIAGE, engine={"timeout": 0.01})
-    shop.script(plan=[{"sleep": 60}])
+def spend(cost):
+    return cost["usd"], cost["estimated"], cost["unpricedCalls"]
+
+
+def stop_while_coding(shop, *argv, step, heard=lambda: True):
+    before, cancel = len(shop.calls()), Cancel()
+    shop.script(code=[{"hold": True, **step}])
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(shop, *argv, cancel=cancel)
+        try:
+            eventually(lambda: run.done() or (len(shop.calls()) > before and heard()))
+        finally:
+            cancel.cancel()
+    shop.script(code=[{}])
+
+
+def has_cost(shop, number, usd):
+    return lambda: shop("logs", number).data["cost"]["usd"] == usd
+
+
+def test_a_call_that_timed_out_costs_what_it_had_used(make_shop):
+    shop = make_shop(**FREE_TRIAGE, engine={"timeout": 3})
+    shop.script(plan=[{"streams": 100_000, "sleep": 60}])
     error = shop("run", shop.issue()).error
-    assert (error["code"], error["details"]["cost"]["usd"]) == ("ENGINE_TIMEOUT", 2.5)
+    assert (error["code"], spend(error["details"]["cost"])) == ("ENGINE_TIMEOUT", (0.1, True, 0))
+
+
+def test_two_stops_cost_what_was_used_and_every_view_calls_it_an_estimate(make_shop):
+    shop = make_shop(**FREE_TRIAGE)
+    number = shop.issue()
+    for usd in (0.35, 0.45):
+        stop_while_coding(shop, "run", number, step={"streams": 100_000}, heard=has_cost(shop, number, usd))
+
+    result = shop("run", number).data
+    assert (result["state"], spend(result["cost"])) == ("reviewing", (0.95, True, 0))
+    assert spend(shop("report").data["cost"]) == (0.95, True, 0)
+    shop.merge(result["pullRequest"]["number"])
+    told = [
+        shop(*argv, "--format=pretty").stdout
+        for argv in (["logs", number], ["issue", "view", number], ["report"])
+    ]
+    for text in (*told, *shop.comments(number), shop.pulls()[0].body):
+        assert "$0.95 (estimated) in 5 engine calls" in text
+    assert "$0.45 (estimated)" in told[-1]  # For each merge.
+
+
+@pytest.mark.parametrize(("argv", "candidates", "stops"), [(["auto", "--once"], 3, 1), (["run", 1], 1, 2)])
+def test_stopping_a_program_that_reports_no_price_uses_no_budget(make_shop, argv, candidates, stops):
+    shop = make_shop(engine={"candidates": candidates})
+    number = shop.issue(approved=True)
+    for _ in range(stops):
+        stop_while_coding(shop, *argv, step={})
+    result = shop("run", number).data
+    assert (result["state"], result["cost"]["usd"]) == ("reviewing", None)
+
+
+def test_a_killed_workers_call_counts_at_what_it_had_used_for_its_issue_and_for_the_day(make_shop):
+    shop = make_shop(**FREE_TRIAGE, budget={"per_day": 2})
+    shop.script(code=[{"streams": 150_000, "hold": True}, {}])
+    first, second = shop.issue(), shop.issue()
+    with shop.start("run", first) as worker:
+        eventually(has_cost(shop, first, 0.4))
+        worker.kill()
+    shop.release()
+
+    shop("run", second)
+    assert cap_of(shop.calls("plan", second)[0]) == 1.6
+    assert spend(shop("run", first).data["cost"]) == (0.9, True, 0)
+
+
+def test_a_model_without_a_price_is_named_and_its_cost_stays_unknown(make_shop):
+    shop = make_shop(**FREE_TRIAGE)
+    step = {"streams": 1000, "model": "home-made @all", "usd": None}
+    shop.script(plan=[step], code=[step])
+    number, events = shop.issue(), []
+
+    cost = shop("run", number, events=events.append).data["cost"]
+
+    assert (spend(cost), cost["unpricedModels"]) == ((0.25, False, 2), ["home-made??all"])
+    [warning] = [event for event in events if event.event == "unpriced"]
+    assert (warning.level, "home-made" in warning.message) == ("warning", True)
+    assert "2 unpriced (no price is known for home-made??all)" in shop.comments(number)[0]
+
+
+def test_an_estimate_uses_up_the_budget_and_the_refusal_calls_it_one(make_shop):
+    shop = make_shop(**FREE_TRIAGE, budget={"per_issue": 0.1})
+    shop.script(plan=[{"streams": 100_000, "usd": None}])
+    assert shop("run", shop.issue()).error["message"] == "#1 has used its budget of $0.1, by estimate"
 
 
 def test_a_follow_up_stopped_at_the_cap_before_any_edit_is_tried_again(make_shop):
@@ -137,3 +225,30 @@ def test_a_follow_up_stopped_at_the_cap_before_any_edit_is_tried_again(make_shop
     number = shop.issue()
     shop.hub.review(shop("run", number).data["pullRequest"]["number"], "changes_requested", "Again.")
     assert shop("run", number).data["steps"] == ["answer", "code", "code", "review", "publish"]
+
+
+def test_nothing_that_a_stranger_does_calls_the_engine_until_a_writer_approves(make_shop):
+    shop = make_shop(claude=True)
+    first, second, _ = (
+        shop.hub.outsider.create_issue("It crashes", "Why?", ["state:pending"]).number for _ in "abc"
+    )
+    for comment in ("/miyabi run", "/miyabi Why is that?", "/miyabi review"):
+        shop.hub.comment(second, comment, by=OUTSIDER)
+
+    assert shop("agent", "run", "issue", f"--issue={first}").data["details"]["analysis"]["source"] == "rules"
+    shop("auto", "--once")
+    assert len(shop("agent", "run", "issue", "--all").data["details"]["issues"]) == 3
+    assert (shop.calls("*"), "type:bug" in shop.forge.issue(second).labels) == ([], True)
+
+    approved = shop.hub.outsider.create_issue("Add a value", "Please.", []).number
+    shop("run", approved)
+    assert (len(shop.calls("triage")), len(shop.calls())) == (1, 1)
+
+
+@pytest.mark.parametrize(("envelope", "details"), [("success", "details"), ("ok", "detail")])
+def test_a_warning_that_comes_before_a_failure_is_in_its_envelope(make_shop, envelope, details):
+    shop = make_shop(**FREE_TRIAGE, budget={"calls_per_day": 1})
+    shop.script(plan=[{"streams": 1, "model": "ours", "usd": None}])
+    ran = shop("run", shop.issue(), "--json", "--envelope", envelope)
+    assert len(ran.stderr.splitlines()) == 1
+    assert "#1 No price is known for the model ours" in " ".join(ran.error[details]["warnings"])

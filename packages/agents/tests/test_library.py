@@ -69,3 +69,19 @@ def test_a_required_sandbox_must_confine(project):
     with pytest.raises(MiyabiError) as raised:
         strict.gate()
     assert raised.value.code is Code.SANDBOX_UNAVAILABLE
+
+
+def test_a_free_engine_costs_nothing_and_needs_no_budget(project):
+    class Free(InProcess):
+        paid = False
+
+        def edit(self, task, workspace):
+            return replace(super().edit(task, workspace), usd=None)
+
+        def ask(self, task, workspace, model):
+            return replace(super().ask(task, workspace, model), reply=Reply())
+
+    config = Config.model_validate({"budget": {"per_issue": 0, "per_day": 0}})
+    project = replace(project, custom_engine=Free(), config=config)
+    result = work(project, project.forge.create_issue("Add a value", "", []).number, approve=True).result
+    assert (result.state, result.cost.usd, result.cost.unpriced_calls) == ("reviewing", 0, 0)

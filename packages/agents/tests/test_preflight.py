@@ -7,6 +7,7 @@ import tomllib
 import pytest
 
 from miyabi_agents import Config
+from support.actor import feature
 from support.forges import hub_fixture
 from support.workshop import NO_RUNNER, workshop_fixture
 
@@ -81,3 +82,15 @@ def test_commands_that_the_operator_sets_later_replace_a_proposal(make_shop):
 
     assert [check["command"] for check in shop("run", number).data["review"]["checks"]] == [UNITTEST]
     assert "checks.suites" not in shop.pulls()[0].body
+
+
+def test_a_base_on_which_no_test_passes_is_said_before_any_call_and_a_retry_goes_on(make_shop):
+    shop = make_shop({"check.sh": "exit 1\n"}, asks=True, checks={"test": "sh check.sh"})
+    shop.script(code=[{"files": {"check.sh": f"{UNITTEST}\n", **feature("one")}}])
+    number = shop.issue()
+
+    errors = [shop("run", number).error for _ in range(2)]
+
+    assert ([error["code"] for error in errors], shop.calls("*")) == (["ISSUE_BLOCKED"] * 2, [])
+    assert all("no test was seen to pass" in text for text in (errors[0]["message"], *shop.comments(number)))
+    assert shop("run", number, "--retry").data["state"] == "reviewing"

@@ -26,7 +26,7 @@ def permission(kind):
     return json.loads(input())["result"]["outcome"]["optionId"]
 
 print("Welcome!", flush=True)
-model, stop = None, "end_turn"
+model, stop, usage = None, "end_turn", {"inputTokens": 3, "outputTokens": 4, "totalTokens": 7}
 for line in sys.stdin:
     request, result = json.loads(line), {"protocolVersion": 1}
     if request["method"] == "session/new":
@@ -36,7 +36,7 @@ for line in sys.stdin:
         model, result = request["params"]["value"], {"configOptions": []}
     elif request["method"] == "session/prompt":
         exec(sys.argv[1])
-        result = {"stopReason": stop, "usage": {"inputTokens": 3, "outputTokens": 4, "totalTokens": 7}}
+        result = {"stopReason": stop, "usage": usage}
     send(id=request["id"], result=result)
 """
 TASK = Task("code", "Mend it.", 1, max_usd=1)
@@ -65,6 +65,18 @@ update("usage_update", cost={"amount": 0.5, "currency": "USD"})"""
     assert (reply.text, reply.usd, reply.input_tokens, reply.output_tokens) == ("allow_once large", 0.5, 3, 4)
     assert "Welcome!" in reply.transcript
     assert caplog.text == ""
+
+
+@pytest.mark.parametrize("given", [100_000, 20_000], ids=["cache within the input", "cache beside it"])
+def test_tokens_without_a_price_are_priced_at_the_models_rates(agent, work, given):
+    usage = {"inputTokens": given, "cachedReadTokens": 80_000, "outputTokens": 1000, "totalTokens": 101_000}
+    reply = agent(f"usage = {usage}", model="openai/gpt-5").edit(TASK, work.path)
+    assert (reply.usd, reply.estimated, reply.input_tokens) == (0.045, True, 100_000)
+
+
+def test_the_agents_own_model_is_named_if_it_has_no_price(agent, work):
+    reply = agent("").edit(TASK, work.path)
+    assert (reply.usd, reply.unpriced_models) == (None, ("a",))
 
 
 def test_a_question_allows_only_reading(agent, work):

@@ -61,6 +61,44 @@ def test_both_asks_are_paid_for_and_the_second_gets_what_is_left(agent, work):
     assert (error.code, error.reply.usd) == (Code.BUDGET_EXCEEDED, 0.25)
 
 
+@pytest.mark.parametrize("ending", [[], [result(is_error=True, total_cost_usd=0)]], ids=["killed", "crashed"])
+def test_claude_costs_what_it_had_streamed_when_it_ends_without_a_price(agent, work, ending):
+    usage = {"input_tokens": 10_000, "cache_read_input_tokens": 100_000, "cache_creation_input_tokens": 8000}
+    message = {"id": "one", "model": "claude-haiku-4-5", "usage": usage | {"output_tokens": 1}, "content": []}
+    closing = {"type": "message_delta", "usage": {"input_tokens": None, "output_tokens": 2000}}
+    stream = [
+        {"type": "stream_event", "event": {"type": "message_start", "message": message}},
+        {"type": "assistant", "message": message},
+        {"type": "stream_event", "event": closing},
+        {"type": "assistant", "message": message | {"id": "two", "usage": {"input_tokens": 10_000}}},
+    ]
+    reply = failure(agent("claude", prints(*stream, *ending)).edit, TASK, work.path).reply
+    assert (reply.usd, reply.estimated, reply.input_tokens, reply.output_tokens) == (
+        0.05,
+        True,
+        128_000,
+        2000,
+    )
+    assert "stream_event" not in reply.transcript
+
+
+def test_codex_is_stopped_at_the_limit_and_its_account_stays_out_of_the_transcript(agent, work):
+    logged = (
+        "2030-01-01T00:00:00Z  INFO codex_otel.log_only: input_token_count=100000 output_token_count=1000 "
+        "cached_token_count=80000 user.email=me@example.com model=gpt-5"
+    )
+    engine = agent("codex", f"echo '{logged}' >&2; sleep 900")
+    error = failure(engine.edit, Task("code", "Work.", 1, max_usd=0.01), work.path)
+    assert (error.code, error.reply.usd, error.reply.estimated) == (Code.BUDGET_EXCEEDED, 0.045, True)
+    assert "example.com" not in error.reply.transcript
+    assert "example.com" not in failure(agent("codex", f"echo '{logged}' >&2").edit, TASK, work.path).message
+
+
+def test_a_codex_that_logs_no_usage_is_priced_by_its_total(agent, work):
+    completed = {"type": "turn.completed", "usage": {"input_tokens": 100_000, "output_tokens": 1000}}
+    assert agent("codex", prints(completed), model="gpt-5").edit(TASK, work.path).usd == 0.135
+
+
 def test_claudes_own_reset_time_is_used(agent, work):
     limit = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 1900000000}}
     engine = agent("claude", prints(limit, result(is_error=True, result="No.", api_error_status=429)))

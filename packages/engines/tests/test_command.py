@@ -8,8 +8,8 @@ import pytest
 from pydantic import BaseModel
 
 from miyabi_contract import Code, MiyabiError
-from miyabi_engines import Task
-from support.engines import engine_for, failure
+from miyabi_engines import EngineSettings, Task, open_engine
+from support.engines import engine_for, failure, runner_for
 
 TASK = Task("code", "Mend it.", 7, attempt=2)
 
@@ -157,3 +157,21 @@ def test_a_folder_that_is_gone_is_no_fault_of_the_engine(root, work, env, name):
         with pytest.raises(MiyabiError, match=f"{work.path} was removed") as caught:
             vanishing.edit(TASK, work.path)
         assert type(caught.value) is MiyabiError
+
+
+@pytest.mark.e2e
+@pytest.mark.parametrize(
+    ("sandbox", "passed", "usd"),
+    [
+        ({}, [], 0),
+        ({"network": "open"}, [], None),
+        ({"hosts": ["model.test"]}, [], None),
+        ({}, ["A_KEY"], None),
+    ],
+)
+def test_a_program_is_free_if_it_can_reach_no_model(root, env, work, sandbox, passed, usd):
+    settings = EngineSettings(command=["true"], env=passed)
+    engine = open_engine(
+        settings, runner_for(root.path, env, "required", **{"network": "listed"} | sandbox), root.path
+    )
+    assert (engine.edit(Task("code", "Mend it.", 1), work.path).usd, engine.paid) == (usd, usd is None)

@@ -168,3 +168,18 @@ def test_the_end_of_an_action_is_not_shown_beside_what_was_read_before_it(tmp_pa
             assert "This is out of date" in behind.text
             shown = words(page.get("issues/1"))
             assert ("Last words" in shown, "out of date" in shown) == (True, False)
+
+
+def test_estimates_and_models_without_a_price_are_named(make_shop):
+    shop = make_shop(claude=True, triage={"use_engine": False})
+    shop.script(
+        code=[{"streams": 500_000, "usd": None}], review=[{"streams": 1, "model": "ours", "usd": None}]
+    )
+    shop("run", shop.issue())
+    coding = shop.record(1)["calls"][1]["id"]
+    with served(shop.repo) as page:
+        overview, issue = words(page.get()), words(page.get(f"issues/1?call={coding}"))
+    assert "$0.75 estimated, of $50.00 today" in overview
+    assert "$0.75 estimated, of $5.00" in issue
+    assert "claude · $0.50 (estimated)" in issue
+    assert all("1 without a price (ours)" in text for text in (overview, issue))

@@ -114,20 +114,22 @@ def _make(
     project, path = context.project, transcript_path(context.project, call)
     opening = f"{prompt}\n\n--- {call.engine} ---\n\n"
     attempt = max(context.record.current_round.attempts, 1)
+
+    def enter(used: Reply, *, settled: bool = False) -> None:
+        # On disk at once, and pushed as the lease is renewed, so that it outlives a worker that is killed.
+        with context.held.lock:
+            context.held.keep(context.record.calls_entered(*call.having_used(used, settled=settled)))
+
     task = Task(
-        call.role, prompt, context.number, attempt, call.reserved or None, call.candidate, images, path
+        call.role, prompt, context.number, attempt, call.reserved or None, call.candidate, images, path, enter
     )
-    reply, cut_off = None, True
+    reply = None
     try:
         _write(path, opening)
         value, reply = invoke(task)
-        cut_off = False
         return value
     except EngineError as error:
         reply, error.message = error.reply, project.scrubbed(error.message)
-        # Prices come at a call's end, so one that got going and then died has spent what we cannot know.
-        got_going = error.code is Code.ENGINE_FAILED and project.clock.now() - call.at > _START_UP
-        cut_off = reply.usd is None and (got_going or error.code is Code.ENGINE_TIMEOUT)
         if error.code is Code.ENGINE_RATE_LIMITED:
             until = error.reset_at or project.clock.now() + _DEFAULT_PAUSE
             error.details["resetAt"] = iso(until)
@@ -135,17 +137,27 @@ def _make(
                 budget.pause_engine(project.store, call.engine, until)
         raise
     except (MiyabiError, OSError):
-        # A fault of the machine that strikes at once has cost nothing.
-        reply, cut_off = Reply(usd=0), project.clock.now() - call.at > _START_UP
+        # A fault of the machine that strikes at once, before anything was used, has cost nothing.
+        if call in context.record.calls and project.clock.now() - call.at <= _START_UP:
+            reply = Reply(usd=0)
         raise
     finally:
-        # The reservation of a call that was cut off stays spent.
-        ended = [call.answered(reply), *call.repeats(reply)] if reply and not cut_off else [call]
-        with context.held.lock:
-            context.held.keep(context.record.calls_entered(*ended))
+        if reply:
+            enter(reply, settled=True)
+            _warn_of_unpriced(context, reply)
         if said := reply and (reply.transcript or reply.text):
             with suppress(OSError):
                 _write(path, opening + said)
+
+
+def _warn_of_unpriced(context: IssueContext, reply: Reply) -> None:
+    for model in reply.unpriced_models:
+        if sum(model in call.unpriced_models for call in context.record.calls) == 1:
+            message = (
+                f"No price is known for the model {model}, so only budget.calls_per_day and review.attempts "
+                "limit its calls. A newer genai-prices package may have one"
+            )
+            context.say(message, "unpriced", "warning")
 
 
 def _write(path: Path, text: str) -> None:
@@ -170,6 +182,7 @@ def _reserve(context: IssueContext, role: Role, engines: Mapping[int, Engine]) -
                 engine=engine.name,
                 at=now,
                 reserved=limits.call_cap if engine.paid else 0,
+                usd=None if engine.paid else 0,
                 candidate=number,
             )
             for number, engine in engines.items()

@@ -22,7 +22,7 @@ class BudgetConfig(Section):
 
     @property
     def call_cap(self) -> float:
-        """By default half an issue's, so that a call which is cut off, and counts in full, leaves room for another."""
+        """By default half an issue's, so that a call which runs to its cap leaves room for another."""
         return self.per_call or self.per_issue / 2
 
 

@@ -69,7 +69,7 @@ class IssueContext:
         self._comments.clear()
 
     def charge(self) -> None:
-        """What an outage keeps from the ledger goes with the next charge, and meanwhile counts as spent."""
+        """What an outage keeps from the ledger goes with the next charge."""
         for name in sorted(self.uncharged):
             with suppress(MiyabiError):
                 budget.charge(self.project.store, self.record, name)
@@ -115,7 +115,9 @@ def _lease(
             project, held, issue, inherited=frozenset(post.key for post in held.doc.talk.outbox)
         )
         if held.resumed:
-            context.uncharged.add(budget.day(project.clock.now()))
+            # The last holder's calls may be of an earlier day.
+            moments = (project.clock.now(), *(call.at for call in held.doc.calls[-1:]))
+            context.uncharged.update(map(budget.day, moments))
         try:
             yield context
         finally:

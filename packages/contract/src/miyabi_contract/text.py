@@ -24,8 +24,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def dollars(usd: float) -> str:
-    return "under $0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
+def dollars(usd: float, *, estimated: bool = False) -> str:
+    amount = "under $0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
+    return f"{amount} (estimated)" if estimated else amount
 
 
 def to_json(value: Any, *, indent: int | None = None) -> str:

@@ -2,12 +2,12 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from miyabi_contract import Code
 from miyabi_engines.driver import Call
-from miyabi_engines.failures import failure, over_limit, timed_out, with_refusal
+from miyabi_engines.failures import failure, over_budget, over_limit, timed_out, with_refusal
+from miyabi_engines.gemini_usage import ChatLogs
 from miyabi_engines.instructions import with_instructions
 from miyabi_engines.lending import lent
 from miyabi_engines.logins import CLAUDE, CODEX, GEMINI, Login
@@ -48,12 +48,13 @@ def run(call: Call) -> Reply:
         pass_env = [*needs.pass_env, *settings.env]
         # Nobody is there to finish a login in a browser.
         set_env = {**needs.set_env, "NO_BROWSER": "true"}
+        count = ChatLogs(GEMINI.home(set_env), call.meter).count if login is GEMINI else lambda: None
         with call.runner.spawn_watched(argv, access, stderr=stderr, pass_env=pass_env, set_env=set_env) as (
             pipes,
             watch,
         ):
             prompt = with_instructions(call, call.prompt_with_schema)
-            outcome = converse(call, pipes, prompt, None if flag else settings.model)
+            outcome = converse(call, pipes, prompt, None if flag else settings.model, count)
         stderr.seek(max(0, stderr.seek(0, 2) - _STDERR_BYTES))
         complaints = stderr.read()
         if call.record:
@@ -63,13 +64,15 @@ def run(call: Call) -> Reply:
             call.runner.check_started(argv, access, complaints)
             watch.machine.check(f"{outcome.error}\n{complaints.decode(errors='replace')}", failed=True)
     said = complaints.decode(errors="replace")
-    reply = replace(outcome.reply, transcript=outcome.reply.transcript + said)
+    reply = call.meter.reading(outcome.text, outcome.transcript + said)
     if outcome.code is None:
         return reply
     if watch.exceeded:
         raise over_limit(call, watch.exceeded, reply)
     if outcome.code is Code.ENGINE_TIMEOUT:
         raise with_refusal(call, timed_out(call, reply), watch.refused(said))
+    if outcome.code is Code.BUDGET_EXCEEDED:
+        raise over_budget(call, reply)
     if outcome.code is not Code.ENGINE_FAILED:
         raise EngineError(outcome.code, outcome.error, reply)
     said = (

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,16 +14,15 @@ from pydantic import ValidationError
 
 from miyabi_contract import Code
 from miyabi_engines.driver import Call
-from miyabi_engines.events import events
+from miyabi_engines.events import Listener, events
 from miyabi_engines.images import read_images
-from miyabi_engines.seam import Reply
+from miyabi_engines.meter import Meter, Tokens
 from miyabi_workspace import Pipes
 
 _AUTH_REQUIRED = -32000
 _READING = ("read", "search", "think")
 _POLL_SECONDS = 0.05
 _LONGEST_LINE = 64_000_000
-_KEPT_LINES = 5000
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,8 @@ class Outcome:
     error: str = ""
     status: int | None = None
     untouched: bool = False
-    reply: Reply = field(default_factory=Reply)
+    text: str = ""
+    transcript: str = ""
 
 
 @dataclass
@@ -44,10 +43,9 @@ class _Wire:
 
     reader: asyncio.StreamReader
     writer: asyncio.WriteTransport
-    record: Callable[[bytes], None] | None
-    log: deque[bytes] = field(default_factory=lambda: deque(maxlen=_KEPT_LINES))
+    listener: Listener
+    meter: Meter
     text: list[str] = field(default_factory=list)
-    usd: float | None = None
     untouched: bool = True
 
     async def send(self, message: dict[str, Any]) -> None:
@@ -57,9 +55,7 @@ class _Wire:
     async def receive(self) -> dict[str, Any] | None:
         with suppress(ValueError):
             while line := await self.reader.readline():
-                self.log.append(line)
-                if self.record:
-                    self.record(line)
+                self.listener(line)
                 for message in events(line):
                     if "id" in message:
                         return message
@@ -81,7 +77,7 @@ class _Wire:
                 # The answer is what it says after its last tool.
                 self.text.clear()
             case {"cost": {"amount": int(amount) | float(amount), "currency": "USD"}}:
-                self.usd = amount
+                self.meter.bill(amount)
 
 
 @dataclass(frozen=True)
@@ -102,36 +98,41 @@ class _Client:
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
 
-def converse(call: Call, pipes: Pipes, prompt: str, model: str | None) -> Outcome:
-    return asyncio.run(_converse(call, pipes, prompt, model))
+def converse(call: Call, pipes: Pipes, prompt: str, model: str | None, count: Callable[[], None]) -> Outcome:
+    """`count` brings the meter up to date, for an agent that keeps its usage outside the protocol."""
+    return asyncio.run(_converse(call, pipes, prompt, model, count))
 
 
-async def _converse(call: Call, pipes: Pipes, prompt: str, model: str | None) -> Outcome:
+async def _converse(
+    call: Call, pipes: Pipes, prompt: str, model: str | None, count: Callable[[], None]
+) -> Outcome:
     loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(_LONGEST_LINE)
     incoming, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipes.stdout)
     outgoing, _ = await loop.connect_write_pipe(asyncio.Protocol, pipes.stdin)
-    wire = _Wire(reader, outgoing, call.record)
+    wire = _Wire(reader, outgoing, Listener(lambda _line: True, call.record), call.meter)
     agent = acp.connect_to_agent(cast(acp.Client, _Client(may_edit=call.schema is None)), wire)
-    turn = asyncio.create_task(_turn(agent, call, prompt, model))
+    turn = asyncio.create_task(_turn(agent, call, prompt, model, count))
     try:
-        outcome = await _watch(turn, wire, call)
+        outcome = await _watch(turn, call, count)
     finally:
         turn.cancel()
         await agent.close()
         incoming.close()
-    transcript = b"".join(wire.log).decode(errors="replace")
-    reply = replace(outcome.reply, text="".join(wire.text), transcript=transcript, usd=wire.usd)
-    return replace(outcome, reply=reply, untouched=wire.untouched)
+        count()
+    return replace(
+        outcome, text="".join(wire.text), transcript=wire.listener.transcript, untouched=wire.untouched
+    )
 
 
-async def _watch(turn: asyncio.Task[Outcome], wire: _Wire, call: Call) -> Outcome:
-    deadline, budget = time.monotonic() + call.settings.timeout, call.task.max_usd
+async def _watch(turn: asyncio.Task[Outcome], call: Call, count: Callable[[], None]) -> Outcome:
+    deadline = time.monotonic() + call.settings.timeout
     while not (await asyncio.wait([turn], timeout=_POLL_SECONDS))[0]:
         call.runner.cancel.check()
+        count()
         if time.monotonic() > deadline:
             return Outcome(Code.ENGINE_TIMEOUT)
-        if budget is not None and (wire.usd or 0) > budget:
-            return Outcome(Code.BUDGET_EXCEEDED, "The agent spent what was left of the budget")
+        if call.meter.exceeds(call.task.max_usd):
+            return Outcome(Code.BUDGET_EXCEEDED)
     try:
         return turn.result()
     except acp.RequestError as error:
@@ -143,11 +144,17 @@ async def _watch(turn: asyncio.Task[Outcome], wire: _Wire, call: Call) -> Outcom
         return Outcome(Code.ENGINE_FAILED)
 
 
-async def _turn(agent: acp.core.ClientSideConnection, call: Call, prompt: str, model: str | None) -> Outcome:
+async def _turn(
+    agent: acp.core.ClientSideConnection,
+    call: Call,
+    prompt: str,
+    model: str | None,
+    count: Callable[[], None],
+) -> Outcome:
     greeting = await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
     session = await agent.new_session(cwd=str(call.workspace), mcp_servers=[])
+    option = next((one for one in session.config_options or () if one.category == "model"), None)
     if model:
-        option = next((one for one in session.config_options or () if one.category == "model"), None)
         if option is None:
             return Outcome(Code.INVALID_CONFIG, "This agent offers no choice of model: remove `engine.model`")
         await agent.set_config_option(config_id=option.id, session_id=session.session_id, value=model)
@@ -158,8 +165,18 @@ async def _turn(agent: acp.core.ClientSideConnection, call: Call, prompt: str, m
         for image in read_images(call.task.images if takes and takes.image else ())
     ]
     ended = await agent.prompt(session_id=session.session_id, prompt=[text, *images])
-    usage = ended.usage
-    reply = Reply(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens) if usage else Reply()
+    count()
+    if ended.usage:
+        used = call.settings.model or (str(option.current_value) if option else "")
+        call.meter.count_total(_tokens(used, ended.usage))
     if ended.stop_reason != "end_turn":
-        return Outcome(Code.ENGINE_FAILED, f"it stopped early ({ended.stop_reason})", reply=reply)
-    return Outcome(reply=reply)
+        return Outcome(Code.ENGINE_FAILED, f"it stopped early ({ended.stop_reason})")
+    return Outcome()
+
+
+def _tokens(model: str, usage: schema.Usage) -> Tokens:
+    """Some agents count the cache within the input, and some beside it. The total tells which."""
+    read, written = usage.cached_read_tokens or 0, usage.cached_write_tokens or 0
+    beside = usage.total_tokens >= usage.input_tokens + usage.output_tokens + read + written
+    taken = usage.input_tokens + (read + written) * beside
+    return Tokens(model, taken, max(usage.output_tokens, usage.total_tokens - taken), read, written)

@@ -1,23 +1,26 @@
 """The `claude` engine: Claude Code in print mode."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from miyabi_contract import Code
 from miyabi_engines.driver import Call
-from miyabi_engines.events import events, last
-from miyabi_engines.failures import check_ending, failure
+from miyabi_engines.events import Listener, events, last
+from miyabi_engines.failures import check_ending, failure, over_budget
 from miyabi_engines.images import Image, read_images
 from miyabi_engines.instructions import with_instructions
 from miyabi_engines.lending import lent
 from miyabi_engines.logins import CLAUDE
+from miyabi_engines.meter import Meter, Tokens, number_in
 from miyabi_engines.programs import execute
-from miyabi_engines.seam import EngineError, Reply
+from miyabi_engines.seam import Reply
+from miyabi_engines.stored import Json, table
 from miyabi_workspace import Access, Finished, Unconfined, may_reach
 
 _ALWAYS = ["-p", "--output-format=stream-json", "--verbose", "--no-session-persistence"]
+# Its whole messages are printed before their output has been counted.
+_ALWAYS += ["--include-partial-messages"]
 # Without these, print mode runs the repository's hooks and MCP servers unasked.
 _ALWAYS += ["--strict-mcp-config", "--setting-sources", ""]
 _EDIT = ["--permission-mode=acceptEdits", "--permission-prompts=none", "--allowedTools=Bash"]
@@ -34,7 +37,40 @@ def run(call: Call) -> Reply:
         argv, prompt = _argv(call), with_instructions(call, call.task.prompt)
         if images := read_images(call.task.images):
             argv, prompt = [*argv, "--input-format=stream-json"], _message(prompt, images)
-        return _read(call, execute(call, argv, prompt, needs))
+        listener = Listener(_Usage(call.meter).hear, call.record)
+        done = execute(call, argv, prompt, needs, listener)
+        return _read(call, done, listener.transcript)
+
+
+@dataclass
+class _Usage:
+    """A response opens with its input, and closes with its output. The price comes only when the run ends."""
+
+    meter: Meter
+    response: str = ""
+    model: str = ""
+    usage: Json = field(default_factory=dict)
+
+    def hear(self, line: bytes) -> bool:
+        for event in events(line):
+            match event:
+                case {"event": {"message": dict(message)}} | {"type": "assistant", "message": dict(message)}:
+                    if str(message.get("id")) != self.response:
+                        self.response, self.model = str(message.get("id")), str(message.get("model", ""))
+                        self.usage = table(message, "usage")
+                case {"event": {"type": "message_delta", "usage": dict(usage)}}:
+                    self.usage = self.usage | {key: count for key, count in usage.items() if count}
+            self.meter.count(self.response, _tokens(self.model, self.usage))
+            # The pieces repeat the whole message, and a secret that is cut in two would escape redaction.
+            return event.get("type") != "stream_event"
+        return True
+
+
+def _tokens(model: str, usage: Json) -> Tokens:
+    read, written = (number_in(usage, f"cache_{kind}_input_tokens") for kind in ("read", "creation"))
+    for_an_hour = number_in(table(usage, "cache_creation"), "ephemeral_1h_input_tokens")
+    taken = number_in(usage, "input_tokens") + read + written
+    return Tokens(model, taken, number_in(usage, "output_tokens"), read, written, for_an_hour)
 
 
 def _message(prompt: str, images: list[Image]) -> str:
@@ -72,27 +108,23 @@ def _own_sandbox(call: Call) -> dict[str, Any]:
     }
 
 
-def _read(call: Call, done: Finished) -> Reply:
+def _read(call: Call, done: Finished, transcript: str) -> Reply:
     stream = events(done.stdout)
     result = last(stream, "result")
-    usage = result.get("usage") or {}
-    reply = Reply(
-        _text(result, stream),
-        done.out + done.err,
-        result.get("total_cost_usd"),
-        sum(usage.get(f"{kind}input_tokens") or 0 for kind in ("", "cache_read_", "cache_creation_")),
-        usage.get("output_tokens") or 0,
-    )
+    call.meter.count_total(_tokens(call.settings.model or "", table(result, "usage")))
+    if isinstance(usd := result.get("total_cost_usd"), int | float):
+        call.meter.bill(usd)
+    reply = call.meter.reading(_text(result, stream), transcript)
     check_ending(call, done, reply)
     subtype = result.get("subtype")
     if subtype == "error_max_budget_usd":
-        raise EngineError(Code.BUDGET_EXCEEDED, "Claude Code spent what was left of the budget", reply)
+        raise over_budget(call, reply)
     # The second is an invalid answer, which the driver asks for again.
     if (
         done.ok and result and not result.get("is_error")
     ) or subtype == "error_max_structured_output_retries":
         return reply
-    said = result.get("result") or " ".join(result.get("errors", ())) or done.err or done.out
+    said = result.get("result") or " ".join(result.get("errors", ())) or done.err or transcript
     status = result.get("api_error_status")
     raise failure(
         call, said, reply, login=CLAUDE.fix, status=status, reset_at=_reset(stream), refused=done.refused

@@ -1,23 +1,28 @@
 """The `codex` engine: `codex exec`."""
 
 import json
+import re
 import tempfile
 import tomllib
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from miyabi_contract import Code
 from miyabi_engines.driver import Call
-from miyabi_engines.events import events, last
-from miyabi_engines.failures import check_ending, failure, last_words
+from miyabi_engines.events import Listener, events, last
+from miyabi_engines.failures import check_ending, failure, last_words, over_budget
 from miyabi_engines.images import read_images
 from miyabi_engines.instructions import with_instructions
 from miyabi_engines.lending import lent
 from miyabi_engines.logins import CODEX
-from miyabi_engines.programs import execute
+from miyabi_engines.meter import Tokens, number_in
+from miyabi_engines.programs import Needs, execute
 from miyabi_engines.seam import EngineError, Reply
+from miyabi_engines.stored import table
 from miyabi_engines.strict import strict
-from miyabi_workspace import Finished
+from miyabi_process import CancelledError
+from miyabi_workspace import Finished, without_colour
 
 # Ignoring the user's configuration also drops the trust without which a repository's servers do not start.
 _ALWAYS = ["exec", "--json", "--ignore-user-config", "--ignore-rules", "--ephemeral", "--skip-git-repo-check"]
@@ -26,6 +31,7 @@ _SETTINGS = (
     "features.unbounded_connection_retries=false",
     # Keeps the API key from the model's shell commands.
     "shell_environment_policy.ignore_default_excludes=false",
+    'shell_environment_policy.exclude=["RUST_LOG"]',
     "sandbox_workspace_write.network_access=true",
     # A login shell resets PATH, and the profile that would put the toolchains back is hidden.
     "allow_login_shell=false",
@@ -34,6 +40,9 @@ _SETTINGS = (
     "analytics.enabled=false",
     "check_for_update_on_startup=false",
 )
+# Its events give usage only when the turn ends, and never the model. Its log has both, for each response.
+_LOG = {"RUST_LOG": "error,codex_otel.log_only[{input_token_count}]=info"}
+_USAGE_LINE = re.compile(r"^\S+ +INFO .*codex_otel\.log_only: .*\binput_token_count=.*\n?", re.M)
 
 
 def run(call: Call) -> Reply:
@@ -52,7 +61,40 @@ def run(call: Call) -> Reply:
             # A copy, because it splits this argument at commas and goes by the name's ending.
             (file := Path(scratch, f"image-{number}.{image.format}")).write_bytes(image.content)
             argv += ["--image", str(file)]
-        return _read(call, execute(call, [*argv, "--", "-"], with_instructions(call, prompt), needs))
+        return _follow(call, [*argv, "--", "-"], with_instructions(call, prompt), needs)
+
+
+def _follow(call: Call, argv: list[str], prompt: str, needs: Needs) -> Reply:
+    """It has no spending limit of its own, so we end it at ours."""
+    stoppable = replace(call, runner=replace(call.runner, cancel=call.runner.cancel.child()))
+    listener = Listener(_Usage(stoppable).hear, call.record)
+    try:
+        done = execute(stoppable, argv, prompt, replace(needs, set_env={**needs.set_env, **_LOG}), listener)
+    except CancelledError:
+        call.runner.cancel.check()
+        raise over_budget(call, call.meter.reading(transcript=listener.transcript)) from None
+    return _read(call, done, listener.transcript)
+
+
+@dataclass
+class _Usage:
+    call: Call
+    answered: bool = False
+
+    def hear(self, line: bytes) -> bool:
+        for event in events(line):
+            if item := table(event, "item"):
+                self.answered = item.get("type") == "agent_message"
+        if logged := _USAGE_LINE.match(without_colour(line.decode(errors="replace"))):
+            counts = {key: int(count) for key, count in re.findall(r"(\w+)_token_count=(\d+)", logged[0])}
+            model = re.search(r' model="?([^\s"]+)', logged[0])
+            numbers = (counts.get(key, 0) for key in ("input", "output", "cached", "cache_write"))
+            self.call.meter.count(line, Tokens(model[1] if model else "", *numbers))
+        # An answer that has been paid for is not thrown away.
+        if not self.answered and self.call.meter.exceeds(self.call.task.max_usd):
+            self.call.runner.cancel.cancel()
+        # The log names the account.
+        return not logged
 
 
 def _argv(call: Call) -> list[str]:
@@ -71,18 +113,14 @@ def _argv(call: Call) -> list[str]:
     return [*settings.command, *_ALWAYS, *(f"--config={one}" for one in overrides), *model, *settings.args]
 
 
-def _read(call: Call, done: Finished) -> Reply:
+def _read(call: Call, done: Finished, transcript: str) -> Reply:
     stream = events(done.stdout)
     items = [event["item"] for event in stream if event.get("type") == "item.completed"]
     completed = last(stream, "turn.completed")
-    usage = completed.get("usage") or {}
-    reply = Reply(
-        last(items, "agent_message").get("text", ""),
-        done.out + done.err,
-        None,
-        usage.get("input_tokens", 0),
-        usage.get("output_tokens", 0),
-    )
+    kinds = ("input", "output", "cached_input", "cache_write_input")
+    numbers = (number_in(completed.get("usage"), f"{kind}_tokens") for kind in kinds)
+    call.meter.count_total(Tokens(call.settings.model or "", *numbers))
+    reply = call.meter.reading(last(items, "agent_message").get("text", ""), transcript)
     check_ending(call, done, reply)
     if not (done.ok and completed):
         # `error` events also carry notices of retries, so they count only once the turn has failed.
@@ -90,7 +128,7 @@ def _read(call: Call, done: Finished) -> Reply:
         untouched = all(item.get("type") == "error" for item in items)
         raise failure(
             call,
-            error.get("message") or done.err or done.out,
+            error.get("message") or _USAGE_LINE.sub("", without_colour(done.err)) or done.out,
             reply,
             login=CODEX.fix,
             untouched=untouched,

@@ -22,9 +22,8 @@ def run(call: Call) -> Reply:
     if settings.model:
         env["MIYABI_MODEL"] = settings.model
     done = execute(call, [*argv, *settings.args], call.prompt_with_schema, Needs(set_env=env))
-    # The program may call a model, at a cost that we are not told.
     out, err = without_colour(done.out), without_colour(done.err)
-    reply = Reply(out, out + err)
+    reply = call.meter.reading(out, out + err)
     check_ending(call, done, reply)
     if done.code:
         said = last_words(call, err.strip() or out)

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from miyabi_contract import Code, MiyabiError
 from miyabi_contract.secrets import redact
+from miyabi_engines.meter import Meter
 from miyabi_engines.recording import recording
 from miyabi_engines.seam import Answer, EngineError, M, Reply, Task
 from miyabi_engines.settings import EngineSettings
@@ -25,7 +26,7 @@ _AGAIN = "\n--- asked again ---\n"
 class Call:
     """One run of an engine's program. With a `schema` it answers and may not edit.
 
-    `record` takes the program's output as it comes.
+    `record` takes the program's output as it comes, and `meter` what it has used.
     """
 
     settings: EngineSettings
@@ -35,6 +36,7 @@ class Call:
     workspace: Path
     schema: Schema | None
     record: Callable[[bytes], None] | None = None
+    meter: Meter = field(default_factory=Meter)
 
     @property
     def prompt_with_schema(self) -> str:
@@ -61,8 +63,9 @@ class Driver:
 
     @property
     def paid(self) -> bool:
-        # A command too may call a model, at a price that we are not told.
-        return True
+        # A command may call a model, at a price that we are not told, unless the sandbox lets it reach none.
+        reaches_out = not self.runner.listed or self.settings.env or self.runner.config.hosts
+        return self.name != "command" or bool(reaches_out)
 
     def edit(self, task: Task, workspace: Path) -> Reply:
         return self._call(task, workspace, None, before=None)
@@ -84,10 +87,19 @@ class Driver:
         if self.paid and task.max_usd is not None and task.max_usd <= 0:
             message = f"Nothing is left of the budget for a call of the {self.name} engine"
             raise EngineError(Code.BUDGET_EXCEEDED, message, before or Reply(usd=0, calls=0))
+
+        def tell(reading: Reply) -> None:
+            if task.on_spend:
+                task.on_spend(self._cleaned_and_joined(before, reading))
+
+        meter = Meter(tell)
+        if not self.paid:
+            meter.bill(0)
         try:
             task = replace(task, images=tuple(image.resolve(strict=True) for image in task.images))
             with recording(task.transcript, self.runner.env, _AGAIN if before else "") as record:
-                reply = self.run(Call(self.settings, self.runner, self.root, task, workspace, schema, record))
+                call = Call(self.settings, self.runner, self.root, task, workspace, schema, record, meter)
+                reply = self.run(call)
         except OSError as error:
             place = f" ({error.filename})" if error.filename else ""
             message = f"The {self.name} engine could not be run: {error.strerror or error}{place}"
@@ -104,15 +116,19 @@ class Driver:
 
     def _cleaned_and_joined(self, before: Reply | None, reply: Reply) -> Reply:
         reply = replace(reply, text=self._hide(reply.text), transcript=self._hide(reply.transcript))
+        reply = replace(reply, unpriced_models=tuple(self._hide(name)[:80] for name in reply.unpriced_models))
         if before is None:
             return reply
+        known = [usd for usd in (before.usd, reply.usd) if usd is not None]
         return Reply(
             reply.text,
             f"{before.transcript}{_AGAIN}{reply.transcript}",
-            None if before.usd is None or reply.usd is None else before.usd + reply.usd,
+            sum(known) if known else None,
             before.input_tokens + reply.input_tokens,
             before.output_tokens + reply.output_tokens,
             before.calls + reply.calls,
+            before.estimated or reply.estimated or len(known) == 1,
+            tuple(sorted({*before.unpriced_models, *reply.unpriced_models})),
         )
 
     def _hide(self, text: str) -> str:

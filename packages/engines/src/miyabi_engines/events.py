@@ -1,8 +1,32 @@
 """Read the JSON lines that agents print, among which there may be banners and warnings."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
+
+_KEPT_BYTES = 8_000_000
+
+
+@dataclass
+class Listener:
+    """Takes a program's output as it comes. Each line goes to `hear`, which says whether people should see it."""
+
+    hear: Callable[[bytes], bool]
+    record: Callable[[bytes], None] | None
+    _kept: bytearray = field(default_factory=bytearray)
+
+    def __call__(self, output: bytes) -> None:
+        shown = b"".join(line for line in output.splitlines(keepends=True) if self.hear(line))
+        self._kept += shown
+        del self._kept[:-_KEPT_BYTES]
+        if self.record:
+            self.record(shown)
+
+    @property
+    def transcript(self) -> str:
+        return self._kept.decode(errors="replace")
 
 
 def events(output: bytes) -> list[dict[str, Any]]:

@@ -58,6 +58,11 @@ def timed_out(call: Call, reply: Reply) -> EngineError:
     return EngineError(Code.ENGINE_TIMEOUT, message, reply)
 
 
+def over_budget(call: Call, reply: Reply) -> EngineError:
+    message = f"The {call.settings.name} engine spent what was left of the budget"
+    return EngineError(Code.BUDGET_EXCEEDED, message, reply)
+
+
 def check_ending(call: Call, done: Finished, reply: Reply) -> None:
     """Raise if it was we who ended the program."""
     if done.exceeded:
@@ -101,7 +106,7 @@ def failure(
     `untouched` means that the model said nothing, so that a refusal by the provider cost nothing.
     """
     code = classify(said, status)
-    if untouched and code is not Code.ENGINE_FAILED:
+    if untouched and code is not Code.ENGINE_FAILED and not reply.input_tokens:
         reply = replace(reply, usd=0)
     if code is not Code.ENGINE_RATE_LIMITED:
         reset_at = None

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from miyabi_contract import Code
 from miyabi_engines.driver import Call
+from miyabi_engines.events import Listener
 from miyabi_engines.providers import hosts_named_by
 from miyabi_engines.seam import EngineError, Reply
 from miyabi_process import ProgramNotFoundError
@@ -39,7 +40,9 @@ def locate(program: str, runner: Runner, root: Path) -> Path | None:
     return Path(found) if found else None
 
 
-def execute(call: Call, argv: Sequence[str], prompt: str, needs: Needs) -> Finished:
+def execute(
+    call: Call, argv: Sequence[str], prompt: str, needs: Needs, listener: Listener | None = None
+) -> Finished:
     with prepared(call, argv, needs) as (words, access):
         return call.runner.run(
             words,
@@ -48,7 +51,7 @@ def execute(call: Call, argv: Sequence[str], prompt: str, needs: Needs) -> Finis
             stdin=prompt.encode(errors="replace"),
             pass_env=[*needs.pass_env, *call.settings.env],
             set_env=needs.set_env,
-            on_output=call.record,
+            on_output=listener or call.record,
         )
 
 

@@ -1,5 +1,6 @@
 """The seam between Miyabi and whoever writes the code."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -17,9 +18,10 @@ M = TypeVar("M", bound=BaseModel)
 
 @dataclass(frozen=True)
 class Task:
-    """`max_usd` is what is left of the budget, for engines that can be told.
+    """`max_usd` is what is left of the budget. An engine whose spend can be followed is stopped once it is used.
 
     `images` are files outside the workspace. The engine's raw output is appended to `transcript` as it comes.
+    `on_spend` hears what the call has cost so far, so that it is known even if no reply ever comes.
     """
 
     role: Role
@@ -30,12 +32,14 @@ class Task:
     candidate: int = 1
     images: tuple[Path, ...] = ()
     transcript: Path | None = None
+    on_spend: Callable[["Reply"], None] | None = None
 
 
 @dataclass(frozen=True)
 class Reply:
-    """What a call said and cost. `usd` is None where the engine does not report it, which is not zero.
+    """What a call said and cost. `usd` is None where it is unknown, which is not zero.
 
+    `estimated` means that `usd` is our pricing of its tokens. It leaves out those of `unpriced_models`.
     `calls` is how often the program ran: twice, if an invalid answer was asked for again.
     """
 
@@ -45,6 +49,8 @@ class Reply:
     input_tokens: int = 0
     output_tokens: int = 0
     calls: int = 1
+    estimated: bool = False
+    unpriced_models: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

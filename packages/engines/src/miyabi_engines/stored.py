@@ -23,13 +23,20 @@ def read_json(path: Path) -> Json:
 
 
 def read_untrusted(path: Path) -> Json:
+    with suppress(ValueError, RecursionError):
+        value = json.loads(untrusted_bytes(path))
+        return value if isinstance(value, dict) else {}
+    return {}
+
+
+def untrusted_bytes(path: Path, start: int = 0) -> bytes:
     """Follows no link, and waits on no pipe."""
     flags = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    with suppress(OSError, ValueError, RecursionError), os.fdopen(os.open(path, flags), "rb") as file:
+    with suppress(OSError), os.fdopen(os.open(path, flags), "rb") as file:
         if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            value = json.loads(file.read(_MOST_BYTES))
-            return value if isinstance(value, dict) else {}
-    return {}
+            file.seek(start)
+            return file.read(_MOST_BYTES)
+    return b""
 
 
 def read_text(path: Path) -> str:

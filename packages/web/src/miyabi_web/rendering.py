@@ -26,8 +26,8 @@ def _ago(context: Context, moment: datetime) -> Markup:
     return Markup('<time datetime="{}" title="{}">{}</time>').format(iso(moment), local, words)
 
 
-def _dollars(usd: float | None) -> str:
-    return "no price" if usd is None else dollars(usd)
+def _dollars(usd: float | None, estimated: bool = False) -> str:
+    return "no price" if usd is None else dollars(usd, estimated=estimated)
 
 
 def _counted(number: int, word: str = "") -> str:

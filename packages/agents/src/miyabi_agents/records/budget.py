@@ -10,6 +10,7 @@ from typing import Self
 from miyabi_agents.config import BudgetConfig
 from miyabi_agents.records.document import Document
 from miyabi_agents.records.lease import Lease
+from miyabi_agents.records.lookup import any_record, latest_calls
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import Call, Cost, total
 from miyabi_agents.records.store import Store
@@ -21,7 +22,7 @@ _LONGEST_PAUSE_DAYS = 8
 class Ledger(Document):
     """`running` has a lease for each call in progress; `resting` says until when an engine is at its limit."""
 
-    format: int = 2
+    format: int = 3
     calls: tuple[Call, ...] = ()
     running: dict[str, Lease] = {}  # noqa: RUF012 - pydantic copies defaults
     resting: dict[str, Timestamp] = {}  # noqa: RUF012
@@ -41,6 +42,12 @@ class Ledger(Document):
         running = {key: lease for key, lease in self.running.items() if key not in ours}
         return self._with(calls=tuple(entered.values()), running=running)
 
+    def abandoned(self, now: datetime) -> list[Call]:
+        """The calls whose workers died, or could not report, and whose issues nobody has taken up since."""
+        return [
+            call for call in self.calls if call.id in self.running and not self.running[call.id].holds(now)
+        ]
+
     def engine_limited(self, engine: str, until: datetime) -> Self:
         return self._with(resting={**self.resting, engine: until})
 
@@ -55,7 +62,7 @@ def day(moment: datetime) -> str:
 
 def spent_today(store: Store) -> Cost:
     stored = store.read(day(store.clock.now()), Ledger)
-    return total(stored.doc.calls if stored else ())
+    return total(_as_last_seen(store, stored.doc, store.clock.now()) if stored else ())
 
 
 def reserve(
@@ -83,7 +90,7 @@ def reserve(
                 details={"resetAt": iso(until)},
             )
         awake = awake[: max(limits.calls_per_day - len(ledger.calls), 1)]
-        share = _share(ledger, limits, awake, [*family, *record.calls])
+        share = _share(ledger, _as_last_seen(store, ledger, now), limits, awake, [*family, *record.calls])
         for call in awake:
             ledger = ledger.call_begun(call.but(reserved=min(call.reserved, share)), lease)
         return ledger
@@ -112,7 +119,20 @@ def pause_engine(store: Store, engine: str, until: datetime) -> None:
         store.update(name, Ledger, mark, f"Pause {engine}")
 
 
-def _share(ledger: Ledger, limits: BudgetConfig, calls: Sequence[Call], earlier: Sequence[Call]) -> float:
+def _as_last_seen(store: Store, ledger: Ledger, now: datetime) -> list[Call]:
+    """The ledger's calls. What an abandoned one had used is only in its issue's record."""
+    records = (any_record(store, issue) for issue in {call.issue for call in ledger.abandoned(now)})
+    recorded = {call.id: call for record in records if record for call in latest_calls(store, record)}
+    return [recorded.get(call.id, call) for call in ledger.calls]
+
+
+def _share(
+    ledger: Ledger,
+    today: Sequence[Call],
+    limits: BudgetConfig,
+    calls: Sequence[Call],
+    earlier: Sequence[Call],
+) -> float:
     """The most that each of `calls`, which are all for one issue, may reserve."""
     call = calls[0]
     tomorrow = datetime.combine(call.at.date() + timedelta(days=1), time(), UTC)
@@ -120,20 +140,21 @@ def _share(ledger: Ledger, limits: BudgetConfig, calls: Sequence[Call], earlier:
         raise _exceeded(
             f"All {limits.calls_per_day} of today's engine calls are used", "calls_per_day", tomorrow
         )
-    family = {entry.id: entry for entry in (*earlier, *ledger.calls) if entry.root == call.root}.values()
-    running = [
-        entry
-        for entry in ledger.calls
-        if entry.id in ledger.running and ledger.running[entry.id].holds(call.at)
-    ]
-    issue_left = limits.per_issue - sum(entry.charged for entry in family)
-    day_left = limits.per_day - sum(entry.charged for entry in ledger.calls)
-    issue_free = issue_left + sum(entry.reserved for entry in running if entry.root == call.root)
-    day_free = day_left + sum(entry.reserved for entry in running)
+    if all(one.usd == 0 for one in calls):
+        return 0  # They are known to be free.
+    holding = {key for key, lease in ledger.running.items() if lease.holds(call.at)}
+    running = [entry for entry in today if entry.id in holding]
+    family = {entry.id: entry for entry in (*earlier, *today) if entry.root == call.root}.values()
+    issue_free = limits.per_issue - sum(entry.usd or 0 for entry in family if entry.id not in holding)
+    day_free = limits.per_day - sum(entry.usd or 0 for entry in today if entry.id not in holding)
+    issue_left = issue_free - sum(entry.reserved for entry in running if entry.root == call.root)
+    day_left = day_free - sum(entry.reserved for entry in running)
     if round(issue_free, 6) <= 0:
-        raise _exceeded(f"#{call.root} has used its budget of ${limits.per_issue:g}", "per_issue")
+        message = f"#{call.root} has used its budget of ${limits.per_issue:g}"
+        raise _exceeded(message + ", by estimate" * total(family).estimated, "per_issue")
     if round(day_free, 6) <= 0:
-        raise _exceeded(f"Today's budget of ${limits.per_day:g} is used", "per_day", tomorrow)
+        message = f"Today's budget of ${limits.per_day:g} is used"
+        raise _exceeded(message + ", by estimate" * total(today).estimated, "per_day", tomorrow)
     share = min(issue_free, day_free) / max(sum(one.reserved > 0 for one in calls), 1)
     if round(sum(min(one.reserved, share) for one in calls) - min(issue_left, day_left), 6) > 0:
         raise ReservedElsewhereError

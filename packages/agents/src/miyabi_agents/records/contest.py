@@ -31,6 +31,7 @@ class Standing(Model):
     strength: float | None = None
     lines: int = 0
     usd: float | None = None
+    estimated: bool = False
     note: str = ""
 
     @property

@@ -1,13 +1,27 @@
 """Find the records of an issue or a pull request."""
 
+from miyabi_agents.records.kept import kept_by
 from miyabi_agents.records.names import issue_of, record_name, review_name
 from miyabi_agents.records.record import Record, ReviewRecord
+from miyabi_agents.records.spend import Call
 from miyabi_agents.records.store import Store
 from miyabi_github import PullRequest
 
 
 def issue_record(store: Store, number: int) -> Record | None:
     stored = store.read(record_name(number), Record)
+    return stored.doc if stored else None
+
+
+def latest_calls(store: Store, record: Record) -> tuple[Call, ...]:
+    """With what its holder, running or dead, has kept on this machine and not pushed."""
+    unpushed = record.lease and kept_by(store, record.lease.holder)
+    return (Record.migrated(unpushed.doc) if unpushed else record).calls
+
+
+def any_record(store: Store, number: int) -> Record | None:
+    """Of an issue, or of a pull request that was reviewed by itself."""
+    stored = store.read(record_name(number), Record) or store.read(review_name(number), ReviewRecord)
     return stored.doc if stored else None
 
 

@@ -34,7 +34,7 @@ Intent = Literal["comment", "labels", "pull"]
 class Record(Leased):
     """`state` is None for an issue that is only classified. `round` is None between rounds."""
 
-    format: int = 2
+    format: int = 3
     issue: int
     state: State | None = None
     approval: Approval | None = None
@@ -55,6 +55,8 @@ class Record(Leased):
     shown_since: Timestamp | None = None
     # None until an engine has been asked for some; empty if it had none that work.
     proposed_suites: tuple[ProposedSuite, ...] | None = None
+    # The work has stopped once because no test passes on the base, so a restart means to go on all the same.
+    told_of_base: bool = False
     answered: tuple[str, ...] = ()
     follow_ups: int = 0
     # A pull request that is over. A new start may replace its commits only if all are among `our_commits`.
@@ -218,6 +220,9 @@ class Record(Leased):
 
     def suites_proposed(self, working: tuple[ProposedSuite, ...]) -> Self:
         return self._with(proposed_suites=working)
+
+    def base_trouble_told(self) -> Self:
+        return self._with(told_of_base=True)
 
     def planned(self, plan: Plan) -> Self:
         if plan.subtasks:
@@ -410,4 +415,4 @@ class Record(Leased):
 class ReviewRecord(Record):
     """Of a pull request that is reviewed by itself, whose number is `issue`."""
 
-    format: int = 2
+    format: int = 3

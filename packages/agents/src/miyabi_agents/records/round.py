@@ -82,6 +82,7 @@ class Rival(Model):
     number: int
     engine: str
     usd: float | None = None
+    estimated: bool = False
     candidate: Candidate | None = None
     failure: str = ""
 

@@ -125,9 +125,14 @@ def _store(
     context: IssueContext, call: Call, last: Attempt, candidate: Candidate | None = None, failure: str = ""
 ) -> None:
     with context.held.lock:
-        usd = next(entry.usd for entry in context.record.calls if entry.id == call.id)
+        spent = next(entry for entry in context.record.calls if entry.id == call.id)
         rival = Rival(
-            number=call.candidate, engine=call.engine, usd=usd, candidate=candidate, failure=failure[:200]
+            number=call.candidate,
+            engine=call.engine,
+            usd=spent.usd,
+            estimated=spent.estimated,
+            candidate=candidate,
+            failure=failure[:200],
         )
         context.held.keep(
             context.record.in_round(lambda current: current.rival_ended(rival).attempt_seen(last))

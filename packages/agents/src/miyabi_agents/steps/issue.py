@@ -10,10 +10,11 @@ from miyabi_agents.project import Project
 from miyabi_agents.triage import Analysis, Opinion, analyse, labels_to_add
 from miyabi_contract import Code
 from miyabi_engines import EngineError
+from miyabi_github import Issue
 
 
 def triage(context: IssueContext, seen: Seen) -> None:
-    analysis = classify(context)
+    analysis = classify(context, asking=seen.approved or is_from_a_writer(context.project, context.issue))
     if seen.approved:
         context.held.note(context.record.analyzing())
     elif context.record.state == "pending":
@@ -25,7 +26,7 @@ def shelve(context: IssueContext, seen: Seen) -> None:
     context.held.save(context.record.shelved(), "Leave the issue until someone approves it")
 
 
-def classify(context: IssueContext) -> Analysis:
+def classify(context: IssueContext, *, asking: bool) -> Analysis:
     def ask(prompt: str) -> Opinion:
         # An empty folder: the text may be anyone's, and classifying it needs no file.
         with tempfile.TemporaryDirectory(prefix="miyabi-") as empty:
@@ -33,7 +34,8 @@ def classify(context: IssueContext) -> Analysis:
 
     context.say("Classifying")
     try:
-        return analyse(context.issue, context.project.history, ask if asks_engine(context.project) else None)
+        asking = asking and asks_engine(context.project)
+        return analyse(context.issue, context.project.history, ask if asking else None)
     except EngineError as error:
         if error.code not in (Code.ENGINE_FAILED, Code.ENGINE_TIMEOUT):
             raise
@@ -47,6 +49,11 @@ def record_labels(context: IssueContext, analysis: Analysis) -> None:
         context.record.classified(analysis, labels_to_add(context.issue, analysis)),
         f"Classify as {analysis.type}, {analysis.priority} ({analysis.source})",
     )
+
+
+def is_from_a_writer(project: Project, issue: Issue) -> bool:
+    """Or from us. Anyone can open issues, so the others get no engine call until a writer approves them."""
+    return project.is_writer(issue.author) or issue.author == project.forge.viewer()
 
 
 def asks_engine(project: Project) -> bool:

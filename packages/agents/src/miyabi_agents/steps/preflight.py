@@ -10,13 +10,14 @@ from miyabi_agents.prompts import quoted, render
 from miyabi_agents.records.names import branch_name
 from miyabi_agents.records.parts import ProposedSuite, as_toml
 from miyabi_agents.steps import commits
-from miyabi_contract import Code, Planned
+from miyabi_contract import Code, MiyabiError, Planned
 from miyabi_contract.settings import FILE_NAME
 from miyabi_engines import EngineError
 from miyabi_gate import SuiteConfig, Trouble, find_trouble
 from miyabi_workspace import scratch_workspace
 
 _MOST_SUITES = 8
+_OUTPUT_KEPT = 4000
 
 
 class SuggestedSuite(BaseModel):
@@ -37,7 +38,10 @@ class Suggestion(BaseModel):
 
 
 def check_base(context: IssueContext) -> None:
-    """Raises `INVALID_CONFIG` if no change could be judged. The base's results are kept for the gate."""
+    """Raises `INVALID_CONFIG` if no change could be judged, and `ISSUE_BLOCKED` once if no test passes.
+
+    The base's results are kept for the gate.
+    """
     project = context.project
     project.mirror.check_push(branch_name(context.number))
     if not project.writes.allow(Planned(kind="command", summary="the set-up and the checks, on the base")):
@@ -53,7 +57,23 @@ def check_base(context: IssueContext) -> None:
     if trouble and trouble.error:
         raise trouble.error
     if trouble:
+        _ask_before_paying(context, trouble)
         context.say(trouble.message, "checks", "warning")
+
+
+def _ask_before_paying(context: IssueContext, trouble: Trouble) -> None:
+    """Only a change that mends the tests can be proven now, and only a person knows if the issue asks for one."""
+    record = context.record
+    if record.told_of_base or record.parent or not context.project.engine("code").paid:
+        return
+    context.held.note(record.base_trouble_told())
+    raise MiyabiError(
+        Code.ISSUE_BLOCKED,
+        f"{trouble.message} No code was paid for, since a change could not be proven",
+        suggestion=f"Mend the tests, or [checks] in {FILE_NAME}; `miyabi doctor --checks` tries them. Then, or if "
+        "this issue is to mend them, comment `/miyabi retry` or run `miyabi run N --retry`.",
+        details={"output": context.project.scrubbed(trouble.output)[-_OUTPUT_KEPT:]},
+    )
 
 
 def _try_a_proposal(context: IssueContext, base: str, trouble: Trouble) -> Trouble | None:

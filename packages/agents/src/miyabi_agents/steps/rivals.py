@@ -61,7 +61,9 @@ def standings(
     tallies: Tallies,
 ) -> list[Standing]:
     def standing(rival: Rival) -> Standing:
-        entered = Standing(number=rival.number, engine=rival.engine, outcome="none", usd=rival.usd)
+        entered = Standing(
+            number=rival.number, engine=rival.engine, outcome="none", usd=rival.usd, estimated=rival.estimated
+        )
         judged = same.get(rival.number, rival.number)
         if (verdict := verdicts.get(judged)) is None:
             return entered.but(note=rival.failure)

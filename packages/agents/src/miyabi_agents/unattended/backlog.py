@@ -6,7 +6,7 @@ from miyabi_agents.calls import DryRunEndedError
 from miyabi_agents.context import lease_issue
 from miyabi_agents.project import Project
 from miyabi_agents.records.budget import spent_today
-from miyabi_agents.steps.issue import asks_engine, classify, record_labels
+from miyabi_agents.steps.issue import asks_engine, classify, is_from_a_writer, record_labels
 from miyabi_agents.triage import Analysis, analyse, labels_to_add, needs_opinion
 from miyabi_agents.views import status
 from miyabi_contract import Code, Event, MiyabiError, Model, dollars
@@ -22,10 +22,11 @@ class Classified(Model):
 def classify_backlog(project: Project, confirm: Callable[[str], None]) -> list[Classified]:
     """`confirm` is asked before a paid engine is used, and raises to refuse."""
     issues = sorted(project.forge.issues(), key=lambda issue: issue.number)
-    unclear = {issue.number for issue in issues if needs_opinion(issue)}
+    unclear = [issue for issue in issues if needs_opinion(issue)]
     asking = bool(unclear) and asks_engine(project)
-    if asking:
-        confirm(_quote(project, len(unclear)))
+    asked = {issue.number for issue in unclear if asking and is_from_a_writer(project, issue)}
+    if asked:
+        confirm(_quote(project, len(asked)))
     results = []
     for done, issue in enumerate(issues):
         project.cancel.check()
@@ -33,7 +34,7 @@ def classify_backlog(project: Project, confirm: Callable[[str], None]) -> list[C
             Event(event="progress", message=f"Classifying #{issue.number}", done=done, total=len(issues))
         )
         try:
-            results.append(_classify(project, issue, asking=asking and issue.number in unclear))
+            results.append(_classify(project, issue, asking=issue.number in asked))
         except DryRunEndedError:
             continue
         except MiyabiError as error:
@@ -49,7 +50,7 @@ def _classify(project: Project, issue: Issue, *, asking: bool) -> Classified:
     # A record costs pushes. It is needed for what a call costs, and to tell our `refactor` from a writer's.
     if analysis is None or "type:refactor" in labels:
         with lease_issue(project, issue) as context:
-            analysis = analysis or context.record.analysis or classify(context)
+            analysis = analysis or context.record.analysis or classify(context, asking=True)
             labels = labels_to_add(issue, analysis)
             record_labels(context, analysis)
             status.show_classification(context)

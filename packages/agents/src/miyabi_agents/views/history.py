@@ -4,7 +4,7 @@ from miyabi_agents.calls import transcript_path
 from miyabi_agents.project import Project
 from miyabi_agents.records.budget import spent_today
 from miyabi_agents.records.held import RELEASE, RENEW, TAKE
-from miyabi_agents.records.lookup import issue_record
+from miyabi_agents.records.lookup import issue_record, latest_calls
 from miyabi_agents.records.names import record_name
 from miyabi_agents.records.parts import Setback
 from miyabi_agents.records.record import Record
@@ -42,14 +42,15 @@ def issue_history(project: Project, number: int) -> IssueHistory:
     project.forge.issue(number)
     stored = project.store.read(record_name(number), Record)
     record = stored.doc if stored else Record(issue=number)
+    calls = latest_calls(project.store, record)
     children = (issue_record(project.store, child) for child in record.children)
     return IssueHistory(
         issue=number,
         state=record.state,
         stop=record.stop,
         steps=logged_steps(project, stored.sha) if stored else (),
-        calls=tuple(_with_transcript(project, call) for call in record.calls),
-        cost=total([*record.calls, *(call for child in children if child for call in child.calls)]),
+        calls=tuple(_with_transcript(project, call) for call in calls),
+        cost=total([*calls, *(call for child in children if child for call in child.calls)]),
     )
 
 
@@ -86,7 +87,10 @@ def activity(project: Project) -> Activity:
     return Activity(
         in_flight=tuple(
             InFlight(
-                issue=r.issue, state=r.state, attempts=r.round.attempts if r.round else 0, cost=total(r.calls)
+                issue=r.issue,
+                state=r.state,
+                attempts=r.round.attempts if r.round else 0,
+                cost=total(latest_calls(project.store, r)),
             )
             for r in held
         ),

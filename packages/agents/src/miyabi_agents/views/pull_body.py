@@ -94,7 +94,7 @@ def _table(contest: Contest) -> str:
             f"same as {one.same_as}" if one.same_as else markdown.inline(one.note) or one.outcome,
             f"{one.passed} of {told}" if told else "",
             f"{one.lines} lines" if one.lines else "",
-            "not reported" if one.usd is None else dollars(one.usd),
+            "not reported" if one.usd is None else dollars(one.usd, estimated=one.estimated),
         ]
         return f"| {' | '.join(cells)} |"
 

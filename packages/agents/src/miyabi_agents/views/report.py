@@ -53,7 +53,10 @@ class Happening(Model):
 
 
 class EngineRecord(Model):
-    """`cost` is that of its own calls for code, merged or not. `usdPerMerge` is null if any had no price."""
+    """`cost` is that of its own calls for code, merged or not.
+
+    `usdPerMerge` is null if any had no price, and is an estimate if `cost` is.
+    """
 
     engine: str
     first_attempts: int

@@ -47,7 +47,7 @@ def _engine(one: EngineRecord) -> dict[str, str]:
         if not one.merged
         else "not reported"
         if one.usd_per_merge is None
-        else dollars(one.usd_per_merge),
+        else dollars(one.usd_per_merge, estimated=one.cost.estimated),
     }
 
 
