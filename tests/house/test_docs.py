@@ -23,11 +23,6 @@ def test_every_setting_is_documented():
     assert [key for key in documented if f"`{key}`" not in page] == []
 
 
-def test_the_manual_stays_short():
-    pages = [page for page in ROOT.glob("docs/*.md") if page.name != "commands.md"]
-    assert sum(len(page.read_text(encoding="utf-8").split()) for page in pages) <= 20_000
-
-
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []

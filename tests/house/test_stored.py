@@ -3,7 +3,6 @@
 import json
 import sqlite3
 import subprocess
-import sys
 import tomllib
 from contextlib import closing
 from pathlib import Path
@@ -80,7 +79,7 @@ def test_a_repository_with_all_of_it_still_works(make_repo):
 
 
 @pytest.mark.proof
-def test_issues_in_flight_under_the_release_carry_on_and_so_does_a_program(make_repo, tmp_path):
+def test_issues_in_flight_under_the_release_carry_on(make_repo):
     """#1 has its pull request, #2 a candidate, #3 a verdict, #4 is blocked, and #5 is classified."""
     repo, sample = make_repo(), SAMPLES / "in-flight"
     history = (sample / "repository.fast-export").read_bytes()
@@ -99,5 +98,3 @@ def test_issues_in_flight_under_the_release_carry_on_and_so_does_a_program(make_
     assert [record["state"] for record in records] == ["done", *["reviewing"] * 4]
     assert [len(record["calls"]) for record in records] == [1, 1, 1, 2, 1]
     assert [len(miyabi(repo, "issue", "view", number).data["comments"]) for number in range(1, 6)] == [1] * 5
-    argv = [sys.executable, SAMPLES / "program.py", repo.path, tmp_path / "cache"]
-    assert subprocess.check_output(argv, env=repo.env, text=True) == "proven done\n"

@@ -131,10 +131,6 @@ class Project:
     def list_lag(self) -> ListLag:
         return ListLag(self.forge.settle_seconds, self.clock, self.cancel, self.emit)
 
-    def settle(self) -> None:
-        """The released name of `list_lag.wait()`."""
-        self.list_lag.wait()
-
     def create_once(self, create: Callable[[], T], find: Callable[[], T | None], *, rerun: str) -> T:
         """The caller has stored its intent, so that `rerun` starts by reading the forge back."""
         suggestion = f"Run {rerun}; it reads the forge back before it writes again."
