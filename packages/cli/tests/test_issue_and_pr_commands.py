@@ -90,10 +90,9 @@ def test_create_reads_back_instead_of_resending(make_github):
         json.dumps(ISSUES, indent=2).encode(),
         NDJSON.encode(),
         (NDJSON.replace("\n", "\r\n\r\n") + "\r\n").encode("utf-8-sig"),
-        json.dumps(ISSUES).encode("utf-16"),
         "".join(json.dumps([issue]) for issue in ISSUES).encode(),
     ],
-    ids=["array", "ndjson", "windows", "powershell", "joined-pages"],
+    ids=["array", "ndjson", "windows", "joined-pages"],
 )
 def test_import_reads_what_gh_prints_however_it_was_saved(make_repo, content):
     repo = make_repo({})
@@ -125,6 +124,12 @@ def test_import_takes_all_or_nothing(make_repo, tail, cause):
     error = miyabi(repo, "issue", "import", "issues.json").error
     assert (error["code"], listed(repo, "--state", "all")) == ("INVALID_FILE", [])
     assert cause in error["message"]
+
+
+def test_import_guesses_no_other_encoding(make_repo):
+    repo = make_repo({})
+    repo.write({"issues.json": json.dumps(ISSUES).encode("utf-16")})
+    assert miyabi(repo, "issue", "import", "issues.json").error["suggestion"] == "Save it as UTF-8."
 
 
 def test_import_loses_nothing_of_a_title_or_a_body_that_is_past_the_limit(make_repo):

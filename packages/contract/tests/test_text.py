@@ -1,9 +1,10 @@
 import json
 import unicodedata
 
+import pytest
 from hypothesis import example, given, strategies as st
 
-from miyabi_contract import counted, dollars, one_line, outline, printable, table, to_json
+from miyabi_contract import counted, decoded, dollars, one_line, outline, printable, table, to_json
 
 BIDI = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 texts = st.text(
@@ -76,3 +77,9 @@ def test_an_outline_nests_and_leaves_out_what_is_empty_but_not_zero():
 def test_counts_and_prices_read_alike_everywhere():
     assert [counted(number, "test") for number in (0, 1, 2)] == ["0 tests", "1 test", "2 tests"]
     assert list(map(dollars, (0, 0.001, 1234.5))) == ["$0.00", "under $0.01", "$1,234.50"]
+
+
+def test_bytes_are_read_as_utf_8_alone():
+    assert decoded(b"\xef\xbb\xbfcaf\xc3\xa9 caf\xe9") == "café caf\ufffd"
+    with pytest.raises(UnicodeDecodeError):
+        decoded(b"caf\xe9", strict=True)

@@ -22,7 +22,7 @@ from miyabi_contract.errors import Code, HttpContext, Kind, MiyabiError
 from miyabi_contract.events import Event, Level, Sink, ignore
 from miyabi_contract.model import Model, Timestamp, iso, omitted
 from miyabi_contract.output import Format, Output, choose_format, plain
-from miyabi_contract.text import counted, dollars, one_line, outline, printable, table, to_json
+from miyabi_contract.text import counted, decoded, dollars, one_line, outline, printable, table, to_json
 from miyabi_contract.writes import Plannable, Planned, Writes
 
 __all__ = [
@@ -51,6 +51,7 @@ __all__ = [
     "Writes",
     "choose_format",
     "counted",
+    "decoded",
     "describe",
     "dollars",
     "exit_code",

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from miyabi_contract.errors import Code, MiyabiError
+from miyabi_contract.text import decoded
 
 FILE_NAME = ".miyabi.toml"
 FORMAT = 1
@@ -29,7 +30,7 @@ S = TypeVar("S", bound=Section)
 def parse_settings(content: bytes, model: type[S], *, partial: bool = False) -> S:
     """`partial` is for a `model` that has only some of the file's tables."""
     try:
-        raw = tomllib.loads(content.decode("utf-8-sig"))
+        raw = tomllib.loads(decoded(content, strict=True))
     except UnicodeDecodeError as error:
         raise MiyabiError(
             Code.INVALID_CONFIG, f"{FILE_NAME} is not UTF-8 text: {error}", suggestion="Save it as UTF-8."

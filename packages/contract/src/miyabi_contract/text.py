@@ -1,4 +1,4 @@
-"""Render JSON values, counts and prices as plain text that cannot drive a terminal."""
+"""Turn bytes into text, and render JSON values, counts and prices as text that cannot drive a terminal."""
 
 import json
 import re
@@ -8,6 +8,11 @@ from typing import Any
 
 # C0 and C1 controls except tab and newline, line separators, bidirectional overrides, lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def decoded(data: bytes, *, strict: bool = False) -> str:
+    """UTF-8, less a byte order mark. Other bytes become U+FFFD, or if `strict` raise `UnicodeDecodeError`."""
+    return data.decode("utf-8-sig", "strict" if strict else "replace")
 
 
 def printable(text: str) -> str:

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from miyabi_contract import Code
+from miyabi_contract import Code, decoded
 from miyabi_engines.driver import Call
 from miyabi_engines.failures import failure, over_budget, over_limit, timed_out, with_refusal
 from miyabi_engines.gemini_usage import ChatLogs
@@ -57,13 +57,13 @@ def run(call: Call) -> Reply:
             outcome = converse(call, pipes, prompt, None if flag else settings.model, count)
         stderr.seek(max(0, stderr.seek(0, 2) - _STDERR_BYTES))
         complaints = stderr.read()
+        said = decoded(complaints)
         if call.record:
             call.record(complaints)
         call.runner.cancel.check()
         if outcome.code is Code.ENGINE_FAILED and not watch.exceeded:
             call.runner.check_started(argv, access, complaints)
-            watch.machine.check(f"{outcome.error}\n{complaints.decode(errors='replace')}", failed=True)
-    said = complaints.decode(errors="replace")
+            watch.machine.check(f"{outcome.error}\n{said}", failed=True)
     reply = call.meter.reading(outcome.text, outcome.transcript + said)
     if outcome.code is None:
         return reply

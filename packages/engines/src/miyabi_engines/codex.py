@@ -3,12 +3,10 @@
 import json
 import re
 import tempfile
-import tomllib
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from miyabi_contract import Code
+from miyabi_contract import Code, decoded
 from miyabi_engines.driver import Call
 from miyabi_engines.events import Listener, events, last
 from miyabi_engines.failures import check_ending, failure, last_words, over_budget
@@ -19,7 +17,7 @@ from miyabi_engines.logins import CODEX
 from miyabi_engines.meter import Tokens, number_in
 from miyabi_engines.programs import Needs, execute
 from miyabi_engines.seam import EngineError, Reply
-from miyabi_engines.stored import table
+from miyabi_engines.stored import read_toml, table
 from miyabi_engines.strict import strict
 from miyabi_process import CancelledError
 from miyabi_workspace import Finished, without_colour
@@ -85,7 +83,7 @@ class _Usage:
         for event in events(line):
             if item := table(event, "item"):
                 self.answered = item.get("type") == "agent_message"
-        if logged := _USAGE_LINE.match(without_colour(line.decode(errors="replace"))):
+        if logged := _USAGE_LINE.match(without_colour(decoded(line))):
             counts = {key: int(count) for key, count in re.findall(r"(\w+)_token_count=(\d+)", logged[0])}
             model = re.search(r' model="?([^\s"]+)', logged[0])
             numbers = (counts.get(key, 0) for key in ("input", "output", "cached", "cache_write"))
@@ -104,9 +102,9 @@ def _argv(call: Call) -> list[str]:
         mode = "danger-full-access"
     else:
         mode = "workspace-write" if call.schema is None else "read-only"
-        with suppress(OSError, ValueError, KeyError):
-            theirs = tomllib.loads((CODEX.home(call.runner.env) / "config.toml").read_text(encoding="utf-8"))
-            overrides.append(f"cli_auth_credentials_store={json.dumps(theirs['cli_auth_credentials_store'])}")
+        theirs = read_toml(CODEX.home(call.runner.env) / "config.toml")
+        if store := theirs.get("cli_auth_credentials_store"):
+            overrides.append(f"cli_auth_credentials_store={json.dumps(store, default=str)}")
     # As a setting, so that a --sandbox flag in `engine.args` overrides it.
     overrides.append(f'sandbox_mode="{mode}"')
     model = [f"--model={settings.model}"] if settings.model else []

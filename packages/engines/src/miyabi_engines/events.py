@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from miyabi_contract import decoded
+
 _KEPT_BYTES = 8_000_000
 
 
@@ -26,7 +28,7 @@ class Listener:
 
     @property
     def transcript(self) -> str:
-        return self._kept.decode(errors="replace")
+        return decoded(bytes(self._kept))
 
 
 def events(output: bytes) -> list[dict[str, Any]]:

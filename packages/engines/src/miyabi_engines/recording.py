@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from miyabi_contract import decoded
 from miyabi_contract.secrets import is_secret_variable, redact
 
 _OPEN_KEY = re.compile(r"^-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\r?\n(?:[\w+/=:, -]*\r?\n){0,200}\Z", re.M)
@@ -36,7 +37,7 @@ def recording(
 
         def record(lines: bytes) -> None:
             nonlocal held
-            held += lines.decode(errors="replace")
+            held += decoded(lines)
             if not _ends_inside_a_secret(held, spanning):
                 write()
 

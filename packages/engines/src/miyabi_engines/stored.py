@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from miyabi_contract import decoded
+
 Json = dict[str, Any]
 
 _MOST_BYTES = 64_000_000
@@ -41,7 +43,7 @@ def untrusted_bytes(path: Path, start: int = 0) -> bytes:
 
 def read_text(path: Path) -> str:
     with suppress(OSError):
-        return path.read_text(encoding="utf-8-sig", errors="replace")
+        return decoded(path.read_bytes())
     return ""
 
 

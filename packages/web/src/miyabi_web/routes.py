@@ -12,7 +12,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from miyabi_agents.views.failures import explained
-from miyabi_contract import Code, MiyabiError
+from miyabi_contract import Code, MiyabiError, decoded
 from miyabi_gate import change_style
 from miyabi_web.actions import job_for
 from miyabi_web.jobs import Job
@@ -98,7 +98,7 @@ def _post(
                 advice = "Go back and shorten it; a forge takes about 65,000 characters."
                 raise MiyabiError(Code.INPUT_TOO_LARGE, "The text is larger than 1 MB", suggestion=advice)
         # A browser sends each line break as CRLF.
-        form = {key: text.replace("\r\n", "\n") for key, text in parse_qsl(body.decode(errors="replace"))}
+        form = {key: text.replace("\r\n", "\n") for key, text in parse_qsl(decoded(body))}
         return RedirectResponse(site.root + await run_in_threadpool(handle, site, request, form), 303)
 
     return post

@@ -3,7 +3,7 @@
 from miyabi_agents.deploy.output import show_end
 from miyabi_agents.project import Project
 from miyabi_agents.records.releases import Release, Releases
-from miyabi_contract import Code, Event, MiyabiError, Planned, plain
+from miyabi_contract import Code, Event, MiyabiError, Planned, decoded, plain
 from miyabi_gate import check_commit
 from miyabi_process import Git
 
@@ -74,7 +74,7 @@ def _checked(project: Project, commit: str) -> Release:
             )
         names = [result.name for result in results]
     said = project.mirror.git.raw("log", "-1", "--no-show-signature", "--format=%s", commit)
-    subject = said.decode(errors="replace").strip()
+    subject = decoded(said).strip()
     return Release(commit=commit, subject=subject, checks=tuple(names), published_at=project.clock.now())
 
 

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from miyabi_agents.intake.filing import Draft, Filed, file_issues, read_register
 from miyabi_agents.project import Project
-from miyabi_contract import Code, MiyabiError, Model, markdown, one_line, secrets
+from miyabi_contract import Code, MiyabiError, Model, decoded, markdown, one_line, secrets
 from miyabi_discover import Finding, Todo, find_todos, is_versioned, redact
 from miyabi_github.limits import clip
 from miyabi_process import Git
@@ -223,7 +223,7 @@ def _title(text: str) -> str:
 
 
 def _lines(data: bytes) -> list[str]:
-    return re.split(r"\r\n|\r|\n", data.decode("utf-8-sig", "replace"))
+    return re.split(r"\r\n|\r|\n", decoded(data))
 
 
 def _digest(*parts: str, size: int) -> str:

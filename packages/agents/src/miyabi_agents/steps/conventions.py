@@ -2,6 +2,7 @@
 
 import re
 
+from miyabi_contract import decoded
 from miyabi_process import Git
 
 _FOLDERS = (".github/", ".gitea/", "", "docs/")
@@ -34,5 +35,5 @@ def _read(git: Git, commit: str, name: re.Pattern[str]) -> str:
         output = git.raw("cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{path}\n".encode())
         header, _, content = output.partition(b"\n")
         if b" blob " in header:
-            return content.decode("utf-8-sig", errors="replace").strip()
+            return decoded(content).strip()
     return ""

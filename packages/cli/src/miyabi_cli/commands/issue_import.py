@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from miyabi_cli.command import Done, command
 from miyabi_cli.forges import connect, locate
 from miyabi_cli.session import Session
-from miyabi_contract import Code, MiyabiError, Plannable
+from miyabi_contract import Code, MiyabiError, Plannable, decoded
 from miyabi_github import LocalForge, NewIssue
 from miyabi_github.limits import BODY_LIMIT, TITLE_LIMIT, check_text
 
@@ -72,7 +72,7 @@ def _read(path: Path) -> str:
         raise MiyabiError(Code.INPUT_TOO_LARGE, f"{path} is over the limit of {_LIMIT_MB} MB", param="FILE")
     if not data.strip():
         raise MiyabiError(Code.INVALID_FILE, f"{path} is empty; did the export fail?", param="FILE")
-    return data.decode(json.detect_encoding(data))
+    return decoded(data, strict=True)
 
 
 def _entries(text: str) -> Iterator[Any]:

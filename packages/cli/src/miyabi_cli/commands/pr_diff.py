@@ -5,7 +5,7 @@ from miyabi_agents.steps.commits import files_of
 from miyabi_agents.views.changes import span_of
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.session import Session
-from miyabi_contract import Model
+from miyabi_contract import Model, decoded
 
 _LONGEST = 2_000_000
 
@@ -32,9 +32,7 @@ def _pretty(shown: PullDiff) -> str:
 def main(session: Session, number: int) -> Done:
     base, head = span_of(session.project, session.forge.pull_request(number))
     git = session.project.mirror.git.sealed()
-    diff = git.raw("diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", base, head).decode(
-        errors="replace"
-    )
+    diff = decoded(git.raw("diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", base, head))
     shown = PullDiff(
         number=number,
         base=base,

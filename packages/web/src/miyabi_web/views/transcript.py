@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from miyabi_agents.calls import transcript_path
 from miyabi_agents.project import Project
 from miyabi_agents.records.spend import Call
-from miyabi_contract import outline
+from miyabi_contract import decoded, outline
 from miyabi_engines import readable_transcript
 
 _BYTES_READ = 400_000
@@ -37,10 +37,10 @@ def read_transcript(project: Project, call: Call) -> Transcript | None:
             output = file.read(_BYTES_READ)
     except FileNotFoundError:
         return None
-    turns = readable_transcript((output.partition(b"\n")[2] if skipped else output).decode(errors="replace"))
+    turns = readable_transcript(decoded(output.partition(b"\n")[2] if skipped else output))
     return Transcript(
         str(path),
-        project.scrubbed(prompt.decode(errors="replace")),
+        project.scrubbed(decoded(prompt)),
         [_shown(project, turn.kind, turn.text) for turn in turns[-_TURNS_SHOWN:]],
         cut=bool(skipped) or len(turns) > _TURNS_SHOWN,
     )
