@@ -18,6 +18,7 @@ MANUAL = {
 TOOLS = Path(".tools")
 NPM_TOOLS = [
     "@anthropic-ai/claude-code@2.1.358",
+    "@anthropic-ai/sandbox-runtime@0.0.78",
     "@google/gemini-cli@0.72.0",
     "@octokit/graphql-schema@16.0.0",
     "@octokit/openapi@24.0.0",
@@ -71,7 +72,7 @@ def contract(session: nox.Session) -> None:
 @nox.session(default=False)
 def e2e(session: nox.Session) -> None:
     """Run the tests that need real servers, coding agents, the sandbox and a browser."""
-    require(session, "bwrap", "socat", "jq", "node", "chromium")
+    require(session, "bwrap", "socat", "rg", "jq", "node", "chromium")
     tools(session)
     pytest(session, "-m", "e2e")
 

@@ -6,6 +6,7 @@ import pytest
 from miyabi_cli.commands.schema import json_schema
 from miyabi_contract import Code, Failure, OkFailure
 from miyabi_process import Cancel
+from support.cli import UNCONFINED
 from support.fake_github import REFUSE, Reply
 from support.repos import Repo
 from support.workshop import BREAKS_A_TEST
@@ -34,9 +35,11 @@ def claude_says(status, text):
 
 
 def empty_repository(shop):
+    empty = Repo.create(shop.repo.path.with_name("empty"), shop.repo.env)
+    empty.write({".miyabi.toml": UNCONFINED})
     shop(
         "-C",
-        Repo.create(shop.repo.path.with_name("empty"), shop.repo.env).path,
+        empty.path,
         "issue",
         "create",
         "--title",
@@ -69,7 +72,7 @@ CASES = {
     "DIRECTORY_EXISTS": case("demo", "--dir", "app"),
     "DOCTOR_FAILED": case("doctor", config={"engine": {"command": ["no-such-engine"]}}),
     "ENGINE_FAILED": case("run", "1", script={"code": [{"exit": 7, "say": "Out of memory"}]}),
-    "ENGINE_NOT_FOUND": case("run", "1", files={".miyabi.toml": ""}),
+    "ENGINE_NOT_FOUND": case("run", "1", files={".miyabi.toml": UNCONFINED}),
     "ENGINE_NOT_LOGGED_IN": claude_says(None, "Not logged in · Please run /login"),
     "ENGINE_OUT_OF_BUDGET": claude_says(400, "Credit balance is too low"),
     "ENGINE_RATE_LIMITED": claude_says(429, "API Error: Request rejected (429)"),

@@ -10,6 +10,8 @@ from miyabi_cli import Host, dispatch
 from miyabi_process import Cancel, Clock
 
 PROGRAM = [sys.executable, "-m", "miyabi_cli"]
+# For the settings of a default test that runs an engine, since the machine may have no sandbox.
+UNCONFINED = '\n[sandbox]\nmode = "off"\n'
 
 
 class Child(subprocess.Popen):

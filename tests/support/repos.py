@@ -9,7 +9,7 @@ from pathlib import Path
 # Everything else on the machine's PATH stays out of reach, `claude` and `gh` above all.
 _PROGRAMS = """
     git sh bash env cat cp mv rm mkdir ln ls touch chmod sleep sed grep tr head tail wc true false test echo
-    printf dirname basename uname sort kill id date make node npm npx bwrap ssh-keygen git-lfs
+    printf dirname basename uname sort kill id date make node npm npx bwrap socat rg which ssh-keygen git-lfs
 """
 
 
@@ -73,3 +73,9 @@ class Repo:
         self.git("add", "--all")
         self.git("commit", "--quiet", "--allow-empty", "--message", message)
         return self.git("rev-parse", "HEAD")
+
+
+def without_sandbox(env, folder):
+    """`env` as on a machine that has no sandbox. The other programs are linked into `folder`."""
+    (program_folder(folder) / "bwrap").unlink(missing_ok=True)
+    return env | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), str(folder)])}

@@ -18,9 +18,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(body * (self.command == "GET"))
+        self.wfile.write(body * (self.command != "HEAD"))
 
-    do_HEAD = do_GET  # noqa: N815
+    do_HEAD = do_POST = do_GET  # noqa: N815
 
     def do_CONNECT(self):
         """The tunnel ends here too, in TLS if the server has a `context`."""

@@ -14,3 +14,10 @@ def tool(name):
         if (folder / name).exists():
             return folder / name
     pytest.fail(f"{name} is not installed: run `uv run nox -s tools`")
+
+
+def with_srt(env, folder):
+    """Put srt on the PATH of `env`, and none of the engines that are installed beside it."""
+    folder.mkdir(exist_ok=True)
+    (folder / "srt").symlink_to(tool("srt"))
+    env["PATH"] += f":{folder}"

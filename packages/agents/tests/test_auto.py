@@ -76,16 +76,6 @@ def test_the_time_limit_stops_an_engine_in_mid_call(make_shop):
     assert shop.record(number)["lease"] is None
 
 
-def test_without_a_sandbox_it_asks_first(make_shop, tmp_path):
-    shop = make_shop(sandbox={"mode": "auto"})
-    (tmp_path / "broken").mkdir()
-    (tmp_path / "broken/bwrap").symlink_to("/bin/false")
-    env = {"PATH": f"{tmp_path / 'broken'}{os.pathsep}{shop.repo.env['PATH']}"}
-
-    assert shop("auto", "--once", env=env).error["code"] == "CONFIRMATION_REQUIRED"
-    assert shop("auto", "--once", "--yes", env=env).data["stoppedBy"] == "idle"
-
-
 def test_what_no_issue_could_get_past_ends_the_run(make_shop):
     shop = make_shop(engine={"command": ["no-such-engine"]})
     shop.issue(approved=True)

@@ -11,7 +11,7 @@ import pytest
 
 from miyabi_cli import VERSION, Host, dispatch
 from miyabi_process import Cancel
-from support.cli import PROGRAM, Child, miyabi
+from support.cli import PROGRAM, UNCONFINED, Child, miyabi
 from support.forges import eventually
 from support.terminal import on_terminal
 
@@ -78,6 +78,7 @@ def test_agent_run_without_an_issue_is_a_validation_error(repo):
 
 
 def test_a_failure_is_written_once_when_both_streams_are_one_file(repo):
+    repo.write({".miyabi.toml": UNCONFINED})
     done = real(repo, "run", "9", stderr=subprocess.STDOUT)
     assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (3, "ISSUE_NOT_FOUND")
 
@@ -86,6 +87,7 @@ def test_our_own_bug_is_an_envelope_and_shows_its_traceback_only_on_request(repo
     def broken(event):
         raise ZeroDivisionError("oops")
 
+    repo.write({".miyabi.toml": UNCONFINED})
     miyabi(repo, "issue", "create", "--title", "One")
     argv = ("agent", "run", "issue", "--all")
     quiet, loud = (
@@ -176,7 +178,7 @@ def test_watching_streams_as_ndjson(repo):
     ],
 )
 def test_heavy_imports_stay_off_the_paths_that_do_not_need_them(repo, argv, unwanted):
-    repo.write({".miyabi.toml": '[engine]\ncommand = ["touch", "NOTES.md"]'})
+    repo.write({".miyabi.toml": '[engine]\ncommand = ["touch", "NOTES.md"]' + UNCONFINED})
     miyabi(repo, "issue", "create", "--title", "Write notes", "--label", "type:docs")
     program = (
         "import atexit, sys, miyabi_cli; atexit.register(lambda: print(*sys.modules)); miyabi_cli.main()"

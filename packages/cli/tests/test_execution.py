@@ -7,7 +7,7 @@ from support.cli import miyabi
 pytestmark = pytest.mark.e2e
 
 
-def test_an_existing_configuration_keeps_its_network_and_doctor_recommends_the_line(make_repo):
+def test_the_network_is_listed_unless_it_is_opened_and_doctor_says_which(make_repo):
     config = 'forge = "local"\n[engine]\ncommand = ["true"]\n[sandbox]\n'
     repo = make_repo({".miyabi.toml": config})
 
@@ -16,9 +16,11 @@ def test_an_existing_configuration_keeps_its_network_and_doctor_recommends_the_l
 
     miyabi(repo, "install", "--yes")
     assert (repo.path / ".miyabi.toml").read_text() == config
-    assert 'network = "listed"' in sandbox()["fix"]
-    repo.write({".miyabi.toml": f'{config}network = "listed"\nhosts = ["db.test"]\nmemory = "4G"\n'})
+    assert "checks reach no host" in sandbox()["message"]
+    repo.write({".miyabi.toml": f'{config}network = "open"\n'})
+    assert "Remove sandbox.network" in sandbox()["fix"]
+    repo.write({".miyabi.toml": f'{config}hosts = ["db.test"]\nmemory = "4G"\n'})
     listed = sandbox()
     assert (listed["status"], "4G" in listed["message"], "db.test" in listed["message"]) == ("ok", True, True)
-    repo.write({".miyabi.toml": f'{config}network = "listed"\nmode = "off"\n'})
+    repo.write({".miyabi.toml": f'{config}mode = "off"\n'})
     assert "unconfined" in sandbox()["message"]

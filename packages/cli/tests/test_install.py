@@ -38,7 +38,7 @@ def test_install_sets_everything_up_commits_nothing_and_can_be_repeated(make_hub
     assert (hub.repo.path / ".claude").is_dir()
     assert settings(hub.repo)["checks"] == ran.data["checks"]
     assert "npm" in ran.data["checks"]["test"]
-    assert settings(hub.repo)["sandbox"] == {"network": "listed"}
+    assert "sandbox" not in settings(hub.repo)
     assert (len(ran.data["labels"]["created"]), ran.data["labels"]["reused"]) == (len(LABELS) - 1, 1)
     assert hub.refs() == refs
     assert hub.repo.git("diff", "--cached", "--name-only") == ""

@@ -109,7 +109,7 @@ def test_the_guide_is_a_resource(wire):
 def test_cancelling_a_run_stops_its_engine_and_frees_the_issue(wire, make_repo, tmp_path):
     beat = tmp_path / "beat"
     script = f"#!/bin/sh\nwhile :; do echo . >> '{beat}'; sleep 0.05; done\n"
-    config = notes_project.LOCAL[".miyabi.toml"] + '[sandbox]\nmode = "off"\n'
+    config = notes_project.LOCAL[".miyabi.toml"]
     repo = make_repo({**notes_project.LOCAL, "write.sh": script, ".miyabi.toml": config})
     miyabi(repo, "issue", "create", "--title", "Write the notes")
     number = wire.start("miyabi_run", number=1, cwd=str(repo.path), confirm=True)

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from miyabi_gate import prove
-from support.cli import miyabi
+from support.cli import UNCONFINED, miyabi
 from support.repos import Repo
 from support.terminal import on_terminal
 
@@ -75,7 +75,7 @@ def test_the_base_is_where_the_change_left_the_default_branch(repo, tmp_path):
         ran = miyabi(at, "prove", *flags)
         return (ran.data if ran.code == 0 else review(ran))["base"]
 
-    start = repo.git("rev-parse", "HEAD")
+    start = repo.commit({".miyabi.toml": CONFIG + UNCONFINED})
     repo.git("checkout", "--quiet", "-b", "work")
     work = repo.commit({"README.md": "Work.\n"})
     repo.git("checkout", "--quiet", "main")

@@ -141,3 +141,16 @@ print(*sorted(path.name for path in toolchains.iterdir() if path.exists()))
         [result] = check_commit(court.gate, court.propose({}).candidate)
     assert result.output == "pinned stable"
     assert not (tmp_path / "home/.rustup/toolchains/pinned").exists()
+
+
+def test_with_no_setting_a_test_cannot_reach_the_users_database_and_is_told_how(make_repo, env):
+    with web_server() as database:
+        # Nothing that the failure prints has the port in it.
+        test = f"PORT = {database.server_port}\n" + TEST.format(
+            "db", "socket.socket().connect(('127.0.0.1', PORT))"
+        )
+        repo = make_repo(PROJECT | {".miyabi.toml": '[checks]\ntest = "python -m unittest"\n'})
+        repo.write({"test_db.py": test})
+        verdict = prove(repo.path, env)
+    assert (verdict.ready, verdict.refused_hosts) == (False, (f"localhost:{database.server_port}",))
+    assert f'hosts = ["localhost:{database.server_port}"]' in verdict.reason

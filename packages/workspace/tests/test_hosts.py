@@ -69,3 +69,18 @@ def test_registries_come_from_the_user_and_from_the_default_branch(make_repo, en
     }
     assert may_reach(hosts, "pypi.org", 443)
     assert runner.hosts_for(Access(repo.path)) == [Host("db.test")]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"package-lock.json": '"resolved": "git+ssh://git@github.com/us/tool.git#0a1b"'},
+        {"package.json": '{"dependencies": {\n  "tool": "github:us/tool"\n}}'},
+        {"package.json": '{"repository": {\n  "url": "git+https://github.com/us/ours.git"\n}}'},
+    ],
+)
+def test_a_dependency_on_github_may_be_fetched_as_an_archive(make_repo, env, files):
+    repo = make_repo(files)
+    hosts = runner_for(repo.path, env).hosts_for(Access(repo.path, registries=True))
+    assert may_reach(hosts, "codeload.github.com", 443) is ("tool" in str(files))
+    assert may_reach(hosts, "static.rust-lang.org", 443)

@@ -1,9 +1,11 @@
 """The limits in real bubblewrap, each passed by a small margin, and faults of the machine."""
 
 import json
+import re
 import shutil
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -108,3 +110,38 @@ def test_a_full_disk_is_an_error_and_talk_of_one_is_not(make_repo, env):
     assert prove(repo)["data"]["proof"] == "checked"
     talk = "echo No space left on device, File too large, MemoryError, Killed; kill -9 $$"
     assert runner_for(repo.path, env).run(["sh", "-c", talk], Access(repo.path), timeout=20).code == -9
+
+
+def test_commands_share_a_limit_and_the_one_that_is_ended_is_not_blamed(tmp_path, env):
+    (work := tmp_path / "work").mkdir()
+
+    def hold(megabytes, memory="100M"):
+        script = (
+            f"import os, time\nheld = b'x' * ({megabytes} << 20)\nwhile not os.listdir(): time.sleep(0.02)"
+        )
+        runner = runner_for(Path(env["HOME"]), env, "required", memory=memory)
+        return runner.run(["python", "-c", script], Access(work), timeout=30)
+
+    with ThreadPoolExecutor() as pool:
+        smaller, larger, other_project = (
+            pool.submit(hold, 40),
+            pool.submit(hold, 70),
+            pool.submit(hold, 120, "1G"),
+        )
+        error = larger.exception()
+        (work / "done").touch()
+    assert (smaller.result().ok, other_project.result().ok) == (True, True)
+    assert (error.code.name, "together went over" in error.message) == ("FILE_ERROR", True)
+    assert "Nothing was held against the change" in error.suggestion
+
+
+def test_the_folders_in_memory_hold_no_more_than_the_limit_together(limited):
+    mounts = [line.split() for line in limited("cat /proc/mounts", memory="64M").out.splitlines()]
+    ours = {place: options for source, place, kind, options, *_ in mounts if source == kind == "tmpfs"}
+    writable = {
+        place: options for place, options in ours.items() if options.startswith("rw") and Path(place).is_dir()
+    }
+    sizes = {place: int(re.search(r"size=(\d+)k", options)[1]) for place, options in writable.items()}
+    assert {"/tmp", "/var/tmp", "/dev/shm"} <= set(sizes)
+    assert sum(sizes.values()) <= 64 << 10
+    assert limited("echo x > /dev/null && ! touch /dev/file").ok

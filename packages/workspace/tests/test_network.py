@@ -144,7 +144,9 @@ def test_a_command_starts_as_it_does_with_an_open_network(listed, tmp_path, env)
     env["LANG"] = "C"
     argv = ["sh", "-c", "env | sort; grep -E 'SigIgn|CapEff' /proc/self/status; ls /proc/self/fd; exit 3"]
     ours = listed(*argv)
-    theirs = runner_for(tmp_path / "home", env, "required").run(argv, Access(tmp_path / "work"), timeout=60)
+    theirs = runner_for(tmp_path / "home", env, "required", network="open").run(
+        argv, Access(tmp_path / "work"), timeout=60
+    )
     assert (ours.code, ours.out) == (3, theirs.out)
     with pytest.raises(ProgramNotFoundError):
         listed("no-such-program")

@@ -86,6 +86,11 @@ class Project:
         )
         return given != found
 
+    def require_sandbox(self) -> None:
+        """A library user who brings a sandbox has chosen it, whatever it confines."""
+        if self.custom_sandbox is None:
+            self.runner.require_sandbox()
+
     def prepare(self) -> None:
         """Build the shared parts now, before threads would each build their own."""
         _ = self.store, self.runner, self.history
@@ -93,6 +98,7 @@ class Project:
     def engine(
         self, role: Role, cancel: Cancel | None = None, runner: Runner | None = None, candidate: int = 1
     ) -> Engine:
+        self.require_sandbox()
         if self.custom_engine is not None:
             return self.custom_engine
         runner = replace(runner or self.runner, cancel=cancel or self.cancel)
@@ -109,6 +115,12 @@ class Project:
             return False
 
     def gate(self, cancel: Cancel | None = None, issue: int | None = None) -> Gate:
+        gate = self.gate_for_own_code(cancel, issue)
+        return replace(gate, runner=replace(gate.runner, needs_sandbox=self.custom_sandbox is None))
+
+    def gate_for_own_code(self, cancel: Cancel | None = None, issue: int | None = None) -> Gate:
+        """It runs without a sandbox if there is none, as the user's own tests would."""
+
         def report(message: str) -> None:
             self.emit(Event(event="step", message=message, issue=issue))
 

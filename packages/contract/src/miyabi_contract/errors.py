@@ -53,7 +53,7 @@ class Code(Enum):
     ENGINE_NOT_FOUND = (Kind.CONFIG, "Install a coding agent, or name one under [engine] in .miyabi.toml.")
     GIT_NOT_FOUND = (Kind.CONFIG, "Install git 2.38 or newer.")
     INVALID_CONFIG = (Kind.CONFIG, "Correct the setting that the message names.")
-    SANDBOX_UNAVAILABLE = (Kind.CONFIG, 'Install bubblewrap, or accept the risk with sandbox.mode = "off".')
+    SANDBOX_UNAVAILABLE = (Kind.CONFIG, "Apply the fix that `miyabi doctor` gives for the sandbox.")
     UNSUPPORTED_FORMAT = (Kind.CONFIG, "A newer Miyabi stored this. Upgrade to read it.")
 
     CONFIRMATION_REQUIRED = (Kind.INPUT, "Preview with --dry-run, then repeat the command with --yes.")

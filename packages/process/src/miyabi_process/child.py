@@ -1,8 +1,11 @@
 """Start a program in its own process group, and leave nothing of that group behind."""
 
+import errno
+import marshal
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -15,10 +18,12 @@ from pathlib import Path
 from typing import IO
 
 from miyabi_process.clock import Cancel
+from miyabi_process.scratch import scratch_folders
 
 PIPE = subprocess.PIPE
 _POLL_SECONDS = 0.05
 _FOLLOWED_BYTES = 8_000_000
+_SUPERVISOR, _SUPERVISOR_SECONDS = str(Path(__file__).absolute().with_name("supervisor.py")), 30
 _Stream = int | IO[bytes]
 
 
@@ -51,6 +56,17 @@ class Completed:
         return self.stderr.decode(errors="replace")
 
 
+@dataclass(frozen=True)
+class Supervision:
+    """Ends all that a program started, daemons included, even if this process is killed. Not on Windows.
+
+    The child is then the supervisor, which exits as the program did. It keeps the descriptors in `locks` open
+    until nothing is left. If this process has died, it also removes every `scratch_folder`.
+    """
+
+    locks: tuple[int, ...] = ()
+
+
 @contextmanager
 def spawn(
     argv: Sequence[str],
@@ -61,6 +77,7 @@ def spawn(
     stdout: _Stream = PIPE,
     stderr: _Stream = subprocess.DEVNULL,
     pass_fds: Sequence[int] = (),
+    supervision: Supervision | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A running child to talk to. Its whole process group ends with the block."""
     # Looked up on the child's PATH, not on ours.
@@ -68,20 +85,55 @@ def spawn(
     program = shutil.which(name, path=env.get("PATH", os.defpath))
     if program is None:
         raise ProgramNotFoundError(argv[0])
-    with subprocess.Popen(
-        [program, *argv[1:]],
-        cwd=cwd,
-        env=dict(env),
-        stdin=stdin,
-        stdout=stdout,
-        stderr=stderr,
-        pass_fds=pass_fds,
-        start_new_session=True,
-    ) as child:
-        try:
-            yield child
-        finally:
-            _end_group(child)
+    argv = [program, *argv[1:]]
+
+    def start(
+        argv: list[str], cwd: Path, env: Mapping[str, str], fds: Sequence[int]
+    ) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=dict(env),
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            pass_fds=fds,
+            start_new_session=True,
+        )
+
+    with ExitStack() as stack:
+        if supervision is None or sys.platform == "win32":
+            child = stack.enter_context(start(argv, cwd, env, pass_fds))
+            stack.callback(_end_group, child)
+        else:
+            ours, theirs = map(stack.enter_context, socket.socketpair())
+            script = [sys.executable, "-I", "-S", _SUPERVISOR, str(theirs.fileno())]
+            # Python may need this variable to start, and must load nothing from the program's folder.
+            own_env = {name: env[name] for name in ("LD_LIBRARY_PATH",) if name in env}
+            fds = (theirs.fileno(), *pass_fds, *supervision.locks)
+            child = stack.enter_context(start(script, Path("/"), own_env, fds))
+            stack.callback(_dismiss, child, ours)
+            theirs.close()
+            ours.sendall(_order(argv, cwd, env, pass_fds, supervision))
+            if error := sum(ours.recv(1) or [errno.ECHILD]):
+                raise OSError(error, os.strerror(error), program)
+        yield child
+
+
+def _order(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], fds: Sequence[int], supervision: Supervision
+) -> bytes:
+    """Text goes as bytes, since the supervisor has no locale."""
+    words, folders = (list(map(os.fsencode, texts)) for texts in (argv, scratch_folders()))
+    variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+    return marshal.dumps((words, variables, bytes(cwd.absolute()), tuple(fds), supervision.locks, folders))
+
+
+def _dismiss(supervisor: subprocess.Popen[bytes], channel: socket.socket) -> None:
+    with suppress(OSError, subprocess.TimeoutExpired):
+        channel.send(b".")
+        supervisor.wait(_SUPERVISOR_SECONDS)
+    _end_group(supervisor)
 
 
 def run(
@@ -97,6 +149,7 @@ def run(
     on_output: Callable[[bytes], None] | None = None,
     pass_fds: Sequence[int] = (),
     meanwhile: Callable[[int], AbstractContextManager[object]] = nullcontext,
+    supervision: Supervision | None = None,
 ) -> Completed:
     """Run to the end or to `timeout`. `keep` bounds each stream to its last so many bytes.
 
@@ -123,6 +176,7 @@ def run(
                 stdout=out,
                 stderr=out if merge_stderr else err,
                 pass_fds=pass_fds,
+                supervision=supervision,
             ) as child,
             meanwhile(child.pid),
         ):

@@ -16,6 +16,7 @@ from .places import cache_folder as cache_folder
 from .preferences import replace_file as replace_file
 from .removal import remove_tree as remove_tree
 from .repair import is_partial as is_partial, shows_damage as shows_damage
+from .sandbox.choice import open_runner as open_runner
 from .sandbox.environment import allowed as allowed
 from .sandbox.hosts import (
     Host as Host,
@@ -30,7 +31,6 @@ from .sandbox.runner import (
     Pipes as Pipes,
     Runner as Runner,
     Unconfined as Unconfined,
-    open_runner as open_runner,
     without_colour as without_colour,
 )
 from .sandbox.seam import Access as Access, Sandbox as Sandbox

@@ -32,11 +32,15 @@ Size = Annotated[str, BeforeValidator(_size)]
 
 
 class SandboxConfig(Section):
-    """The limits are for one command. Without `memory`, it may use three quarters of the machine's."""
+    """The limits are for all commands together. Without `memory`, they may use three quarters of the machine's.
+
+    Without `tool`, it is srt on macOS and bubblewrap elsewhere.
+    """
 
     mode: Literal["auto", "required", "off"] = "auto"
+    tool: Literal["bubblewrap", "srt"] | None = None
     readable: list[str] = []
-    network: Literal["listed", "open"] = "open"
+    network: Literal["listed", "open"] = "listed"
     hosts: list[Annotated[str, AfterValidator(_host)]] = []
     memory: Size | None = None
     processes: Count = 2048

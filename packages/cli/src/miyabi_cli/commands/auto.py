@@ -50,9 +50,7 @@ def run_auto(session: Session, **given: Any) -> AutoSummary:
     # Unattended, it is better to wait a rate limit out than to give up.
     session.forge = open_forge(session, max_wait=min(options.max_duration * 60, 3700))
     project = session.project
-    if project.config.sandbox.mode != "off" and (reach := project.runner.sandbox.unconfined):
-        suggestion = 'Install bubblewrap, or accept that with --yes or sandbox.mode = "off".'
-        session.confirm(f"There is no sandbox here. {reach}", suggestion=suggestion)
+    project.require_sandbox()
     session.progress.stream_to_stdout = session.options.output.format == "ndjson"
     return work_backlog(project, options)
 

@@ -11,7 +11,7 @@ from miyabi_agents.runner import RunResult, work
 from miyabi_cli.command import Done, command
 from miyabi_cli.demo import BACKLOG, SHORTCUT, choose_folder, create_sample
 from miyabi_cli.session import Session
-from miyabi_contract import Error, Event, Model, Plannable, Planned, describe
+from miyabi_contract import Error, Event, MiyabiError, Model, Plannable, Planned, describe
 from miyabi_engines import EngineSettings, open_engine
 from miyabi_gate import Verdict, prove
 from miyabi_workspace import open_runner
@@ -88,9 +88,10 @@ def main(session: Session, dir: str | None, engine: str) -> Done:
         # Found missing now, it leaves no half-made folder behind.
         runner = open_runner(Config().sandbox, host.env, host.cancel, checkout=folder)
         open_engine(EngineSettings.model_validate({"name": engine}), runner, folder)
+        runner.require_sandbox()
     note = f"The engine is {_CODEMOD if engine == 'command' else f'{engine}, within the default budget'}."
     session.emit(Event(event="demo", message=note))
-    create_sample(session.git, folder, engine, session.writes)
+    create_sample(session.git, folder, engine, session.writes, confined=_has_sandbox(session, folder))
     issues = []
     for title, body, label in BACKLOG:
         if session.writes.allow(Planned(kind="engine", summary=f"{title}, with {engine}")):
@@ -122,6 +123,13 @@ def main(session: Session, dir: str | None, engine: str) -> Done:
         page=f"{_program(session, session.cwd)} ui -C {place}",
     )
     return Done(demo, f"The demo ran in {folder}")
+
+
+def _has_sandbox(session: Session, folder: Path) -> bool:
+    try:
+        return open_runner(Config().sandbox, session.host.env, session.host.cancel, checkout=folder).confined
+    except MiyabiError:
+        return False
 
 
 def _judge_shortcut(session: Session, folder: Path) -> Shortcut:

@@ -142,6 +142,7 @@ def main(
     _check_usage(number, title, body, labels)
     given = session.config.engine.but(**{key: value for key, value in engine.items() if value})
     project = replace(session.project, config=session.config.but(engine=given))
+    project.require_sandbox()
     prune_disk(project)
     if title is not None:
         check_can_work(project, base)

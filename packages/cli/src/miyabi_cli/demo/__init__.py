@@ -51,14 +51,17 @@ def choose_folder(cwd: Path, asked: str | None) -> Path:
     return folder
 
 
-def create_sample(git: Git, folder: Path, engine: str, writes: Writes) -> None:
+def create_sample(git: Git, folder: Path, engine: str, writes: Writes, *, confined: bool) -> None:
     """A repository of one commit at `folder`, and a branch with a change that only looks right."""
     files = {
         path.relative_to(_SAMPLE): path.read_bytes()
         for path in sorted(_SAMPLE.rglob("*"))
         if path.suffix in (".py", ".md")
     }
-    files |= {Path(FILE_NAME): _configuration(engine).encode(), Path(".gitignore"): b"__pycache__/\n"}
+    files |= {
+        Path(FILE_NAME): _configuration(engine, confined=confined).encode(),
+        Path(".gitignore"): b"__pycache__/\n",
+    }
     for name, content in files.items():
         if writes.allow(Planned(kind="file", path=str(folder / name))):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -75,7 +78,8 @@ def create_sample(git: Git, folder: Path, engine: str, writes: Writes) -> None:
         git("checkout", "--quiet", "main")
 
 
-def _configuration(engine: str) -> str:
+def _configuration(engine: str, *, confined: bool) -> str:
+    """The codemod and the sample are our own code, so they may run where there is no sandbox."""
     codemod = {"command": [sys.executable, "codemod.py"]} if engine == "command" else {}
     return tomlkit.dumps(
         {
@@ -83,5 +87,6 @@ def _configuration(engine: str) -> str:
             "forge": "local",
             "engine": {"name": engine, **codemod},
             "checks": {"test": f"{shlex.quote(sys.executable)} -m unittest"},
+            **({} if confined else {"sandbox": {"mode": "off"}}),
         }
     )

@@ -1,30 +1,30 @@
 """What `doctor` says of the sandbox and the engines."""
 
-import tempfile
-from pathlib import Path
-
 from miyabi_cli.session import Session
 from miyabi_cli.setup.diagnosis import Finding
 from miyabi_contract import Code, MiyabiError
 from miyabi_contract.settings import FILE_NAME
 from miyabi_engines import EngineSettings, probe, settings_for
-from miyabi_workspace import Access, Runner, memory_limit, open_runner
+from miyabi_workspace import Runner, Unconfined, memory_limit, open_runner
 
 
 def examine_sandbox(session: Session) -> Finding:
     runner, config = _runner(session), session.config.sandbox
-    if reach := runner.sandbox.unconfined:
-        install = "Install bubblewrap on Linux, or run Miyabi in a container."
-        message = f"{reach} They are unconfined: no list of hosts and no limit applies."
-        return Finding(message, 'Set sandbox.mode = "auto".' if config.mode == "off" else install)
-    limits = f"{memory_limit(config)} of memory, {config.processes} processes and {config.written} written"
-    confines = f"{runner.sandbox.name} confines engines and checks, each to {limits}"
+    if isinstance(sandbox := runner.sandbox, Unconfined):
+        what = (
+            "They run unconfined: no list of hosts and no limit applies."
+            if config.mode == "off"
+            else "Only `prove` on your working tree runs, unconfined; `run`, `auto` and the rest refuse."
+        )
+        return Finding(f"{sandbox.unconfined} {what}", sandbox.fix)
+    limits = f"{memory_limit(config)} of memory and {config.processes} processes"
+    limits += f", and {config.written} written" if runner.is_bubblewrap else ""
+    confines = f"{sandbox.name} confines engines and checks, together to {limits}"
     if not runner.listed:
-        fix = f'Add `network = "listed"` under [sandbox] in {FILE_NAME}, then run `miyabi doctor --checks`.'
+        fix = (
+            f"Remove sandbox.network from {FILE_NAME}; `miyabi doctor --checks` then names the hosts to list."
+        )
         return Finding(f"{confines}; the network is open to them, with this machine's own services", fix)
-    with tempfile.TemporaryDirectory(prefix="miyabi-probe-") as empty:
-        # Some machines allow every namespace but the network's.
-        runner.run(["/bin/sh", "-c", ":"], Access(Path(empty)), timeout=30)
     return Finding(f"{confines}; checks reach {', '.join(config.hosts) or 'no host'}")
 
 

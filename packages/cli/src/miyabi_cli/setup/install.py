@@ -141,7 +141,6 @@ def _workflow_steps(config: Config, text: str) -> list[str]:
 
 def _configure(text: str | None, location: Location, checks: Mapping[str, str]) -> str:
     """Add the keys that are missing. A value that is there changes only to follow --forge or --repo."""
-    is_new = not text
     text = text or f"{_HEADING}format = {FORMAT}\n"
     present = keys.parse_toml(text)
     top: dict[str, str] = {"forge": location.kind}
@@ -151,8 +150,6 @@ def _configure(text: str | None, location: Location, checks: Mapping[str, str]) 
         if location.source in ("flag", "environment"):
             top["repo"] = f"{location.owner}/{location.name}"
     text = keys.set_toml(text, [], {key: value for key, value in top.items() if present.get(key) != value})
-    # Checks that work today may need the network, so an existing file is left to `doctor`'s advice.
-    text = keys.set_toml(text, ["sandbox"], {"network": "listed"} if is_new else {})
     return keys.set_toml(text, ["checks"], checks)
 
 

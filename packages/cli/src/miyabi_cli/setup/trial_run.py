@@ -15,7 +15,7 @@ _LINES_SHOWN = 5
 
 def try_checks(session: Session) -> Iterator[Diagnosis]:
     try:
-        results = check_commit(session.project.gate(), session.project.base())
+        results = check_commit(session.project.gate_for_own_code(), session.project.base())
     except (MiyabiError, GitError) as error:
         cause = explain(error)
         yield Diagnosis(

@@ -64,7 +64,7 @@ def prove(
         readable = [mirror.path / "objects", *repository.object_folders]
         runner = open_runner(config.sandbox, env, cancel or Cancel(), checkout=root, readable=readable)
         if head is not None:
-            runner.require_sandbox("A commit that is not your working tree")
+            runner.require_sandbox()
         gate = Gate(mirror, runner, config, cache, progress)
         return gate, _judged(gate, change, fresh=fresh)
 

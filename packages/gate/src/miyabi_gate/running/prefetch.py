@@ -70,7 +70,7 @@ def prefetch(
         )
         if stamp and stamp.exists():
             continue
-        argv, access = in_folder(fetch.folder, fetch.command), Access(root, registries=True)
+        argv, access = in_folder(fetch.folder, fetch.command), Access(root, registries=True, set_up=True)
         done = runner.run(argv, access, timeout=timeout, pass_env=pass_env, set_env=set_env)
         refused += () if done.ok else done.refused
         if stamp and done.ok:

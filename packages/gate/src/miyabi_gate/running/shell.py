@@ -46,16 +46,17 @@ def run_check(
     added = {"CI": "true"} | search_path(env, root, check.bin)
     if check.name != "setup":
         added |= _python_path(env, root / check.dir)
+    is_setup = check.name == "setup"
     reports = Path(tempfile.mkdtemp(prefix="reports-", dir=root.parent))
     try:
-        needed = fetches(check, root) if runner.listed and check.name != "setup" else []
+        needed = fetches(check, root) if runner.listed and not is_setup else []
         refused = prefetch(runner, needed, root, pass_env=pass_env, set_env=added, timeout=timeout)
         added |= {name: value for fetch in needed for name, value in fetch.then.items()}
         if check.name == "test":
             added |= runners.attach(reports, root, env | added, only)
         done = runner.run(
             in_folder(check.dir, check.command),
-            Access(root, writable=(reports,), registries=check.name == "setup"),
+            Access(root, writable=(reports,), registries=is_setup, set_up=is_setup),
             timeout=timeout,
             pass_env=pass_env,
             set_env=added,

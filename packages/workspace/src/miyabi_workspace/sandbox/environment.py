@@ -28,22 +28,40 @@ _TOOLCHAINS = """
 _BUILD_FOLDERS = {"UV_PROJECT", "UV_PROJECT_ENVIRONMENT", "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"}
 _ALLOWED = re.compile("|".join(map(translate, (_GENERAL + _NETWORK + _TOOLCHAINS).split())))
 _FORGE = re.compile(r"(GH|GITHUB|GITEA|FORGEJO|ACTIONS|MIYABI)_(\w+_)?(TOKEN|PAT)")
+# Where package managers look for an index's login.
+_INDEX_LOGIN = re.compile(
+    r"(PIP|UV|PDM|POETRY|HATCH_INDEX|TWINE|PYPI|NPM|NODE_AUTH|YARN|BUN_CONFIG|COREPACK|CARGO|CODEARTIFACT)_.*"
+)
+USERINFO = re.compile(r"(?i)(\b(?:https?|socks\w*|ftp)://)([^/\s]*)@")
+PROXY_VARIABLE = re.compile(r"(?i)(https?|all|no|pip|npm_config(_https)?|cargo_http|yarn_https?)_proxy")
 
 
-def allowed(env: Mapping[str, str], also: Sequence[str] = ()) -> dict[str, str]:
-    """The allow-listed part of `env` and the names in `also`, which may end in `*`. Never a forge token."""
+def allowed(env: Mapping[str, str], also: Sequence[str] = (), *, set_up: bool = False) -> dict[str, str]:
+    """The allow-listed part of `env` and the names in `also`, which may end in `*`.
+
+    Never a forge token, or the login in the URL of an index or a proxy. An index's token passes only to a
+    `set_up`, and only if it is in `also`.
+    """
     names, prefixes = set(also), tuple(name[:-1] for name in also if name.endswith("*"))
     tokens = [value for name, value in env.items() if _FORGE.fullmatch(name.upper())]
     tokens = [token.strip() for token in tokens if len(token) >= SHORTEST_SECRET]
-    return {
-        name: value
+    passed = {
+        name: _without_login(name, value) if is_ordinary(name) else value
         for name, value in env.items()
-        if (name in names or name.startswith(prefixes) or _is_ordinary(name.upper()))
+        if (name in names or name.startswith(prefixes) or is_ordinary(name))
         and not _FORGE.fullmatch(name.upper())
-        # Nor under another name, or inside a URL.
-        and not any(token in value for token in tokens)
+        and (set_up or not (_INDEX_LOGIN.fullmatch(name.upper()) and is_secret_variable(name.upper())))
     }
+    # Nor under another name, or inside a URL.
+    return {name: value for name, value in passed.items() if not any(token in value for token in tokens)}
 
 
-def _is_ordinary(name: str) -> bool:
+def is_ordinary(name: str) -> bool:
+    name = name.upper()
     return bool(_ALLOWED.match(name)) and not is_secret_variable(name) and name not in _BUILD_FOLDERS
+
+
+def _without_login(name: str, value: str) -> str:
+    if PROXY_VARIABLE.fullmatch(name) and "://" not in value:
+        return value.rpartition("@")[2]
+    return USERINFO.sub(r"\1", value)

@@ -1,21 +1,24 @@
-"""Measure what a sandbox's processes use together, and say which limit they have passed.
+"""Hold all of the user's sandboxes on this machine to the limits together.
 
-This reads the sandbox's own /proc. It needs no cgroup, and unlike `ulimit -v` it does not count the address
-space that Node, Go and the JVM reserve without using it.
+Each running command keeps a file in one folder, with its limits and its use, and reads those of the others.
 """
 
+import json
 import os
-import re
-import signal
+import secrets
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from miyabi_contract.settings import FILE_NAME
+from miyabi_workspace.locks import is_locked, locked
+from miyabi_workspace.sandbox.meters import Meter, Use
 from miyabi_workspace.settings import SandboxConfig, bytes_in
 
 _SHARE_OF_MEMORY = 0.75
+_ENTRY_BYTES = 200
 
 
 def memory_limit(config: SandboxConfig) -> str:
@@ -24,93 +27,80 @@ def memory_limit(config: SandboxConfig) -> str:
     return f"{_SHARE_OF_MEMORY * os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') / 2**30:.1f}G"
 
 
+class Breach(NamedTuple):
+    """`limit` names the setting and its value. Unless the command passed it `alone`, it is not to blame."""
+
+    limit: str
+    alone: bool
+
+
 @dataclass
 class Limits:
-    """`parent` is bubblewrap's process, whose child is the first of the sandbox. It writes to `folders`."""
-
     config: SandboxConfig
-    parent: int
-    folders: tuple[Path, ...]
-    _first: int | None = None
-    _scratch: tuple[str, ...] = ()
-    _writes_to_memory: bool = False
+    meter: Meter
+    entry: Path
+    descriptor: int | None
+    _crowded: bool = False
 
-    def enforce(self) -> str | None:
-        """End the sandbox if it has passed a limit, and say which."""
-        with suppress(OSError):
-            if (first := self._first or self._find()) and (
-                passed := self._passed(Path(f"/proc/{first}/root"))
-            ):
-                os.kill(first, signal.SIGKILL)
-                return "went over the sandbox's limit of {} (`sandbox.{}` in {})".format(*passed, FILE_NAME)
-        return None
-
-    def _find(self) -> int | None:
-        first = next(_children(self.parent), None)
-        root = Path(f"/proc/{first}/root")
-        # Until the sandbox is set up, this is still the machine's own /proc.
-        if first is None or (root / "proc").stat().st_dev == Path("/proc").stat().st_dev:
-            return None
-        mounts = Path(f"/proc/{first}/mountinfo").read_text(errors="surrogateescape")
-        table = Path("/proc/self/mountinfo").read_text(errors="replace")
-        ours = dict(re.findall(r"^\d+ \d+ (\S+) .* - (\S+) ", table, re.M))
-        devices = (folder.stat().st_dev for folder in self.folders)
-        self._writes_to_memory = "tmpfs" in (ours.get(f"{os.major(one)}:{os.minor(one)}") for one in devices)
-        found = re.findall(r"^\d+ \d+ (\S+) / /(\S+) rw.* - tmpfs ", mounts, re.M)
-        self._scratch = tuple(_unescaped(place) for device, place in found if device not in ours)
-        self._first = first
-        return first
-
-    def _passed(self, root: Path) -> tuple[str, str] | None:
+    def breach(self) -> Breach | None:
+        """Of the commands that pass a limit together, the one that uses most has to go."""
         config = self.config
-        processes = [path for path in (root / "proc").iterdir() if path.name.isdigit()]
-        # The first is bubblewrap's own.
-        if len(processes) - 1 > config.processes:
-            return f"{config.processes} processes", "processes"
-        # The sandbox's HOME and /tmp are held in memory.
-        scratch = sum(_used(root / place) for place in self._scratch)
-        memory = memory_limit(config)
-        room = (bytes_in(memory) - scratch) / 1024
-        # The quick figure counts shared pages once for each process, so the slow one has to confirm it.
-        if (
-            _total(processes, "status", "RssAnon|RssShmem|VmSwap") > room
-            and _total(processes, "smaps_rollup", "Pss_Anon|Pss_Shmem|SwapPss") > room
-        ):
-            return f"{memory} of memory", "memory"
-        # A process's count includes that of its children that have ended.
-        written = scratch + _total(processes, "io", "write_bytes")
-        if self._writes_to_memory:
-            # A folder or output on the machine's tmpfs shows only in this count, which takes in pipes too.
-            written = max(written, _total(processes, "io", "wchar"))
-        if written > bytes_in(config.written):
-            return f"{config.written} written", "written"
-        return None
+        most = Use(config.processes, bytes_in(memory_limit(config)), bytes_in(config.written))
+        others = self._others(most)
+        ours = self.meter.read(most.memory - sum(use.memory for use in others.values()))
+        if self.descriptor is not None:
+            with suppress(OSError):
+                os.pwrite(self.descriptor, json.dumps([most, ours]).ljust(_ENTRY_BYTES).encode(), 0)
+        was_crowded, self._crowded = self._crowded, False
+        for kind, setting in enumerate(Use._fields):
+            if ours[kind] > most[kind]:
+                return Breach(self._named(setting), alone=True)
+            uses = [(use[kind], name) for name, use in (others | {self.entry.name: ours}).items()]
+            if sum(used for used, _ in uses) > most[kind] and max(uses)[1] == self.entry.name:
+                # By the second time, the others have given their exact figures too.
+                self._crowded = True
+                if was_crowded:
+                    return Breach(self._named(setting), alone=False)
+        return self.full_folder()
+
+    def full_folder(self) -> Breach | None:
+        return (
+            Breach(f"{self._named('memory')}, of which a temporary folder gets a part", alone=True)
+            if self.meter.is_full()
+            else None
+        )
+
+    def _named(self, setting: str) -> str:
+        limit = {
+            "processes": f"{self.config.processes} processes",
+            "memory": f"{memory_limit(self.config)} of memory",
+            "written": f"{self.config.written} written",
+        }[setting]
+        return f"the sandbox's limit of {limit} (`sandbox.{setting}` in {FILE_NAME})"
+
+    def _others(self, most: Use) -> dict[str, Use]:
+        """A project that allows itself more does not count against one that is content with less."""
+        found = {}
+        for path in self.entry.parent.glob("*"):
+            with suppress(OSError, ValueError):
+                limits, use = json.loads(path.read_bytes())
+                if not is_locked(path):
+                    path.unlink()
+                elif path != self.entry:
+                    found[path.name] = Use(
+                        *(n * (its <= our) for n, its, our in zip(use, limits, most, strict=True))
+                    )
+        return found
 
 
-def _children(parent: int) -> Iterator[int]:
-    for pid in sorted(
-        (int(path.name) for path in Path("/proc").glob("[0-9]*")), key=lambda pid: pid < parent
-    ):
-        with suppress(OSError, IndexError):
-            if int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1]) == parent:
-                yield pid
-
-
-def _total(processes: list[Path], file: str, fields: str) -> int:
-    total, pattern = 0, re.compile(rf"^(?:{fields}):\s+(\d+)".encode(), re.M)
-    for process in processes:
+@contextmanager
+def limits_for(config: SandboxConfig, meter: Meter, folder: Path) -> Iterator[Limits]:
+    """If `folder` cannot be written to, the command is still held to the limits by itself."""
+    entry, descriptor = folder / secrets.token_hex(8), None
+    with ExitStack() as stack:
+        stack.callback(meter.close)
         with suppress(OSError):
-            total += sum(map(int, pattern.findall((process / file).read_bytes())))
-    return total
-
-
-def _used(folder: Path) -> int:
-    try:
-        disk = os.statvfs(folder)
-    except OSError:
-        return 0
-    return (disk.f_blocks - disk.f_bfree) * disk.f_frsize
-
-
-def _unescaped(place: str) -> str:
-    return re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), place)
+            folder.mkdir(parents=True, exist_ok=True)
+            descriptor = stack.enter_context(locked(entry))
+            stack.callback(entry.unlink, missing_ok=True)
+        yield Limits(config, meter, entry, descriptor)

@@ -89,6 +89,11 @@ class Machine:
                         yield Path(parent, name).lstat().st_size
 
 
+def crowded_out(limit: str) -> MiyabiError:
+    message = f"The commands that Miyabi runs on this machine together went over {limit}, so one was ended"
+    return _fault(message, "Run fewer at a time or raise that limit")
+
+
 def _fault(message: str, fix: str) -> MiyabiError:
     return MiyabiError(
         Code.FILE_ERROR, message, suggestion=f"{fix}, then run the command again. {_NOT_JUDGED}"

@@ -4,10 +4,8 @@ All of them are served from outside, on sockets that were made inside.
 """
 
 import asyncio
-import re
 import socket
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -15,23 +13,16 @@ from functools import partial
 from pathlib import Path
 
 from miyabi_workspace.sandbox import names
-from miyabi_workspace.sandbox.hosts import Host, is_loopback, may_reach
+from miyabi_workspace.sandbox.hosts import Host, is_loopback
+from miyabi_workspace.sandbox.loopback import listening, open_tap, ports_complained_of, ports_refused
 from miyabi_workspace.sandbox.proxy import Proxy
 from miyabi_workspace.sandbox.serving import Handler, Server, serving
 
 # Above the ports that the kernel hands out.
 _PROXY = ("127.0.0.1", 61999)
-_PROXY_VARIABLES = "http_proxy https_proxy HTTP_PROXY HTTPS_PROXY"
-# These overrule the proxy that a settings file names. Yarn reads no other.
-_PROXY_VARIABLES += (
-    " npm_config_proxy npm_config_https_proxy CARGO_HTTP_PROXY YARN_HTTP_PROXY YARN_HTTPS_PROXY"
-)
-_THEIR_PROXY = re.compile(r"(?i)(https?|all|no|pip|npm_config(_https)?|cargo_http|yarn_https?)_proxy")
 # For a name that is listed without a port: the web, SQL Server, MySQL, PostgreSQL, Redis and MongoDB.
 _USUAL_PORTS = (443, 80, 1433, 3306, 5432, 6379, 27017)
 _SPARE_SOCKETS, _MOST_SOCKETS = 42, 250
-_LOCAL_PORT = re.compile(r"(?:localhost|127\.\d+\.\d+\.\d+|::1)\W{1,4}(?:port\W{1,2})?(\d{2,5})\b")
-_CONNECTION_REFUSED = re.compile(r"(?i)refused|(failed to|could ?n.?t) connect")
 
 
 @dataclass
@@ -42,6 +33,8 @@ class PrivateNetwork:
     files: Mapping[Path, Path]
     channel: int
     started: bool = False
+    _tap: socket.socket | None = None
+    _tried: set[int] = field(default_factory=set)
     _sockets: list[socket.socket] = field(default_factory=list)
     _spare: list[socket.socket] = field(default_factory=list)
     _addresses: dict[str, str] = field(default_factory=dict)
@@ -55,21 +48,11 @@ class PrivateNetwork:
         return [sys.executable, "-I", "-S", "-c", source, str(self.channel), str(count), *argv]
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
-        """With nothing to reach there is no proxy, which would upset the mocks of some test suites."""
-        kept = {name: value for name, value in env.items() if not _THEIR_PROXY.fullmatch(name)}
-        if not self.proxy.hosts:
-            return kept
-        kept |= dict.fromkeys(_PROXY_VARIABLES.split(), "http://{}:{}".format(*_PROXY))
-        return kept | dict.fromkeys(("no_proxy", "NO_PROXY"), "localhost,127.0.0.1,::1,0.0.0.0")
+        return self.proxy.environment(env, _PROXY[1])
 
     def refused(self, output: str) -> tuple[str, ...]:
-        """A connection to its own loopback cannot be seen, so a service of this machine is known by the complaint."""
-        if _CONNECTION_REFUSED.search(output):
-            named = set(map(int, _LOCAL_PORT.findall(output)))
-            for address, port in _listening():
-                if port in named and not may_reach(self.proxy.hosts, address, port):
-                    self.proxy.refuse("localhost" if address in ("127.0.0.1", "::1") else address, port)
-        return tuple(self.proxy.refused)
+        self._read_tap()
+        return self.proxy.all_refused(self._tried | ports_complained_of(output))
 
     async def serve(self, channel: socket.socket, server: Server) -> None:
         readable, loop = asyncio.Event(), asyncio.get_running_loop()
@@ -90,6 +73,10 @@ class PrivateNetwork:
                 resolver.bind(("127.0.0.1", 53))
                 resolver.setblocking(False)
                 server.start(self._resolve(resolver, server))
+            if any(listening()) and (tap := open_tap(resolver)):
+                self._sockets.append(tap)
+                self._tap = tap
+                loop.add_reader(tap, self._read_tap)
             self.started = True
             channel.send(b".")
         except (OSError, ValueError):
@@ -98,6 +85,10 @@ class PrivateNetwork:
     def close(self) -> None:
         for one in self._sockets:
             one.close()
+
+    def _read_tap(self) -> None:
+        if self._tap:
+            self._tried.update(ports_refused(self._tap))
 
     def _listen(self, server: Server, address: tuple[str, int], handler: Handler) -> None:
         with suppress(OSError, IndexError):
@@ -125,16 +116,14 @@ class PrivateNetwork:
 
 
 @contextmanager
-def private_network(hosts: Sequence[Host], env: Mapping[str, str]) -> Iterator[PrivateNetwork]:
-    """`env` is the operator's, which names their own proxy."""
+def private_network(proxy: Proxy, folder: Path) -> Iterator[PrivateNetwork]:
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="miyabi-network-")))
         files = {}
-        for name, text in (("hosts", names.hosts_file(hosts)), ("resolv.conf", names.RESOLV_CONF)):
+        for name, text in (("hosts", names.hosts_file(proxy.hosts)), ("resolv.conf", names.RESOLV_CONF)):
             (folder / name).write_text(text)
             files[Path("/etc", name)] = folder / name
         ours, theirs = map(stack.enter_context, socket.socketpair())
-        network = PrivateNetwork(Proxy(hosts, env), files, theirs.fileno())
+        network = PrivateNetwork(proxy, files, theirs.fileno())
         stack.callback(network.close)
         stack.enter_context(serving(partial(network.serve, ours)))
         yield network
@@ -145,18 +134,5 @@ def _local_services(hosts: Sequence[Host]) -> list[tuple[str, int]]:
     local = [host for host in hosts if host.source == "user" and is_loopback(host.name)]
     found = [(host.name, host.port) for host in local if host.port]
     if every_port := [host for host in local if not host.port]:
-        found += (pair for pair in _listening() if any(host.covers(*pair) for host in every_port))
+        found += (pair for pair in listening() if any(host.covers(*pair) for host in every_port))
     return list(dict.fromkeys(found))
-
-
-def _listening() -> Iterator[tuple[str, int]]:
-    """The loopback addresses and ports at which this machine has a server."""
-    for table, family in (("tcp", socket.AF_INET), ("tcp6", socket.AF_INET6)):
-        with suppress(OSError):
-            text = Path("/proc/net", table).read_text()
-            for packed, port in re.findall(r": (\w+):(\w{4}) \w+:0000 0A", text):
-                words = (int(packed[at : at + 8], 16) for at in range(0, len(packed), 8))
-                raw = b"".join(word.to_bytes(4, sys.byteorder) for word in words)
-                address = socket.inet_ntop(family, raw).removeprefix("::ffff:") if any(raw) else "127.0.0.1"
-                if is_loopback(address):
-                    yield address, int(port, 16)

@@ -5,6 +5,7 @@ import base64
 import ssl
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from ipaddress import ip_network
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,13 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from miyabi_workspace.sandbox.hosts import Host, address_of, is_loopback, parse_host
 
 _SECONDS = 30
-_CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "REQUESTS_CA_BUNDLE")
+_CERTIFICATES: tuple[str, ...] = (
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "CODEX_CA_CERTIFICATE",
+    "REQUESTS_CA_BUNDLE",
+)
+_CERTIFICATES += ("PIP_CERT", "npm_config_cafile", "NPM_CONFIG_CAFILE", "CARGO_HTTP_CAINFO")
 
 
 class Stream(NamedTuple):
@@ -80,14 +87,27 @@ async def tunnel(proxy: SplitResult, host: Host, env: Mapping[str, str]) -> Stre
 
 
 async def secured(stream: Stream, name: str, env: Mapping[str, str]) -> Stream:
+    try:
+        await stream.writer.start_tls(_context(trusted_files(env)), server_hostname=name)
+    except BaseException:
+        stream.writer.close()
+        raise
+    return stream
+
+
+def trusted_files(env: Mapping[str, str]) -> tuple[Path, ...]:
     import certifi
 
+    names = (certifi.where(), ssl.get_default_verify_paths().cafile, *map(env.get, _CERTIFICATES))
+    return tuple(Path(name) for name in dict.fromkeys(names) if name and Path(name).is_file())
+
+
+@cache
+def _context(files: tuple[Path, ...]) -> ssl.SSLContext:
     context = ssl.create_default_context()
-    for file in (certifi.where(), *map(env.get, _CERTIFICATES)):
-        if file and Path(file).is_file():
-            context.load_verify_locations(file)
-    await stream.writer.start_tls(context, server_hostname=name)
-    return stream
+    for file in files:
+        context.load_verify_locations(file)
+    return context
 
 
 async def copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:

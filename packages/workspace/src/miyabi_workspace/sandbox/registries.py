@@ -23,13 +23,13 @@ _VARIABLE = re.compile(
     r"(?i)(PIP|UV|NPM_CONFIG|YARN|COREPACK|CARGO|RUSTUP)_.*(INDEX|REGISTRY|FIND_LINKS|MIRROR|SERVER|DISTURL).*"
     r"|GOPROXY|GOSUMDB"
 )
-_SYSTEM_SETTINGS = ("/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/npmrc", "/etc/uv/uv.toml")
 _ANY = r"^\s*[^\s#;]"
 # Files, and the lines of them that say where packages come from. Others name home pages and sponsors.
 _SOURCES = {
     ".npmrc .yarnrc .yarnrc.yml bunfig.toml pip.conf uv.toml .cargo/config .cargo/config.toml": _ANY,
     "*requirements*.txt *requirements*.in *constraints*.txt Pipfile Pipfile.lock": _ANY,
     "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml": r"\b(resolved|resolution)\b",
+    "package.json": r'^\s*"(?!(?:url|repository|homepage|bugs)")[^"]+": *"(github:|git\+)',
     "pyproject.toml": r"\b(url|index-url|find-links|git) *=|\w\]? *@ *[a-z+]+://",
     "uv.lock poetry.lock pdm.lock": r"\b(url|registry|git) =",
     "Cargo.toml Cargo.lock": r'\bgit *=|source = "(git|sparse)\+',
@@ -44,6 +44,9 @@ _TRUSTED = (
     "refs/heads/main",
     "refs/heads/master",
 )
+# npm fetches a dependency on a hosted repository as an archive, whichever way its address is written.
+_OVER_SSH = re.compile(r"\bgit(?:\+ssh)?://(?:[\w.-]+@)?([\w.-]+)")
+_GITHUB = re.compile(r'"github:|\bgit(\+\w+)?://([^/@\s]+@)?github\.com\b')
 _NO_REGISTRY = re.compile(r"(?i)^\s*[#;]|^\s*[\w-]*(?<!go)proxy\b|xmlns|schemaLocation|\.xsd")
 
 
@@ -56,7 +59,7 @@ def registries(env: Mapping[str, str], checkout: Path | None) -> list[Host]:
 
 def _of_user(env: Mapping[str, str]) -> Iterator[Host]:
     lines = [value for name, value in env.items() if _VARIABLE.fullmatch(name)]
-    for file in (*settings_files(env), *map(Path, _SYSTEM_SETTINGS)):
+    for file in settings_files(env):
         with suppress(OSError):
             lines += file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     return (host for line in lines if not _NO_REGISTRY.search(line) for host in hosts_in(line))
@@ -65,7 +68,16 @@ def _of_user(env: Mapping[str, str]) -> Iterator[Host]:
 def _of_project(git: Git) -> Iterator[Host]:
     commits = set(git.attempt("for-each-ref", "--format=%(objectname)", *_TRUSTED).out.split()) or {"HEAD"}
     paths = [f":(glob)**/{name}" for names in _SOURCES for name in names.split()]
-    search = ("grep", "-z", "-I", "--no-line-number", "--no-column", "--no-color", "-E", "://|^module ")
+    search = (
+        "grep",
+        "-z",
+        "-I",
+        "--no-line-number",
+        "--no-column",
+        "--no-color",
+        "-E",
+        "://|github:|^module ",
+    )
     files: dict[str, list[str]] = {}
     for match in git.attempt(*search, *commits, "--", *paths).out.splitlines():
         place, _, line = match.partition("\0")
@@ -78,4 +90,12 @@ def _of_project(git: Git) -> Iterator[Host]:
                 wanted = (
                     line for line in lines if re.search(pattern, line) and not _NO_REGISTRY.search(line)
                 )
-                yield from hosts_in("\n".join(line.partition(" #")[0] for line in wanted), "project")
+                yield from _named_in("\n".join(line.partition(" #")[0] for line in wanted))
+
+
+def _named_in(text: str) -> list[Host]:
+    names = [
+        *_OVER_SSH.findall(text),
+        *(("github.com", "codeload.github.com") if _GITHUB.search(text) else ()),
+    ]
+    return hosts_in(" ".join([text, *(f"https://{name}" for name in names)]), "project")

@@ -3,38 +3,47 @@
 import errno
 import os
 import re
-import shutil
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from miyabi_contract import Code, MiyabiError
 from miyabi_contract.settings import FILE_NAME
-from miyabi_process import Cancel, Completed, ProgramNotFoundError, run, spawn
-from miyabi_workspace.sandbox.bubblewrap import Bubblewrap, fault
+from miyabi_process import Cancel, Completed, ProgramNotFoundError, Supervision, run, scratch_folder, spawn
+from miyabi_workspace.places import running_folder
+from miyabi_workspace.sandbox.bubblewrap import Bubblewrap
 from miyabi_workspace.sandbox.environment import allowed
 from miyabi_workspace.sandbox.hosts import Host, how_to_allow, parse_host
+from miyabi_workspace.sandbox.launch import Command, Launch
+from miyabi_workspace.sandbox.limits import Limits, limits_for
 from miyabi_workspace.sandbox.machine import Machine
+from miyabi_workspace.sandbox.meters import NamespaceMeter, TreeMeter
 from miyabi_workspace.sandbox.registries import registries
 from miyabi_workspace.sandbox.seam import Access, Sandbox
+from miyabi_workspace.sandbox.srt import Srt
 from miyabi_workspace.sandbox.watch import Watch
 from miyabi_workspace.settings import SandboxConfig
 
-_IN_REACH = "Engines and checks can read and write whatever you can"
+IN_REACH = "Engines and checks can read and write whatever you can"
+_WAIVER = f'To run unconfined instead, set sandbox.mode = "off" in {FILE_NAME}.'
 _KEPT_BYTES = 4_000_000
+# Each measurement under srt starts `ps`.
+_PS_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
 class Unconfined:
-    """`broken` means that bubblewrap is installed and fails, as an engine's own use of it would."""
+    """`broken` means that bubblewrap is installed and fails, as an engine's own use of it would.
+
+    `fix` says how to get a sandbox on this machine.
+    """
 
     name: str = "none"
-    unconfined: str | None = f"{_IN_REACH}."
+    unconfined: str | None = f"{IN_REACH}."
     broken: bool = False
+    fix: str = ""
 
     def wrap(self, argv: Sequence[str], access: Access) -> list[str]:
         return list(argv)
@@ -53,25 +62,19 @@ class Finished(Completed):
     exceeded: str | None = None
 
 
-class _Launch(NamedTuple):
-    argv: list[str]
-    env: dict[str, str]
-    fds: tuple[int, ...]
-    watch: Watch
-    has_network: Callable[[], bool] = lambda: True
-
-
 @dataclass(frozen=True)
 class Runner:
     """`env` is the operator's whole environment; a program gets only the allowed part of it.
 
     Every program also gets the variables in `extra_env`, and may write to the folders in `extra_writable`.
-    The network and the limits in `config` hold under bubblewrap; any other sandbox sees to its own.
+    The network and the limits in `config` hold under bubblewrap and srt; any other sandbox sees to its own.
+    All that a program started ends with it or with this process, and until then the descriptors in `locks` stay open.
+    With `needs_sandbox`, `require_sandbox` comes before each program.
     A program that is missing or cannot be executed raises `ProgramNotFoundError`, with or without a sandbox.
     A fault of the machine, such as a full disk, raises `MiyabiError`.
     """
 
-    sandbox: Sandbox
+    sandbox: Sandbox | Srt
     env: Mapping[str, str] = field(repr=False)
     cancel: Cancel
     extra_env: Mapping[str, str] = field(default_factory=dict)
@@ -79,6 +82,7 @@ class Runner:
     config: SandboxConfig = field(default_factory=SandboxConfig)
     checkout: Path | None = None
     locks: tuple[int, ...] = ()
+    needs_sandbox: bool = False
 
     @property
     def confined(self) -> bool:
@@ -89,14 +93,21 @@ class Runner:
         return isinstance(self.sandbox, Bubblewrap)
 
     @property
+    def is_built_in(self) -> bool:
+        """Whether the sandbox is one of ours, which hides this process and can reach a relay."""
+        return isinstance(self.sandbox, Bubblewrap | Srt)
+
+    @property
     def listed(self) -> bool:
         """Whether programs reach only listed hosts."""
-        return self.is_bubblewrap and self.config.network == "listed"
+        return self.is_built_in and self.config.network == "listed"
 
-    def require_sandbox(self, what: str) -> None:
-        """Refuse to run `what` unconfined, unless the settings ask for that."""
+    def require_sandbox(self) -> None:
+        """For an engine, or code that is not the user's own. Only the settings can waive it."""
         if (reach := self.sandbox.unconfined) and self.config.mode != "off":
-            raise MiyabiError(Code.SANDBOX_UNAVAILABLE, f"{what} runs only in a sandbox. {reach}")
+            fix = self.sandbox.fix if isinstance(self.sandbox, Unconfined) else ""
+            message = f"There is no sandbox here, and only your own working tree is run without one. {reach}"
+            raise MiyabiError(Code.SANDBOX_UNAVAILABLE, message, suggestion=f"{fix} {_WAIVER}".strip())
 
     def env_for(self, pass_env: Sequence[str] = ()) -> dict[str, str]:
         return allowed(self.env, pass_env) | dict(self.extra_env)
@@ -120,10 +131,10 @@ class Runner:
         merge_stderr: bool = False,
         on_output: Callable[[bytes], None] | None = None,
     ) -> Finished:
-        with self._launch(argv, access, pass_env, set_env) as launch, _starting(argv[0], access):
+        with self._launch(argv, access, pass_env, set_env) as (launch, watch), _starting(argv[0], access):
             done = run(
                 launch.argv,
-                cwd=access.cwd,
+                cwd=launch.cwd,
                 env=launch.env,
                 timeout=timeout,
                 cancel=self.cancel,
@@ -132,13 +143,15 @@ class Runner:
                 keep=_KEPT_BYTES,
                 on_output=on_output,
                 pass_fds=launch.fds,
-                meanwhile=launch.watch.over,
+                meanwhile=watch.over,
+                supervision=Supervision(self.locks),
             )
-        watch, output = launch.watch, done.out + done.err
+            started = launch.started()
+        output = done.out + done.err
         if not watch.exceeded:
             watch.machine.check_run(done)
-            if not launch.has_network() and not done.timed_out:
-                raise _no_network(output)
+            if not started and not done.timed_out:
+                raise _not_set_up(output)
             if done.code == 1:
                 self.check_started(argv, access, done.stdout + done.stderr)
         return Finished(**vars(done), refused=watch.refused(output), exceeded=watch.exceeded)
@@ -172,60 +185,70 @@ class Runner:
     ) -> Iterator[tuple[Pipes, Watch]]:
         """As `spawn`. Afterwards the watch tells what became of the program."""
         self.cancel.check()
-        with self._launch(argv, access, pass_env, set_env) as launch, ExitStack() as stack:
+        with self._launch(argv, access, pass_env, set_env) as (launch, watch), ExitStack() as stack:
             with _starting(argv[0], access):
                 child = stack.enter_context(
-                    spawn(launch.argv, cwd=access.cwd, env=launch.env, stderr=stderr, pass_fds=launch.fds)
+                    spawn(
+                        launch.argv,
+                        cwd=launch.cwd,
+                        env=launch.env,
+                        stderr=stderr,
+                        pass_fds=launch.fds,
+                        supervision=Supervision(self.locks),
+                    )
                 )
             assert child.stdin is not None
             assert child.stdout is not None
-            with launch.watch.over(child.pid):
-                yield Pipes(child.stdin, child.stdout), launch.watch
-        if child.returncode == 1 and not launch.has_network():
-            launch.watch.machine.check("", failed=True)
-            raise _no_network("")
+            with watch.over(child.pid):
+                yield Pipes(child.stdin, child.stdout), watch
+            started = launch.started()
+        if child.returncode == 1 and not started:
+            watch.machine.check("", failed=True)
+            raise _not_set_up("")
 
     @contextmanager
     def _launch(
         self, argv: Sequence[str], access: Access, pass_env: Sequence[str], set_env: Mapping[str, str] | None
-    ) -> Iterator[_Launch]:
-        watch = Watch(Machine(access), self.config if self.is_bubblewrap else None)
-        env = self.env_for(pass_env) | dict(set_env or {})
+    ) -> Iterator[tuple[Launch, Watch]]:
+        if self.needs_sandbox:
+            self.require_sandbox()
+        machine = Machine(access)
+        env = allowed(self.env, pass_env, set_up=access.set_up) | dict(self.extra_env) | dict(set_env or {})
         access = replace(access, writable=(*access.writable, *self.extra_writable))
-        if not (self.listed and isinstance(self.sandbox, Bubblewrap)):
-            yield _Launch(self.sandbox.wrap(argv, access), env, (), watch)
-            return
-        from miyabi_workspace.sandbox.network import private_network  # asyncio is slow to import.
+        with ExitStack() as stack:
+            folder = stack.enter_context(scratch_folder())
+            hosts = self.hosts_for(access) if self.listed else None
+            launch = Command(argv, access, env, hosts, self.env, folder, stack).launch(self.sandbox)
+            yield launch, self._watch(machine, launch)
 
-        with private_network(self.hosts_for(access), self.env) as network:
-            watch.refused = network.refused
-            wrapped = [*self.sandbox.isolate(argv[0], access, network.files), *network.command(argv)]
-            yield _Launch(
-                wrapped, network.environment(env), (network.channel,), watch, lambda: network.started
-            )
+    def _watch(self, machine: Machine, launch: Launch) -> Watch:
+        def limits(pid: int) -> AbstractContextManager[Limits]:
+            meter = NamespaceMeter(pid, machine.folders) if self.is_bubblewrap else TreeMeter(pid)
+            return limits_for(self.config, meter, running_folder(self.env))
+
+        watch = Watch(machine, limits if self.is_built_in else None, refused=launch.refused)
+        return replace(watch, pause=_PS_SECONDS) if isinstance(self.sandbox, Srt) else watch
 
     def check_started(self, argv: Sequence[str], access: Access, output: bytes) -> None:
-        """Raise if all that a failed run printed is bubblewrap's complaint that it could not start."""
-        if not self.confined or not output.startswith(b"bwrap: ") or output.count(b"\n") > 1:
+        """Raise if all that a failed run printed is the sandbox's complaint that it could not start."""
+        if not self.confined or output.count(b"\n") > 1:
             return
-        if output.startswith(b"bwrap: execvp " + os.fsencode(argv[0])):
+        if re.match(rb"(bwrap|srt): execvp " + re.escape(os.fsencode(argv[0])), output):
             raise ProgramNotFoundError(argv[0])
-        # The program may have printed that itself.
-        again = run(self.sandbox.wrap(["/bin/sh", "-c", ":"], access), cwd=access.cwd, env={}, timeout=30)
-        if not again.ok:
-            raise MiyabiError(
-                Code.SANDBOX_UNAVAILABLE,
-                f"The sandbox could not be set up: {again.err.strip().removeprefix('bwrap: ')}",
-                suggestion=f'Check that path and `sandbox.readable`, or set sandbox.mode = "off" in {FILE_NAME}.',
-            )
+        if output.startswith(b"bwrap: ") and not isinstance(self.sandbox, Srt):
+            # The program may have printed that itself.
+            again = run(self.sandbox.wrap(["/bin/sh", "-c", ":"], access), cwd=access.cwd, env={}, timeout=30)
+            if not again.ok:
+                raise _not_set_up(again.err)
 
 
-def _no_network(output: str) -> MiyabiError:
+def _not_set_up(output: str) -> MiyabiError:
     cause = output.strip().rpartition("\n")[2].removeprefix("bwrap: ")
     return MiyabiError(
         Code.SANDBOX_UNAVAILABLE,
-        "The sandbox could not be set up with a network of its own" + (f": {cause}" if cause else ""),
-        suggestion=f'Mend that, or set sandbox.network = "open" in {FILE_NAME}.',
+        "The sandbox could not be set up" + (f": {cause}" if cause else ""),
+        suggestion="Mend that. If it names a path, check `sandbox.readable`.",
+        details={"cause": cause},
     )
 
 
@@ -243,39 +266,3 @@ def _starting(program: str, access: Access) -> Iterator[None]:
         if error.errno in (errno.ENOENT, errno.ENOEXEC) and access.cwd.is_dir():
             raise ProgramNotFoundError(program) from error
         raise
-
-
-def open_runner(
-    config: SandboxConfig,
-    env: Mapping[str, str],
-    cancel: Cancel,
-    *,
-    checkout: Path,
-    readable: Sequence[Path] = (),
-) -> Runner:
-    """`checkout` is the user's own. `readable` is what every workspace needs: the mirror's objects."""
-    runner = partial(Runner, env=env, cancel=cancel, config=config, checkout=checkout)
-    program = shutil.which("bwrap", path=env.get("PATH", os.defpath))
-    if config.mode == "off":
-        cause = 'sandbox.mode is "off"'
-    elif sys.platform != "linux":
-        cause = "bubblewrap runs only on Linux"
-    elif program is None:
-        cause = "bubblewrap is not installed"
-    elif problem := fault(program):
-        cause = f"bubblewrap does not work here ({problem})"
-    else:
-        paths = [*readable, *(_listed(entry, env, checkout) for entry in config.readable)]
-        return runner(Bubblewrap(program, env, checkout.resolve(), paths))
-    if config.mode == "required":
-        raise MiyabiError(
-            Code.SANDBOX_UNAVAILABLE, f'sandbox.mode is "required", but {cause}', param="sandbox.mode"
-        )
-    broken = config.mode == "auto" and program is not None
-    return runner(Unconfined(unconfined=f"{_IN_REACH}, because {cause}.", broken=broken))
-
-
-def _listed(entry: str, env: Mapping[str, str], checkout: Path) -> Path:
-    """Need not exist: the file is shared by a team whose machines differ."""
-    first, _, rest = entry.partition("/")
-    return Path(env["HOME"], rest) if first in ("~", "$HOME") and "HOME" in env else checkout / entry

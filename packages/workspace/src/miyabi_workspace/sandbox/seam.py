@@ -13,6 +13,7 @@ class Access:
     """What one program may touch besides the system and its toolchains. `cwd` is writable unless `read_only`.
 
     Under a listed network it may reach `hosts` besides the user's, and with `registries` the package registries.
+    Only a `set_up` gets the indexes' logins that the user has listed in `checks.env` or `sandbox.readable`.
     """
 
     cwd: Path
@@ -21,12 +22,13 @@ class Access:
     readable: tuple[Path, ...] = ()
     hosts: tuple[Host, ...] = ()
     registries: bool = False
+    set_up: bool = False
 
 
 class Sandbox(Protocol):
     @property
     def name(self) -> str:
-        """`bubblewrap`, or `none`."""
+        """`bubblewrap`, `srt`, or `none`."""
 
     @property
     def unconfined(self) -> str | None:

@@ -2,9 +2,10 @@
 
 import asyncio
 import socket
+import ssl
 import threading
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
 import h11
@@ -84,6 +85,22 @@ def serving(begin: Callable[[Server], Awaitable[None]]) -> Iterator[None]:
         thread.join()
 
 
+async def serve_tls(client: Stream, context: ssl.SSLContext, handler: Handler) -> None:
+    """Through a pair of sockets, since `client` may have read the start of the handshake already."""
+    near, far = socket.socketpair()
+    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
+    protocol = asyncio.StreamReaderProtocol(reader)
+    with ExitStack() as stack:
+        carrying = asyncio.create_task(join(client, Stream(*await asyncio.open_connection(sock=near))))
+        stack.callback(lambda: carrying.cancel() or carrying.cancelled() or carrying.exception())
+        transport, _ = await loop.connect_accepted_socket(lambda: protocol, far, ssl=context)
+        stack.callback(transport.abort)
+        writer = asyncio.StreamWriter(transport, protocol, reader, loop)
+        with closing(writer):
+            await handler(Stream(reader, writer))
+        await carrying
+
+
 @dataclass(frozen=True)
 class Exchange:
     """One HTTP request, whose body has yet to be read. Its connection carries no other."""
@@ -105,10 +122,10 @@ class Exchange:
         """Those that are meant for the server."""
         return [pair for pair in self.request.headers.raw_items() if pair[0].lower() not in _ONE_HOP]
 
-    async def answer(self, status: str, text: str) -> None:
+    async def answer(self, status: str, text: str, header: str = "") -> None:
         body = f"{text}\n".encode(errors="replace")
         head = f"HTTP/1.1 {status}\r\nContent-Type: text/plain\r\nContent-Length: {len(body)}\r\n"
-        self.client.writer.write(f"{head}Connection: close\r\n\r\n".encode() + body)
+        self.client.writer.write(f"{head}{header}Connection: close\r\n\r\n".encode() + body)
         with suppress(TimeoutError):
             # Closing with the request unread would reset the connection, and lose the answer.
             async with asyncio.timeout(1):

@@ -35,7 +35,8 @@ _SETTINGS = """
     $XDG_CONFIG_HOME/mise/config.toml $CARGO_HOME/config.toml $CARGO_HOME/config $PIP_CONFIG_FILE
     $UV_CONFIG_FILE $NPM_CONFIG_USERCONFIG
 """
-_CREDENTIAL = re.compile(rb"auth|token|passw|passphrase|secret|key|header|://[^/\s]+@", re.IGNORECASE)
+_SYSTEM_SETTINGS = ("/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/npmrc", "/etc/uv/uv.toml")
+CREDENTIAL = re.compile(rb"auth|token|passw|passphrase|secret|key|header|://[^/\s]+@", re.IGNORECASE)
 _SCRATCH = """
     $HOME $TMPDIR $XDG_CACHE_HOME $XDG_CONFIG_HOME $XDG_DATA_HOME $XDG_STATE_HOME $CARGO_HOME $GOPATH $GOCACHE
     $GOMODCACHE $UV_CACHE_DIR $PIP_CACHE_DIR $NPM_CONFIG_CACHE $YARN_CACHE_FOLDER $COREPACK_HOME
@@ -54,8 +55,8 @@ def scratch_folders(env: Mapping[str, str]) -> list[Path]:
 
 
 def settings_files(env: Mapping[str, str]) -> list[Path]:
-    """Those of the operator's package managers. They need not exist."""
-    return _expand(_SETTINGS, env)
+    """Those of the operator's and the system's package managers. They need not exist."""
+    return [*_expand(_SETTINGS, env), *map(Path, _SYSTEM_SETTINGS)]
 
 
 def toolchains(env: Mapping[str, str], checkout: Path) -> Iterator[Path]:
@@ -63,7 +64,7 @@ def toolchains(env: Mapping[str, str], checkout: Path) -> Iterator[Path]:
     yield from _expand(_INSTALLED, env)
     for file in settings_files(env):
         with suppress(OSError):
-            if not _CREDENTIAL.search(file.read_bytes()):
+            if not CREDENTIAL.search(file.read_bytes()):
                 yield file
     folders = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep) if entry.startswith("/")]
     folders += [Path(sys.executable).parent, checkout / ".venv/bin", checkout / "venv/bin"]
