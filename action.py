@@ -1,4 +1,4 @@
-"""The steps of action.yml: `fetch` gets a pull request's history, and `prove` judges it."""
+"""The steps of action.yml: `fetch` gets the history of a pull request or merge group, and `prove` judges it."""
 
 import base64
 import json
@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import miyabi_gate
 from miyabi_cli.host import Host, process_host
@@ -19,15 +19,33 @@ from miyabi_gate import Claim, Verdict, workflow_command
 from miyabi_gate.local.proving import ProveConfig
 from miyabi_github.labels import canonical, values
 from miyabi_process import CancelledError, Git, GitError
-from miyabi_workspace import open_runner
+from miyabi_workspace import SandboxConfig, open_runner
 
 # Of several labels, the first of these counts.
 _CLAIMS: tuple[Claim, ...] = ("refactor", "dependencies", "bug", "feature", "docs", "test")
 _CREDENTIAL = re.compile(rb"(?im)^[ \t]*extraheader[ \t]*=.*\n?")
+_IN_A_CONTAINER = (
+    "Add `options: --privileged` to the job's `container`, whose image must have or install bubblewrap."
+)
 
 
-def fetch(host: Host, git: Git, pull: Mapping[str, Any]) -> int:
-    env, branch = host.env, pull["base"]["ref"]
+class Subject(NamedTuple):
+    """What the event asks to be judged. `queued_on` is the commit on which a merge queue has built `head`."""
+
+    branch: str
+    head: str
+    labels: tuple[str, ...] = ()
+    queued_on: str | None = None
+
+    def base(self, git: Git) -> str:
+        start = self.queued_on or f"refs/remotes/origin/{self.branch}"
+        if base := git.attempt("merge-base", start, self.head).out.strip():
+            return base
+        raise MiyabiError(Code.CONFLICT, "The pull request has no commit in common with its base")
+
+
+def fetch(host: Host, git: Git, subject: Subject) -> int:
+    env, branch = host.env, subject.branch
     server = env["GITHUB_SERVER_URL"].rstrip("/")
     login = base64.b64encode(f"x-access-token:{env['MIYABI_TOKEN']}".encode()).decode()
     shallow = git("rev-parse", "--is-shallow-repository") == "true"
@@ -37,19 +55,20 @@ def fetch(host: Host, git: Git, pull: Mapping[str, Any]) -> int:
             *("fetch", "--quiet", "--force", "--tags", "--no-recurse-submodules", *["--unshallow"] * shallow),
             f"{server}/{env['GITHUB_REPOSITORY']}.git",
             f"refs/heads/{branch}:refs/remotes/origin/{branch}",
-            pull["head"]["sha"],
+            subject.head,
         )
+    sandbox = _sandbox_settings(git, subject.base(git))
+    _set_outputs(host, {"mode": sandbox.mode, "tool": sandbox.tool or ""})
     return 0
 
 
-def prove(host: Host, git: Git, pull: Mapping[str, Any]) -> int:
-    env, head = host.env, pull["head"]["sha"]
-    claim, strict = _claim(env["CLAIM"].strip(), pull), _boolean(env["FAIL_ON_UNPROVEN"])
-    base = git.attempt("merge-base", f"refs/remotes/origin/{pull['base']['ref']}", head).out.strip()
-    if not base:
-        raise MiyabiError(Code.CONFLICT, "The pull request has no commit in common with its base")
-    if env["GITHUB_EVENT_NAME"] != "pull_request":
-        _require_sandbox(host, git, base)
+def prove(host: Host, git: Git, subject: Subject) -> int:
+    env, base, head = host.env, subject.base(git), subject.head
+    claim = _claim(env["CLAIM"].strip(), subject.labels)
+    # A pull request joins a queue only once it has passed, and the event lacks its labels. What is left to ask is
+    # whether it still passes after those ahead of it.
+    strict = _boolean(env["FAIL_ON_UNPROVEN"]) and not subject.queued_on
+    _require_sandbox(host, git, _sandbox_settings(git, base))
     folder = Path(tempfile.mkdtemp(prefix="miyabi-", dir=env["RUNNER_TEMP"]))
     reports = {kind: folder / f"miyabi.{kind}" for kind in ("html", "sarif")}
     with _commands_stopped(host), _without_credentials(git, env):
@@ -72,18 +91,32 @@ def prove(host: Host, git: Git, pull: Mapping[str, Any]) -> int:
 def _publish(host: Host, verdict: Verdict, reports: Mapping[str, Path]) -> None:
     for command in miyabi_gate.workflow_annotations(verdict):
         _say(host, command)
-    outputs = {"proof": verdict.proof, "score": verdict.score, **reports}
-    for variable, text in (
-        ("GITHUB_STEP_SUMMARY", miyabi_gate.evidence(verdict)),
-        ("GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items())),
-    ):
-        with Path(host.env[variable]).open("a", encoding="utf-8", errors="replace") as file:
-            file.write(f"{text}\n")
+    _append(host, "GITHUB_STEP_SUMMARY", miyabi_gate.evidence(verdict))
+    _set_outputs(host, {"proof": verdict.proof, "score": verdict.score, **reports})
 
 
-def _claim(given: str, pull: Mapping[str, Any]) -> Claim | None:
+def _set_outputs(host: Host, outputs: Mapping[str, object]) -> None:
+    _append(host, "GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items()))
+
+
+def _append(host: Host, variable: str, text: str) -> None:
+    with Path(host.env[variable]).open("a", encoding="utf-8", errors="replace") as file:
+        file.write(f"{text}\n")
+
+
+def _subject(event: Mapping[str, Any]) -> Subject:
+    if group := event.get("merge_group"):
+        return Subject(
+            group["base_ref"].removeprefix("refs/heads/"), group["head_sha"], (), group["base_sha"]
+        )
+    if pull := event.get("pull_request"):
+        return Subject(pull["base"]["ref"], pull["head"]["sha"], tuple(one["name"] for one in pull["labels"]))
+    raise _bad_input("This event has no pull request to judge")
+
+
+def _claim(given: str, labels: tuple[str, ...]) -> Claim | None:
     """Only people with triage rights can label a pull request, so its author cannot excuse it from a test."""
-    named = [given] if given else values((canonical(label["name"]) for label in pull["labels"]), "type")
+    named = [given] if given else values(map(canonical, labels), "type")
     claim = next((claim for claim in _CLAIMS if claim in named), None)
     if given and claim is None:
         raise _bad_input(f"claim must be one of {', '.join(_CLAIMS)}")
@@ -100,16 +133,35 @@ def _bad_input(message: str) -> MiyabiError:
     return MiyabiError(Code.INVALID_FLAG_VALUE, message, suggestion="Correct it in the workflow.")
 
 
-def _require_sandbox(host: Host, git: Git, base: str) -> None:
-    """Other events give a fork's code a job with secrets. `base` is the commit whose settings the gate obeys."""
+def _sandbox_settings(git: Git, base: str) -> SandboxConfig:
+    """The gate obeys those of the base."""
     [content] = git.objects([f"{base}:{FILE_NAME}"])
-    config = parse_settings(content or b"", ProveConfig, partial=True)
-    if reach := open_runner(config.sandbox, host.env, host.cancel, checkout=git.cwd).sandbox.unconfined:
+    return parse_settings(content or b"", ProveConfig, partial=True).sandbox
+
+
+def _require_sandbox(host: Host, git: Git, config: SandboxConfig) -> None:
+    event = host.env["GITHUB_EVENT_NAME"]
+    # Other events give a job with secrets to a fork's code that nobody has approved.
+    if event not in ("pull_request", "merge_group") and (config.mode == "off" or config.network == "open"):
+        setting = 'mode is "off"' if config.mode == "off" else 'network is "open"'
         raise MiyabiError(
             Code.SANDBOX_UNAVAILABLE,
-            f"On {host.env['GITHUB_EVENT_NAME']} the checks run only in the sandbox. {reach}",
-            suggestion="Use `on: pull_request`.",
+            f"On {event} the checks run only in the sandbox, with its own network, but sandbox.{setting}",
+            suggestion=f"Use `on: pull_request`, or remove that setting from {FILE_NAME}.",
         )
+    try:
+        open_runner(config, host.env, host.cancel, checkout=git.cwd).require_sandbox()
+    except MiyabiError as error:
+        if host.env.get("CONTAINER") and error.code is Code.SANDBOX_UNAVAILABLE:
+            error.suggestion = _IN_A_CONTAINER
+        raise
+
+
+def _trusting_the_workspace(host: Host) -> Host:
+    """In a container job another user owns it, and what actions/checkout told git lasted only for its own step."""
+    count = int(host.env.get("GIT_CONFIG_COUNT") or 0)
+    setting = {f"GIT_CONFIG_KEY_{count}": "safe.directory", f"GIT_CONFIG_VALUE_{count}": "*"}
+    return host._replace(env={**host.env, **setting, "GIT_CONFIG_COUNT": str(count + 1)})
 
 
 @contextmanager
@@ -148,13 +200,11 @@ def _say(host: Host, text: str) -> None:
 
 def main(step: str, host: Host) -> int:
     try:
-        pull = json.loads(Path(host.env["GITHUB_EVENT_PATH"]).read_bytes()).get("pull_request")
-        if not pull:
-            raise _bad_input("This event has no pull request to judge")
+        subject = _subject(json.loads(Path(host.env["GITHUB_EVENT_PATH"]).read_bytes()))
         git = Git(Path(host.env["GITHUB_WORKSPACE"]), host.env, host.cancel)
         if not (git.cwd / ".git").exists():
             raise _bad_input("actions/checkout must come before this step")
-        return {"fetch": fetch, "prove": prove}[step](host, git, pull)
+        return {"fetch": fetch, "prove": prove}[step](host, git, subject)
     except MiyabiError as error:
         _say(host, workflow_command("error", f"{error.message}\n{error.suggestion}", title=error.code.name))
     except GitError as error:
@@ -166,4 +216,4 @@ def main(step: str, host: Host) -> int:
 
 if __name__ == "__main__":
     with process_host() as this_process:
-        raise SystemExit(main(sys.argv[1], this_process))
+        raise SystemExit(main(sys.argv[1], _trusting_the_workspace(this_process)))

@@ -52,23 +52,23 @@ runs:
         "$python" -I -m venv miyabi-action
         miyabi-action/bin/python -I -m pip install --quiet --disable-pip-version-check "$SOURCE"
         echo "python=$PWD/miyabi-action/bin/python" >> "$GITHUB_OUTPUT"
-    # Someone's own runner keeps its packages and its kernel's settings.
-    - name: Install the sandbox
-      if: runner.os == 'Linux' && runner.environment == 'github-hosted'
-      shell: bash
-      run: |
-        as_root() { if [ "$EUID" = 0 ]; then "$@"; else sudo --non-interactive "$@"; fi; }
-        command -v bwrap || { as_root apt-get update --quiet && as_root apt-get install --quiet --yes bubblewrap; } || true
-        # Ubuntu otherwise denies bubblewrap the user namespace that it needs.
-        as_root sysctl kernel.apparmor_restrict_unprivileged_userns=0 || true
     # A step of its own, so that the token is in the environment of no process above the checks.
     - name: Fetch the history
+      id: fetch
       shell: bash
       env:
         PYTHON: ${{ inputs.python || steps.install.outputs.python }}
         SOURCE: ${{ github.action_path }}
         MIYABI_TOKEN: ${{ inputs.token }}
       run: exec "$PYTHON" -I "$SOURCE/action.py" fetch
+    # Someone's own runner keeps its packages and its kernel's settings.
+    - name: Install the sandbox
+      if: runner.environment == 'github-hosted' && steps.fetch.outputs.mode != 'off'
+      shell: bash
+      env:
+        SOURCE: ${{ github.action_path }}
+        SANDBOX_TOOL: ${{ steps.fetch.outputs.tool }}
+      run: bash "$SOURCE/packages/cli/src/miyabi_cli/setup/sandbox.sh"
     - name: Prove
       id: prove
       shell: bash
@@ -78,4 +78,5 @@ runs:
         CLAIM: ${{ inputs.claim }}
         ACCEPT: ${{ inputs.accept }}
         FAIL_ON_UNPROVEN: ${{ inputs.fail-on-unproven }}
+        CONTAINER: ${{ job.container.id }}
       run: exec "$PYTHON" -I "$SOURCE/action.py" prove

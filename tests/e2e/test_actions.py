@@ -25,6 +25,7 @@ make_hub = hub_fixture("github")
     "settings",
     [
         {},
+        {"workflow": {"runs_on": ["macos-latest"]}, "sandbox": {"tool": "srt"}},
         {
             "engine": {"name": "codex", "review": {"name": "acp"}},
             "checks": {"test": "uv run pytest", "env": ["DB"]},
@@ -143,3 +144,22 @@ def test_act_takes_several_issues_to_pull_requests(make_hub):
     assert hub.owner.find_pull_request(f"miyabi/issue-{later}").state == "open"
     assert (hub.reactions(command), state_of(hub.owner.issue(4).labels)) == ({(ACTIONS, "eyes")}, "reviewing")
     assert "List the issues" in act(hub, "push", {"ref": "refs/heads/miyabi/issue-2"})
+
+
+def test_act_reports_to_a_merge_queue_that_requires_it(make_hub):
+    hub = make_hub({**notes_project.FILES, ".miyabi.toml": notes_project.SETTINGS})
+    assert miyabi(hub.repo, "install", clock=FakeClock()).code == 0
+    hub.repo.commit({})
+    hub.repo.git("push", "--quiet")
+    pull = miyabi(hub.repo, "run", "--title=Write the notes").data["pullRequest"]["number"]
+    item = hub.state.items[pull]
+    hub.state.rules[hub.branch], item.queued = [{"type": "merge_queue"}], True
+    commit = hub.state.build_queue_commit(item)
+    event = {"merge_group": {"head_ref": f"refs/heads/gh-readonly-queue/{hub.branch}/pr-{pull}-{commit}"}}
+    event["sender"] = {"type": "Bot"}
+
+    assert "Judge the merge queue's commit" not in act(hub, "merge_group", event)
+    hub.protect(hub.branch, checks=["miyabi/review"])
+    act(hub, "merge_group", event)
+
+    assert [(check.name, check.state) for check in hub.owner.checks(commit)] == [("miyabi/review", "success")]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ import tomlkit
 from support.actor import feature
 from support.fake_github import ACTIONS
 from support.forges import OWNER, hub_fixture
-from support.repos import Repo
+from support.repos import Repo, without_sandbox
 from support.tools import tool
 from support.workshop import BREAKS_A_TEST, NO_TEST, PROJECT, expecting
 
@@ -24,8 +25,11 @@ EXAMPLES = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/ci.md").read_tex
 SHOW_OUTPUTS = 'echo "got $PROOF $SCORE"; test -s "$HTML" && test -s "$SARIF" && echo "got reports"'
 
 
-def project(make_hub, sandbox="off", first=""):
-    settings = {"checks": {"test": f"{first}{sys.executable} -S -m unittest"}, "sandbox": {"mode": sandbox}}
+def project(make_hub, mode="off", first="", **sandbox):
+    settings = {
+        "checks": {"test": f"{first}{sys.executable} -S -m unittest"},
+        "sandbox": {"mode": mode, **sandbox},
+    }
     return make_hub({**PROJECT, ".miyabi.toml": tomlkit.dumps(settings)}, private=True)
 
 
@@ -44,7 +48,17 @@ def checkout(hub, files, *, persist=False):
     return runner
 
 
-def act(hub, runner, *, event="pull_request", labels=(), before="true", after="true", **inputs):
+def act(
+    hub,
+    runner,
+    *,
+    event="pull_request",
+    labels=(),
+    before="true",
+    after="true",
+    group=None,
+    **inputs,
+):
     """Host mode, offline. The exit code, and every line of act's log."""
     outputs = {
         name.upper(): f"${{{{ steps.it.outputs.{name} }}}}" for name in ("proof", "score", "html", "sarif")
@@ -52,7 +66,11 @@ def act(hub, runner, *, event="pull_request", labels=(), before="true", after="t
     steps = [
         {"uses": "actions/checkout@v5"},  # act copies the folder.
         {"run": before},
-        {"id": "it", "uses": "owner/miyabi@main", "with": {"python": sys.executable, **inputs}},
+        {
+            "id": "it",
+            "uses": "owner/miyabi@main",
+            "with": {"python": sys.executable, **inputs},
+        },
         {"if": "always()", "env": outputs, "run": f"{after}; {SHOW_OUTPUTS} || true"},
     ]
     pull = {
@@ -64,7 +82,7 @@ def act(hub, runner, *, event="pull_request", labels=(), before="true", after="t
         runner.path.with_name(name) for name in ("prove.yml", "event.json", "action")
     )
     workflow.write_text(json.dumps({"on": event, "jobs": {"prove": {"runs-on": "here", "steps": steps}}}))
-    payload.write_text(json.dumps({"pull_request": pull}))
+    payload.write_text(json.dumps({"merge_group": group} if group else {"pull_request": pull}))
     action.mkdir(exist_ok=True)
     for name in ("action.yml", "action.py"):
         (action / name).write_bytes((ROOT / name).read_bytes())
@@ -98,6 +116,11 @@ def test_the_example_passes_actionlint():
     assert (done.returncode, done.stdout) == (0, "")
 
 
+def test_the_files_that_the_action_runs_are_there():
+    named = set(re.findall(r'"\$SOURCE/([^"]+)"', (ROOT / "action.yml").read_text()))
+    assert [(ROOT / name).is_file() for name in named] == [True, True]
+
+
 def test_a_proven_change_passes_even_on_pull_request_target_in_the_sandbox(make_hub):
     hub = project(make_hub, "auto")
     code, log = act(hub, checkout(hub, feature("theirs")), event="pull_request_target")
@@ -107,11 +130,52 @@ def test_a_proven_change_passes_even_on_pull_request_target_in_the_sandbox(make_
     assert "ran in a sandbox" in summary["content"]
 
 
-def test_pull_request_target_is_refused_without_the_sandbox(make_hub, tmp_path):
-    hub = project(make_hub, first=f"touch {tmp_path}/ran; ")
+@pytest.mark.parametrize("sandbox", [{"mode": "off"}, {"mode": "auto", "network": "open"}])
+def test_pull_request_target_is_refused_without_the_whole_sandbox(make_hub, tmp_path, sandbox):
+    hub = project(make_hub, first=f"touch {tmp_path}/ran; ", **sandbox)
     code, log = act(hub, checkout(hub, feature("theirs")), event="pull_request_target")
     [error] = commands(log, "error")
     assert (code, error["kvPairs"]["title"], (tmp_path / "ran").exists()) == (1, "SANDBOX_UNAVAILABLE", False)
+
+
+def test_a_container_job_is_told_how_to_get_a_sandbox(make_hub, tmp_path):
+    hub = project(make_hub, "auto", first=f"touch {tmp_path}/ran; ")
+    runner, event = checkout(hub, feature("theirs"), persist=True), tmp_path / "event.json"
+    runner.git("fetch", "--quiet", "--unshallow", "origin", hub.branch)
+    pull = {"base": {"ref": hub.branch}, "head": {"sha": runner.git("rev-parse", "HEAD")}, "labels": []}
+    event.write_text(json.dumps({"pull_request": pull}))
+    env = without_sandbox(hub.env, tmp_path / "programs") | {"CLAIM": "", "FAIL_ON_UNPROVEN": "true"}
+    env |= {"GITHUB_EVENT_NAME": "pull_request", "GITHUB_EVENT_PATH": event, "GITHUB_WORKSPACE": runner.path}
+
+    for container, fix in (("", "apt install bubblewrap"), ("3f2a", "options: --privileged")):
+        argv = [sys.executable, ROOT / "action.py", "prove"]
+        done = subprocess.run(argv, env=env | {"CONTAINER": container}, capture_output=True, text=True)
+        assert (done.returncode, fix in done.stdout, (tmp_path / "ran").exists()) == (1, True, False)
+
+
+def test_the_workspace_may_belong_to_another_user(make_hub, tmp_path):
+    # Only root could give the files away, so git is told to assume that there.
+    foreign = '[ "$PWD" = "$GITHUB_WORKSPACE" ] && export GIT_TEST_ASSUME_DIFFERENT_OWNER=1'
+    git = tmp_path / "foreign" / "git"
+    git.parent.mkdir()
+    git.write_text(f'#!/bin/sh\n{foreign}\nexec {shutil.which("git")} "$@"\n')
+    git.chmod(0o755)
+    hub = project(make_hub)
+    before = f'echo {git.parent} >> "$GITHUB_PATH"'
+    code, log = act(hub, checkout(hub, feature("theirs")), before=before, after="git status || true")
+    assert (code, printed(log)[-2], "dubious ownership" in str(printed(log))) == (0, "got proven 100", True)
+
+
+@pytest.mark.parametrize(
+    ("ahead", "own", "code"), [({"app/a.py": ""}, NO_TEST, 0), (NO_TEST, BREAKS_A_TEST, 1)]
+)
+def test_a_merge_group_must_still_pass_after_those_ahead_of_it(make_hub, ahead, own, code):
+    hub = project(make_hub)
+    branch = f"gh-readonly-queue/{hub.branch}/pr-2-0"
+    base, head = hub.push(branch, ahead), hub.push(branch, own)
+    group = {"base_ref": f"refs/heads/{hub.branch}", "base_sha": base, "head_sha": head}
+    ended, log = act(hub, checkout(hub, {"other": ""}), event="merge_group", group=group)
+    assert (ended, printed(log)[-1]) == (code, "got reports")
 
 
 def test_a_changed_expectation_is_annotated_and_fails_until_it_is_accepted(make_hub):

@@ -6,6 +6,7 @@ from miyabi_github import Check
 from support.clock import FakeClock
 from support.fake_github import ACTIONS
 from support.forges import eventually, hub_fixture
+from support.repos import without_sandbox
 from support.workshop import PROJECT, workshop_fixture
 
 make_hub = hub_fixture("github", "github-validated")
@@ -191,3 +192,12 @@ def test_an_automatic_merge_that_would_fail_turns_our_status_red(make_shop):
     shop.hub.push("main", DOUBLES)
     assert shop("run", 1).error["code"] == "ISSUE_BLOCKED"
     assert our_status(shop, pull.head).state == "failure"
+
+
+def test_without_a_sandbox_pr_merge_asks_only_if_it_would_have_to_run_the_merge(make_shop, tmp_path):
+    shop = make_shop()
+    first, second = (shop("run", shop.issue()).data["pullRequest"]["number"] for _ in range(2))
+    shop.configure(sandbox={"mode": "auto"})
+    env = without_sandbox(shop.repo.env, tmp_path / "programs")
+    assert shop("pr", "merge", first, env=env).data["merged"]
+    assert "can be judged only in the sandbox" in shop("pr", "merge", second, env=env).error["message"]

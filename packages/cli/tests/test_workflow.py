@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -27,10 +28,11 @@ def test_the_workflow_holds_least_privilege_and_no_issue_text():
     assert secrets(jobs["plan"]) == set()
     assert jobs["run"]["concurrency"] == {"group": "miyabi-issue-${{ matrix.issue }}"}
     steps = [step for job in jobs.values() for step in job["steps"]]
-    assert [step["with"]["persist-credentials"] for step in steps if "uses" in step] == [False] * 3
+    assert [step["with"]["persist-credentials"] for step in steps if "uses" in step] == [False] * 4
     assert not [step for step in steps if "${{" in step.get("run", "")]
     assert not re.search(r"\$\{\{[^}]*(\.(title|body|ref|name)\b|head_ref)", text)
-    assert "upload-artifact" not in text
+    assert ("upload-artifact" in text, "miyabi auto --once --yes" in text) == (False, False)
+    assert secrets(jobs["queue"]) == set()
 
 
 @pytest.mark.parametrize(
@@ -52,7 +54,7 @@ def test_the_workflow_holds_least_privilege_and_no_issue_text():
 def test_a_runner_gets_the_configured_engine_and_only_its_keys(engine, package, keys):
     jobs = rendered(engine=engine)["jobs"]
     assert secrets(jobs["run"]) == keys | {"MIYABI_TOKEN"}
-    assert package in str(jobs["run"]) if package else "npm install" not in str(jobs["run"])
+    assert package in str(jobs["run"]) if package else "Install the engine" not in str(jobs["run"])
 
 
 def test_checks_and_automatic_deployments_get_their_tools_and_secrets():
@@ -78,7 +80,7 @@ def test_a_pattern_passes_on_the_names_that_it_is_known_to_mean():
 
 def test_a_runner_gets_the_languages_and_managers_that_the_project_pins(make_repo):
     manifest = '{"packageManager": "yarn@4.5.0", "scripts": {"test": "node --test"}}'
-    files = {".python-version": "3.10\n", "pyproject.toml": '[project]\nname = "a"\n', "uv.lock": ""}
+    files = {".python-version": "3.10.2\n", "pyproject.toml": '[project]\nname = "a"\n', "uv.lock": ""}
     files |= {
         "tests/test_a.py": "",
         "web/package.json": manifest,
@@ -94,12 +96,41 @@ def test_a_runner_gets_the_languages_and_managers_that_the_project_pins(make_rep
         ]
 
     assert {step["uses"]: step["with"] for step in steps()[1:] if "uses" in step} == {
-        "actions/setup-python@v5": {"python-version": "3.10"},
-        "actions/setup-node@v4": {"node-version": "18.20.4"},
-        "actions/setup-go@v5": {"go-version": "1.22", "cache": False},
+        "actions/setup-python@v6": {"python-version": "3.10"},
+        "actions/setup-node@v6": {"node-version": "18.20.4", "package-manager-cache": False},
+        "actions/setup-go@v6": {"go-version": "1.22", "cache": False},
     }
     assert all(line in str(steps()) for line in ("pipx install uv", "@yarnpkg/cli-dist@4.5.0"))
     assert "setup-node" not in str(steps(engine={"name": "acp"}))
+    assert "setup-node" not in str(steps(workflow={"runs_on": ["macos-latest"]}))
+
+
+@pytest.mark.parametrize(
+    ("system", "sandbox", "installed"),
+    [
+        ("Linux", {}, ["apt-get update", "--yes bubblewrap", "sysctl"]),
+        (
+            "Linux",
+            {"tool": "srt"},
+            ["update", "bubblewrap", "update", "ripgrep socat", "sysctl", "sandbox-runtime"],
+        ),
+        ("macOS", {}, ["brew install ripgrep", "npm install --global @anthropic-ai/sandbox-runtime"]),
+    ],
+)
+def test_a_runner_gets_the_sandbox_of_its_system(tmp_path, system, sandbox, installed):
+    steps = rendered(sandbox=sandbox)["jobs"]["run"]["steps"]
+    [step] = (step for step in steps if step.get("name") == "Install the sandbox")
+    # As in a container, sysctl fails.
+    for name in ("apt-get", "brew", "npm", "sudo", "sysctl"):
+        (tmp_path / name).write_text(
+            f'#!/bin/sh\necho {name} "$@"\ncase "{name} $*" in *sysctl*) exit 1;; esac\n'
+        )
+        (tmp_path / name).chmod(0o755)
+    env = step["env"] | {"PATH": tmp_path, "RUNNER_OS": system}
+
+    said = subprocess.check_output([shutil.which("bash"), "-ec", step["run"]], env=env, text=True)
+
+    assert all(part in line for part, line in zip(installed, said.splitlines(), strict=True))
 
 
 def test_enterprise_server_a_private_source_and_transcripts(env, tmp_path):
@@ -111,7 +142,7 @@ def test_enterprise_server_a_private_source_and_transcripts(env, tmp_path):
         workflow.render(Config.model_validate(settings), "git+ssh://git@example.org/m@v1")
     )
     jobs = document["jobs"]
-    assert [job["runs-on"] for job in jobs.values()] == [["self-hosted"]] * 3
+    assert [job["runs-on"] for job in jobs.values()] == [["self-hosted"]] * 4
     assert jobs["run"]["steps"][-1]["uses"] == "actions/upload-artifact@v3"
     assert rendered(workflow={"runs_on": ["big", "linux"]})["jobs"]["run"]["runs-on"] == ["big", "linux"]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from miyabi_agents.project import Project
-from miyabi_github import Check, Forge, PullRequest, QueueEntry
+from miyabi_github import Check, CheckState, Forge, PullRequest, QueueEntry
 from miyabi_github.workflows import FOLDERS, OUR_WORKFLOW, Workflow, read_workflows
 
 OUR_STATUS = "miyabi/review"
@@ -27,13 +27,14 @@ def ci_checks(forge: Forge, commit: str) -> list[Check]:
     ]
 
 
-def waiting_for_our_status(project: Project, number: int) -> QueueEntry | None:
-    """The pull request's entry in a merge queue, if it cannot go on until we report on its commit."""
-    entry = project.forge.queue_entry(number)
-    if entry is None or OUR_STATUS not in entry.required:
-        return None
-    reported = project.forge.checks(entry.commit) if entry.commit else []
-    return None if any(check.name == OUR_STATUS for check in reported) else entry
+def entry_requiring_us(forge: Forge, number: int) -> QueueEntry | None:
+    """The pull request's place in a merge queue, if the queue's commit needs our status."""
+    entry = forge.queue_entry(number)
+    return entry if entry and OUR_STATUS in entry.required else None
+
+
+def our_state(forge: Forge, commit: str) -> CheckState | None:
+    return next((check.state for check in forge.checks(commit) if check.name == OUR_STATUS), None)
 
 
 def not_green(checks: Sequence[Check]) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from miyabi_agents.lifecycle import Seen
-from miyabi_agents.observing.ci import ExpectedCi, ci_checks, not_green, waiting_for_our_status
+from miyabi_agents.observing.ci import ExpectedCi, ci_checks, entry_requiring_us, not_green, our_state
 from miyabi_agents.observing.freshness import freshness
 from miyabi_agents.project import Project
 from miyabi_agents.records.record import Record
@@ -136,8 +136,9 @@ def _hold(
     if pull.mergeable is not True:
         return "the forge has not found it mergeable"
     if hold := project.forge.merge_hold(pull):
-        entry = waiting_for_our_status(project, pull.number)
-        return None if entry and entry.commit else hold  # The merge step reports to the queue.
+        # The merge step also reports to a queue.
+        entry = entry_requiring_us(project.forge, pull.number)
+        return None if entry and entry.commit and not our_state(project.forge, entry.commit) else hold
     if hold := next(ExpectedCi(project, pull, checks).against_automatic_merge(), None):
         return hold
     if tried is None or tried.commit != pull.head:

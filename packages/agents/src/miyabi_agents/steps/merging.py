@@ -1,10 +1,12 @@
 """Merge only what was judged: automatically, or as far as `pr merge` can tell a person."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from miyabi_agents.context import IssueContext
 from miyabi_agents.lifecycle import Seen
-from miyabi_agents.observing.ci import OUR_STATUS, waiting_for_our_status
+from miyabi_agents.observing.ci import entry_requiring_us, our_state
 from miyabi_agents.observing.freshness import freshness, judge_again, judge_merge
 from miyabi_agents.observing.pulls import QUEUED
 from miyabi_agents.project import Project
@@ -33,9 +35,12 @@ def merge(context: IssueContext, seen: Seen) -> None:
     project, record, pull = context.project, context.record, seen.pull
     assert pull is not None and record.published is not None and record.published.verdict is not None
     if project.forge.queue_entry(pull.number):
-        report_to_queue(project, pull, context.gate)
+        if report_to_queue(project, pull, context.gate) is None and not project.writes.dry_run:
+            raise MiyabiError(
+                Code.CONFLICT, f"The merge queue has moved pull request #{pull.number} meanwhile"
+            )
         return None
-    if doubt := _doubt(project, context.gate, record, record.published.verdict, pull):
+    if doubt := _doubt(project, lambda: context.gate, record, record.published.verdict, pull):
         if doubt.unjudged:
             return None  # The next observation finds that too, and the work moves.
         if record.follow_ups >= project.config.review.follow_ups:
@@ -67,11 +72,11 @@ def merge(context: IssueContext, seen: Seen) -> None:
 
 def report_to_queue(project: Project, pull: PullRequest, gate: Gate | None = None) -> Verdict | None:
     """Judge the commit that a merge queue has built of a judged pull request, if the queue requires our status."""
-    entry = waiting_for_our_status(project, pull.number)
+    entry = entry_requiring_us(project.forge, pull.number)
     for pause in _QUEUE_PAUSES:
         if entry and not entry.commit:
             project.clock.sleep(pause, project.cancel)
-            entry = waiting_for_our_status(project, pull.number)
+            entry = entry_requiring_us(project.forge, pull.number)
     if not (entry and entry.base and entry.commit and (judged := _judged(project, pull))):
         return None
     record, verdict = judged
@@ -99,7 +104,7 @@ def doubt_about(project: Project, pull: PullRequest, *, can_judge: bool) -> Doub
         return None
     record, verdict = judged
     project.mirror.head(project.forge.head_ref(pull))
-    return _doubt(project, _gate(project, record) if can_judge else None, record, verdict, pull)
+    return _doubt(project, partial(_gate, project, record) if can_judge else None, record, verdict, pull)
 
 
 def _judged(project: Project, pull: PullRequest) -> tuple[Record, Verdict] | None:
@@ -114,7 +119,11 @@ def _gate(project: Project, record: Record) -> Gate:
 
 
 def _doubt(
-    project: Project, gate: Gate | None, record: Record, verdict: Verdict, pull: PullRequest
+    project: Project,
+    open_gate: Callable[[], Gate] | None,
+    record: Record,
+    verdict: Verdict,
+    pull: PullRequest,
 ) -> Doubt | None:
     now = freshness(project, verdict.base, pull.head, pull.base)
     if now.state == "base-lost" and project.mirror.is_ancestor(verdict.base, pull.head):
@@ -127,24 +136,26 @@ def _doubt(
     if now.state == "fresh" or not verdict.ready:
         return None
     moved = f"{pull.base} has moved on"
-    if gate is None:
+    if open_gate is None:
         return Doubt(f"{moved}, and the merge can be judged only in a checkout")
-    if pull.from_fork and project.runner.sandbox.unconfined:
-        return Doubt(f"{moved}, and a fork's code is judged only in the sandbox")
+    waived = project.config.sandbox.mode == "off" or project.custom_sandbox is not None
+    if project.runner.sandbox.unconfined and (pull.from_fork or not waived):
+        return Doubt(f"{moved}, and the merge can be judged only in the sandbox")
     if not project.writes.allow(
         Planned(kind="command", summary=f"the checks, on the merge with {pull.base}")
     ):
         return None
+    gate = open_gate()
     gate.report(f"{moved}; judging what the merge would give")
     result = judge_merge(project, gate, change_of(project, record, verdict.base, pull.head, pull), now.tip)
     if result is None or not result.ready:
         reason = f"{moved}, and " + (f"the merge would be {summary(result)}" if result else "they conflict")
         show_status(project, pull.head, pull.url, reason, ready=False)
         return Doubt(reason)
-    if any(one.name == OUR_STATUS and one.state == "failure" for one in project.forge.checks(pull.head)):
+    if our_state(project.forge, pull.head) == "failure":
         show_status(project, pull.head, pull.url, summary(verdict), ready=True)
     # Each round of checks covers one tip.
-    return None if project.base(pull.base) == now.tip else _doubt(project, gate, record, verdict, pull)
+    return None if project.base(pull.base) == now.tip else _doubt(project, open_gate, record, verdict, pull)
 
 
 def _has_changed(project: Project, pull: PullRequest) -> bool:

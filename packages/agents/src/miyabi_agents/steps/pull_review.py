@@ -29,7 +29,7 @@ _MOST_COMMENTS = 25
 
 
 def review_pull_request(project: Project, number: int) -> tuple[PullRequest, Verdict | None]:
-    """A dry run gives no verdict. While a merge queue waits for ours, it is on the queue's commit."""
+    """A dry run gives no verdict. In a merge queue that requires our status, it is on the queue's commit."""
     pull = project.forge.pull_request(number)
     _check_confined(project, pull)
     if queued := report_to_queue(project, pull):

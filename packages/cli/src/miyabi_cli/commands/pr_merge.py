@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from miyabi_agents.observing.ci import OUR_STATUS, ExpectedCi, ci_checks, not_green
+from miyabi_agents.observing.ci import OUR_STATUS, ExpectedCi, ci_checks, not_green, our_state
 from miyabi_agents.records.names import issue_of
 from miyabi_agents.runner import after_merge
 from miyabi_agents.steps.merging import doubt_about, report_to_queue
@@ -104,7 +104,7 @@ def _merge(session: Session, pull: PullRequest) -> str | None:
 def _reasons_against(session: Session, pull: PullRequest) -> list[str]:
     if pull.mergeable is False and session.forge.kind == "local":
         return []  # It will refuse, whatever is answered, and name the files.
-    judged = issue_of(pull) or any(check.name == OUR_STATUS for check in session.forge.checks(pull.head))
+    judged = issue_of(pull) or our_state(session.forge, pull.head)
     # First, since it brings our own status up to date.
     doubt = _doubt(session, pull) if judged else None
     # Our own status is red for every draft and every doubt.

@@ -4,18 +4,22 @@ from miyabi_agents.records.names import issue_of
 from miyabi_cli.command import NUMBER, Done, command
 from miyabi_cli.rendering import conversation, rendered
 from miyabi_cli.session import Session
-from miyabi_contract import one_line
-from miyabi_github import Check, Comment, PullRequest, Review
+from miyabi_contract import omitted, one_line
+from miyabi_github import Check, Comment, PullRequest, QueueEntry, Review
 from miyabi_github.reviews import is_ours
 
 
 class PullView(PullRequest):
-    """A pull request with the checks on its head, its reviews and its conversation."""
+    """A pull request with the checks on its head, its reviews and its conversation.
+
+    `queue` is its place in a merge queue, if it has one.
+    """
 
     issue: int | None
     checks: tuple[Check, ...]
     reviews: tuple[Review, ...]
     comments: tuple[Comment, ...] = ()
+    queue: QueueEntry | None = omitted()
 
 
 def _review(review: Review) -> str:
@@ -33,7 +37,7 @@ def _review(review: Review) -> str:
 
 
 def _pretty(pull: PullView) -> str:
-    state = "draft" if pull.draft and pull.state == "open" else pull.state
+    state = "queued" if pull.queue else "draft" if pull.draft and pull.state == "open" else pull.state
     conflicts = ", with conflicts" if pull.mergeable is False else ""
     checks = [f"  {check.state:8} {one_line(f'{check.name} {check.description}')}" for check in pull.checks]
     reviews = [_review(review) for review in pull.reviews]
@@ -62,5 +66,6 @@ def main(session: Session, number: int) -> Done:
         checks=forge.checks(pull.head),
         reviews=forge.reviews(number),
         comments=forge.comments(number),
+        queue=forge.queue_entry(number),
     )
     return Done(view, f"Pull request #{number} is {pull.state}")

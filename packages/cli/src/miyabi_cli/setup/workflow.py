@@ -52,7 +52,7 @@ _MIYABI = """\
     fetch-depth: 0
     persist-credentials: false
 - name: Take the settings from the default branch, not from the pull request
-  if: github.event_name == 'push' || startsWith(github.event_name, 'pull_request')
+  if: contains(fromJSON('["push", "merge_group"]'), github.event_name) || startsWith(github.event_name, 'pull_request')
   env:
     BRANCH: ${{ github.event.repository.default_branch }}
   run: git switch --detach "origin/$BRANCH"
@@ -93,12 +93,13 @@ actions: read # the log of a failing CI job
 _SANDBOX = """\
 - name: Install the sandbox
   if: runner.environment == 'github-hosted'
+  env:
+    SANDBOX_TOOL: "%s"
   run: |
-    sudo apt-get update --quiet
-    sudo apt-get install --quiet --yes bubblewrap
-    # Ubuntu otherwise denies bubblewrap the user namespace that it needs.
-    sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+    %%sandbox%%
 """
+# What srt, the sandbox on macOS, starts on.
+_SRTS_NODE = 20
 _TRANSCRIPTS = """\
 - name: Keep the transcripts, which anyone who can read the repository can download
   if: always()
@@ -134,27 +135,31 @@ def render(config: Config, source: str | None, root: Path | None = None) -> str:
     }
     if source and settings.private_source:
         source = re.sub(r"git\+ssh://(?:[^/@]+@)?([^/:]+)(?::\d+)?/", r"git+https://\1/", source)
+    has_sandbox = config.sandbox.mode != "off"
+    nodes = [cli.oldest_node for cli in clis]
+    if has_sandbox and (config.sandbox.tool == "srt" or "macos" in " ".join(settings.runs_on).lower()):
+        nodes.append(_SRTS_NODE)
     parts = {
         "runner": f"runs-on: {_runner(settings.runs_on or ['self-hosted' if is_server else 'ubuntu-latest'])}\n",
         "permissions": _PERMISSIONS,
         "miyabi": _MIYABI,
         "source_token": _SOURCE_TOKEN * settings.private_source,
         "source_login": _SOURCE_LOGIN * settings.private_source,
-        "tools": workflow_tools.languages(versions, max((cli.oldest_node for cli in clis), default=0))
-        + _SANDBOX * (config.sandbox.mode != "off")
+        "sandbox": _packaged("sandbox.sh"),
+        "tools": workflow_tools.languages(versions, max(nodes, default=0))
+        + _SANDBOX % (config.sandbox.tool or "") * has_sandbox
         + workflow_tools.step("the engine", list(installs.values()))
         + workflow_tools.programs(config.checks, root, versions),
         "secrets": "# Pull requests opened with the default token get no CI run until a person approves one.\n"
-        f"GITHUB_TOKEN: ${{{{ secrets.{TOKEN_SECRET} || github.token }}}}\n"
-        + "".join(f"{name}: ${{{{ secrets.{name} }}}}\n" for name in _secret_names(_variables(config))),
-        "transcripts": _TRANSCRIPTS % ("v3" if is_server else "v4") * settings.transcripts,
+        f"GITHUB_TOKEN: ${{{{ secrets.{TOKEN_SECRET} || github.token }}}}\n" + _secrets(_variables(config)),
+        "check_secrets": _secrets(config.checks.env),
+        "transcripts": _TRANSCRIPTS % ("v3" if is_server else "v6") * settings.transcripts,
     }
 
     def filled(text: str) -> str:
         return re.sub(r"(?m)^( +)%(\w+)%\n", lambda slot: indent(filled(parts[slot[2]]), slot[1]), text)
 
-    frame = files(__package__).joinpath("workflow.yml").read_text(encoding="utf-8")
-    return filled(frame).replace("%source%", json.dumps(source or NO_SOURCE))
+    return filled(_packaged("workflow.yml")).replace("%source%", json.dumps(source or NO_SOURCE))
 
 
 def engine_secrets(config: Config) -> list[str]:
@@ -165,6 +170,10 @@ def engine_secrets(config: Config) -> list[str]:
 def unread_patterns(config: Config) -> list[str]:
     """Those for which the workflow knows no name."""
     return [name for name in _variables(config) if name.endswith("*") and not _secret_names([name])]
+
+
+def _packaged(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
 def _variables(config: Config) -> list[str]:
@@ -197,6 +206,10 @@ def _cli(engine: EngineSettings) -> _Cli | None:
 
 def _runner(labels: list[str]) -> str:
     return labels[0] if labels == ["ubuntu-latest"] else json.dumps(labels)
+
+
+def _secrets(variables: Iterable[str]) -> str:
+    return "".join(f"{name}: ${{{{ secrets.{name} }}}}\n" for name in _secret_names(variables))
 
 
 def _secret_names(variables: Iterable[str]) -> list[str]:

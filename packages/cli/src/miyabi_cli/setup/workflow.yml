@@ -12,6 +12,7 @@ on:
     types: [created]
   push:
     branches: ["miyabi/issue-*"]
+  merge_group:
   schedule:
     - cron: "17 */2 * * *"
   workflow_dispatch:
@@ -28,7 +29,7 @@ jobs:
     name: miyabi/plan
     # Bots start nothing, nor do the labels that Miyabi sets as it works. A fork's review has no secrets.
     if: >-
-      (github.event_name == 'schedule' || github.event.sender.type != 'Bot')
+      (github.event_name == 'schedule' || github.event_name == 'merge_group' || github.event.sender.type != 'Bot')
       && !endsWith(github.event_name, '_comment')
       && !github.event.deleted
       && (github.event.action != 'labeled'
@@ -47,6 +48,7 @@ jobs:
       actions: read
     outputs:
       ready: ${{ steps.list.outputs.ready }}
+      queued: ${{ steps.queue.outputs.pull }}
     steps:
       - name: Mark a new issue pending
         id: mark
@@ -89,6 +91,45 @@ jobs:
           ready += {int(number) for number in os.environ["MARKED"].split()} - set(ready)
           with open(os.environ["GITHUB_OUTPUT"], "a") as output:
               print(f"ready={json.dumps(ready)}", file=output)
+      - name: See whether the merge queue requires Miyabi's status
+        id: queue
+        if: github.event_name == 'merge_group'
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        shell: python3 {0}
+        run: |
+          import json, os, re, subprocess
+
+          branch = json.load(open(os.environ["GITHUB_EVENT_PATH"], "rb"))["merge_group"]["head_ref"]
+          number = re.search(r"/pr-(\d+)-\w+$", branch)[1]
+          pull = json.loads(subprocess.check_output(["miyabi", "pr", "view", number, "--json"]))["data"]
+          if "miyabi/review" in pull.get("queue", {}).get("required", ()):
+              with open(os.environ["GITHUB_OUTPUT"], "a") as output:
+                  print(f"pull={number}", file=output)
+
+  queue:
+    name: miyabi/queue
+    needs: plan
+    if: needs.plan.outputs.queued != ''
+    %runner%
+    permissions:
+      contents: read
+      issues: read
+      pull-requests: read
+      statuses: write
+      checks: read
+      actions: read
+    steps:
+      %miyabi%
+      %tools%
+      - name: Judge the merge queue's commit
+        env:
+          PULL: ${{ needs.plan.outputs.queued }}
+          GITHUB_TOKEN: ${{ github.token }}
+          %check_secrets%
+        run: |
+          echo "::stop-commands::$(python3 -c 'import secrets; print(secrets.token_hex())')"
+          exec miyabi agent run review --pr="$PULL" --format=pretty
 
   run:
     name: miyabi/run
@@ -155,5 +196,5 @@ jobs:
           %secrets%
         run: |
           echo "::stop-commands::$(python3 -c 'import secrets; print(secrets.token_hex())')"
-          exec miyabi auto --once --yes --max-duration=300 --json --verbose > "$RUNNER_TEMP/miyabi.json"
+          exec miyabi auto --once --max-duration=300 --json --verbose > "$RUNNER_TEMP/miyabi.json"
       %transcripts%

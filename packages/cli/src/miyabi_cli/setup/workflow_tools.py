@@ -15,6 +15,7 @@ _PROGRAMS = {
     **dict.fromkeys(("pnpm", "yarn", "bun"), "npm install --global"),
 }
 _NODE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_MAY_FAIL = "  continue-on-error: true\n"
 
 
 def pinned_versions(root: Path | None) -> dict[str, Version]:
@@ -27,19 +28,23 @@ def pinned_versions(root: Path | None) -> dict[str, Version]:
 
 
 def languages(versions: Mapping[str, Version], oldest_node: int) -> str:
-    """`oldest_node` is what the engine starts on. A project that wants an older one gets it from its set-up."""
+    """`oldest_node` is what the engine and the sandbox need. A project gets an older one from its set-up."""
     steps = []
     if python := versions.get("python"):
-        if re.fullmatch(r"[\d.]+", python.wanted):
-            steps.append(_uses("setup-python@v5", {"python-version": python.wanted}))
+        # A new runner image has only late patches of the versions that are still maintained. Where the step finds
+        # none, the set-up gets its own.
+        if series := re.fullmatch(r"(?:==)?(\d+(?:\.\d+)?)[\d.*]*", python.wanted):
+            steps.append(_uses("setup-python@v6", {"python-version": series[1]}) + _MAY_FAIL)
         elif python.source.endswith("pyproject.toml"):
-            steps.append(_uses("setup-python@v5", {"python-version-file": python.source}))
+            steps.append(_uses("setup-python@v6", {"python-version-file": python.source}) + _MAY_FAIL)
     if node := versions.get("node"):
         major = re.match(r"\d+", node.wanted)
         if not major or int(major[0]) >= oldest_node:
-            steps.append(_uses("setup-node@v4", {"node-version": node.wanted}))
+            steps.append(
+                _uses("setup-node@v6", {"node-version": node.wanted, "package-manager-cache": False})
+            )
     if go := versions.get("go"):
-        steps.append(_uses("setup-go@v5", {"go-version": go.wanted, "cache": False}))
+        steps.append(_uses("setup-go@v6", {"go-version": go.wanted, "cache": False}))
     if rust := versions.get("rust"):
         steps.append(step("Rust", [f"rustup toolchain install {shlex.quote(rust.wanted)} --no-self-update"]))
     return "".join(steps)

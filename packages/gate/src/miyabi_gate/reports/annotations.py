@@ -11,21 +11,32 @@ _LEVELS = {"blocker": "error", "major": "error", "minor": "warning", "note": "no
 _IN_MESSAGE = {ord(mark): f"%{ord(mark):02X}" for mark in "%\r\n"}
 _IN_PROPERTY = {ord(mark): f"%{ord(mark):02X}" for mark in "%\r\n:,"}
 _TEXT_SHOWN = 1500
+# Of each level, for one step. GitHub drops the rest without a word.
+_MOST_ANNOTATIONS = 10
 
 
 def workflow_annotations(verdict: Verdict) -> list[str]:
-    """A workflow command for each finding, but for notes that have no place."""
-    return [
-        workflow_command(
-            _LEVELS[finding.severity],
-            finding.message,
-            file=finding.path,
-            line=finding.line if finding.path else None,
-            title=f"Miyabi: {ROW_TITLES[finding.row]}",
-        )
-        for finding in verdict.findings
-        if finding.path or finding.severity != "note"
-    ]
+    """A workflow command for each finding, but for notes that have no place. Those that do not fit share one."""
+    shown = [finding for finding in verdict.findings if finding.path or finding.severity != "note"]
+    commands = []
+    for level in dict.fromkeys(_LEVELS.values()):
+        findings = [finding for finding in shown if _LEVELS[finding.severity] == level]
+        alone = len(findings) if len(findings) <= _MOST_ANNOTATIONS else _MOST_ANNOTATIONS - 1
+        commands += [_annotation(level, finding) for finding in findings[:alone]]
+        if rest := findings[alone:]:
+            lines = "\n".join(map(_with_its_place, rest))
+            commands.append(workflow_command(level, lines, title=f"Miyabi: {len(rest)} more findings"))
+    return commands
+
+
+def _annotation(level: str, finding: Finding) -> str:
+    line, title = finding.line if finding.path else None, f"Miyabi: {ROW_TITLES[finding.row]}"
+    return workflow_command(level, finding.message, file=finding.path, line=line, title=title)
+
+
+def _with_its_place(finding: Finding) -> str:
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    return f"{place}: {finding.message[:100]}" if finding.path else finding.message[:100]
 
 
 def workflow_command(name: str, message: str, **properties: str | int | None) -> str:
