@@ -7,6 +7,7 @@ import pytest
 from miyabi_process import Cancel
 from support.clock import FakeClock
 from support.forges import OUTSIDER, eventually, hub_fixture
+from support.page import served, words
 from support.workshop import BREAKS_A_TEST, plan_of, workshop_fixture
 
 make_hub = hub_fixture("local")
@@ -193,6 +194,10 @@ def test_a_killed_workers_call_counts_at_what_it_had_used_for_its_issue_and_for_
         worker.kill()
     shop.release()
 
+    assert spend(shop("report").data["cost"]) == (0.4, True, 0)
+    with served(shop.repo) as page:
+        assert "$0.40 estimated, of $2.00 today" in words(page.get())
+        assert "cut off · $0.15 (estimated)" in words(page.get(f"issues/{first}"))
     shop("run", second)
     assert cap_of(shop.calls("plan", second)[0]) == 1.6
     assert spend(shop("run", first).data["cost"]) == (0.9, True, 0)

@@ -10,7 +10,7 @@ from typing import Self
 from miyabi_agents.config import BudgetConfig
 from miyabi_agents.records.document import Document
 from miyabi_agents.records.lease import Lease
-from miyabi_agents.records.lookup import any_record, latest_calls
+from miyabi_agents.records.lookup import any_record, with_latest_calls
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.spend import Call, Cost, total
 from miyabi_agents.records.store import Store
@@ -122,7 +122,9 @@ def pause_engine(store: Store, engine: str, until: datetime) -> None:
 def _as_last_seen(store: Store, ledger: Ledger, now: datetime) -> list[Call]:
     """The ledger's calls. What an abandoned one had used is only in its issue's record."""
     records = (any_record(store, issue) for issue in {call.issue for call in ledger.abandoned(now)})
-    recorded = {call.id: call for record in records if record for call in latest_calls(store, record)}
+    recorded = {
+        call.id: call for record in records if record for call in with_latest_calls(store, record).calls
+    }
     return [recorded.get(call.id, call) for call in ledger.calls]
 
 

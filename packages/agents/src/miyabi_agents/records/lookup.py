@@ -3,7 +3,6 @@
 from miyabi_agents.records.kept import kept_by
 from miyabi_agents.records.names import issue_of, record_name, review_name
 from miyabi_agents.records.record import Record, ReviewRecord
-from miyabi_agents.records.spend import Call
 from miyabi_agents.records.store import Store
 from miyabi_github import PullRequest
 
@@ -13,10 +12,10 @@ def issue_record(store: Store, number: int) -> Record | None:
     return stored.doc if stored else None
 
 
-def latest_calls(store: Store, record: Record) -> tuple[Call, ...]:
-    """With what its holder, running or dead, has kept on this machine and not pushed."""
+def with_latest_calls(store: Store, record: Record) -> Record:
+    """With the calls as its holder, running or dead, has kept them on this machine without pushing."""
     unpushed = record.lease and kept_by(store, record.lease.holder)
-    return (Record.migrated(unpushed.doc) if unpushed else record).calls
+    return record.calls_entered(*Record.migrated(unpushed.doc).calls) if unpushed else record
 
 
 def any_record(store: Store, number: int) -> Record | None:

@@ -4,7 +4,7 @@ from miyabi_agents.calls import transcript_path
 from miyabi_agents.project import Project
 from miyabi_agents.records.budget import spent_today
 from miyabi_agents.records.held import RELEASE, RENEW, TAKE
-from miyabi_agents.records.lookup import issue_record, latest_calls
+from miyabi_agents.records.lookup import issue_record, with_latest_calls
 from miyabi_agents.records.names import record_name
 from miyabi_agents.records.parts import Setback
 from miyabi_agents.records.record import Record
@@ -41,16 +41,15 @@ class IssueHistory(Model):
 def issue_history(project: Project, number: int) -> IssueHistory:
     project.forge.issue(number)
     stored = project.store.read(record_name(number), Record)
-    record = stored.doc if stored else Record(issue=number)
-    calls = latest_calls(project.store, record)
+    record = with_latest_calls(project.store, stored.doc) if stored else Record(issue=number)
     children = (issue_record(project.store, child) for child in record.children)
     return IssueHistory(
         issue=number,
         state=record.state,
         stop=record.stop,
         steps=logged_steps(project, stored.sha) if stored else (),
-        calls=tuple(_with_transcript(project, call) for call in calls),
-        cost=total([*calls, *(call for child in children if child for call in child.calls)]),
+        calls=tuple(_with_transcript(project, call) for call in record.calls),
+        cost=total([*record.calls, *(call for child in children if child for call in child.calls)]),
     )
 
 
@@ -90,7 +89,7 @@ def activity(project: Project) -> Activity:
                 issue=r.issue,
                 state=r.state,
                 attempts=r.round.attempts if r.round else 0,
-                cost=total(latest_calls(project.store, r)),
+                cost=total(with_latest_calls(project.store, r).calls),
             )
             for r in held
         ),

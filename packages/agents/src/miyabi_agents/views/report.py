@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from miyabi_agents.project import Project
+from miyabi_agents.records.lookup import with_latest_calls
 from miyabi_agents.records.record import Record, ReviewRecord
 from miyabi_agents.records.spend import Call, Cost, total
 from miyabi_agents.views.history import LoggedStep, logged_steps
@@ -78,10 +79,9 @@ class Report(Model):
 
 def report(project: Project, since: datetime) -> Report:
     stored = sorted(project.store.read_all("issues", Record).values(), key=lambda found: found.doc.issue)
-    records = [found.doc for found in stored]
+    records = [with_latest_calls(project.store, found.doc) for found in stored]
     happened = []
-    for found in stored:
-        record = found.doc
+    for found, record in zip(stored, records, strict=True):
         if record.approval and record.visited_at and record.visited_at >= since - _LONGEST_VISIT:
             logged = logged_steps(project, found.sha)
             steps = tuple(step for step in logged if step.at >= since and step.message.startswith(_NOTABLE))

@@ -110,4 +110,7 @@ def _is_current(record: Record, backlog: Backlog) -> bool:
 
 def _spent(records: Records, day: date) -> Day:
     ledger = records.ledgers.get(day.isoformat())
-    return Day(day, total(ledger.calls if ledger else ()))
+    # What a call that is running, or whose worker died, has used so far is only in its issue's record.
+    open_calls = (call for call in ledger.calls if not call.settled) if ledger else ()
+    recorded = {call.id: call for one in open_calls for call in records.of(one.issue).calls}
+    return Day(day, total(recorded.get(call.id, call) for call in (ledger.calls if ledger else ())))

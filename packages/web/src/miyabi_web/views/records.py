@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from miyabi_agents.project import Project
 from miyabi_agents.records.budget import Ledger
+from miyabi_agents.records.lookup import with_latest_calls
 from miyabi_agents.records.record import Record
 from miyabi_agents.records.store import Stored
 from miyabi_contract import MiyabiError
@@ -29,6 +30,9 @@ def read_records(request: ViewRequest) -> Records:
 
 def _read(project: Project) -> Read[Records]:
     store = project.store
-    stored = {found.doc.issue: found for found in store.read_all("issues", Record).values()}
+    stored = {
+        found.doc.issue: Stored(with_latest_calls(store, found.doc), found.sha)
+        for found in store.read_all("issues", Record).values()
+    }
     ledgers = {day: found.doc for day, found in store.read_all("budget", Ledger).items()}
     return Read(Records(dict(sorted(stored.items())), ledgers, store.unreadable("issues")))
