@@ -5,7 +5,7 @@ import pytest
 from miyabi_contract import Code, MiyabiError
 from miyabi_gate import prove
 from support.cli import miyabi
-from support.forges import hub_fixture
+from support.forges import eventually, hub_fixture
 from support.repos import without_sandbox
 from support.workshop import workshop_fixture
 
@@ -79,3 +79,30 @@ def test_the_demo_works_and_doctor_tries_the_checks(tmp_path, env):
         one["name"]: one for one in miyabi(settings.parent, "doctor", "--checks", env=env).data["checks"]
     }
     assert ("refuse" in checks["sandbox"]["message"], "test" in checks) == (True, True)
+
+
+def test_the_engine_of_a_killed_run_leaves_nothing_in_the_next_issues_pull_request(make_shop, tmp_path):
+    # The first issue's engine leaves a daemon, which writes as soon as it sees that the second has begun.
+    engine = f"""
+        if [ $MIYABI_ISSUE = 1 ]; then
+            python -c "if 1:
+                import os, time
+                os.setsid(), open('{tmp_path}/started', 'w')
+                for _ in range(3000):
+                    if os.path.exists('{tmp_path}/second'):
+                        open('$PWD/stray.md', 'w').write('Of the first issue.')
+                        break
+                    time.sleep(0.01)" &
+            wait
+        fi
+        touch {tmp_path}/second; sleep 0.5; echo Two > two.md
+    """
+    shop = make_shop(engine={"command": ["sh", "-c", engine]})
+    first, second = shop.issue(), shop.issue(labels=["type:docs"])
+    with shop.start("run", first) as worker:
+        eventually(lambda: (tmp_path / "started").exists() or worker.poll())
+        worker.kill()
+
+    branch = shop("run", second).data["pullRequest"]["branch"]
+
+    assert shop.repo.git("diff", "--name-only", "main", branch) == "two.md"

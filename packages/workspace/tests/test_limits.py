@@ -135,6 +135,16 @@ def test_commands_share_a_limit_and_the_one_that_is_ended_is_not_blamed(tmp_path
     assert "Nothing was held against the change" in error.suggestion
 
 
+def test_a_runaway_is_blamed_although_a_small_command_runs_beside_it(limited, tmp_path):
+    grow = "import time\nheld = []\nwhile True: held.append(b'x' * (1 << 20)); time.sleep(0.02)"
+    wait = "import os, time\nheld = b'x' * (5 << 20)\nwhile not os.listdir(): time.sleep(0.02)"
+    with ThreadPoolExecutor() as pool:
+        pool.submit(limited, f'python -S -c "{wait}"', memory="120M")
+        runaway = limited(f'python -c "{grow}"', memory="120M")
+        (tmp_path / "work" / "done").touch()
+    assert "limit of 120M of memory" in runaway.exceeded
+
+
 def test_the_folders_in_memory_hold_no_more_than_the_limit_together(limited):
     mounts = [line.split() for line in limited("cat /proc/mounts", memory="64M").out.splitlines()]
     ours = {place: options for source, place, kind, options, *_ in mounts if source == kind == "tmpfs"}

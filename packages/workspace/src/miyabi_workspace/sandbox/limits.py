@@ -18,6 +18,8 @@ from miyabi_workspace.sandbox.meters import Meter, Use
 from miyabi_workspace.settings import SandboxConfig, bytes_in
 
 _SHARE_OF_MEMORY = 0.75
+# Beside commands that use less than this share, one may pass a limit by itself, and so be blamed for it.
+_NEGLIGIBLE = 0.1
 _ENTRY_BYTES = 200
 
 
@@ -56,7 +58,9 @@ class Limits:
             if ours[kind] > most[kind]:
                 return Breach(self._named(setting), alone=True)
             uses = [(use[kind], name) for name, use in (others | {self.entry.name: ours}).items()]
-            if sum(used for used, _ in uses) > most[kind] and max(uses)[1] == self.entry.name:
+            theirs = sum(use[kind] for use in others.values())
+            is_over = ours[kind] + theirs > most[kind] and theirs > _NEGLIGIBLE * most[kind]
+            if is_over and max(uses)[1] == self.entry.name:
                 # By the second time, the others have given their exact figures too.
                 self._crowded = True
                 if was_crowded:
