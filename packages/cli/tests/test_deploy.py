@@ -228,3 +228,13 @@ def test_of_two_racing_activations_one_runs_and_the_other_conflicts(site):
     answers = [json.loads(worker.communicate()[0]) for worker in workers]
     assert sorted(answer.get("error", {}).get("code", "") for answer in answers) == ["", "CONFLICT"]
     assert (site.ran, site.status()["generation"]) == (["one"], 1)
+
+
+def test_a_deployment_keeps_the_logins_that_checks_do_not_get(site):
+    site.repo.env |= {"NPM_TOKEN": "decoy-token", "PIP_INDEX_URL": "https://me:decoy@index.test"}
+    site.configure(
+        command='test "$NPM_TOKEN $PIP_INDEX_URL" = "decoy-token https://me:decoy@index.test"',
+        env=["NPM_TOKEN"],
+    )
+    site.publish("one")
+    assert site("activate").code == 0

@@ -36,24 +36,28 @@ USERINFO = re.compile(r"(?i)(\b(?:https?|socks\w*|ftp)://)([^/\s]*)@")
 PROXY_VARIABLE = re.compile(r"(?i)(https?|all|no|pip|npm_config(_https)?|cargo_http|yarn_https?)_proxy")
 
 
-def allowed(env: Mapping[str, str], also: Sequence[str] = (), *, set_up: bool = False) -> dict[str, str]:
-    """The allow-listed part of `env` and the names in `also`, which may end in `*`.
-
-    Never a forge token, or the login in the URL of an index or a proxy. An index's token passes only to a
-    `set_up`, and only if it is in `also`.
-    """
+def allowed(env: Mapping[str, str], also: Sequence[str] = ()) -> dict[str, str]:
+    """The allow-listed part of `env` and the names in `also`, which may end in `*`. Never a forge token."""
     names, prefixes = set(also), tuple(name[:-1] for name in also if name.endswith("*"))
     tokens = [value for name, value in env.items() if _FORGE.fullmatch(name.upper())]
     tokens = [token.strip() for token in tokens if len(token) >= SHORTEST_SECRET]
-    passed = {
-        name: _without_login(name, value) if is_ordinary(name) else value
+    return {
+        name: value
         for name, value in env.items()
         if (name in names or name.startswith(prefixes) or is_ordinary(name))
         and not _FORGE.fullmatch(name.upper())
-        and (set_up or not (_INDEX_LOGIN.fullmatch(name.upper()) and is_secret_variable(name.upper())))
+        # Nor under another name, or inside a URL.
+        and not any(token in value for token in tokens)
     }
-    # Nor under another name, or inside a URL.
-    return {name: value for name, value in passed.items() if not any(token in value for token in tokens)}
+
+
+def without_logins(env: Mapping[str, str], *, set_up: bool = False) -> dict[str, str]:
+    """Less the logins of indexes and proxies. One that is a variable of its own is left for a `set_up`."""
+    return {
+        name: _bare_address(name, value) if is_ordinary(name) else value
+        for name, value in env.items()
+        if set_up or not (_INDEX_LOGIN.fullmatch(name.upper()) and is_secret_variable(name.upper()))
+    }
 
 
 def is_ordinary(name: str) -> bool:
@@ -61,7 +65,7 @@ def is_ordinary(name: str) -> bool:
     return bool(_ALLOWED.match(name)) and not is_secret_variable(name) and name not in _BUILD_FOLDERS
 
 
-def _without_login(name: str, value: str) -> str:
+def _bare_address(name: str, value: str) -> str:
     if PROXY_VARIABLE.fullmatch(name) and "://" not in value:
         return value.rpartition("@")[2]
     return USERINFO.sub(r"\1", value)

@@ -14,7 +14,7 @@ from miyabi_contract.settings import FILE_NAME
 from miyabi_process import Cancel, Completed, ProgramNotFoundError, Supervision, run, scratch_folder, spawn
 from miyabi_workspace.places import running_folder
 from miyabi_workspace.sandbox.bubblewrap import Bubblewrap
-from miyabi_workspace.sandbox.environment import allowed
+from miyabi_workspace.sandbox.environment import allowed, without_logins
 from miyabi_workspace.sandbox.hosts import Host, how_to_allow, parse_host
 from miyabi_workspace.sandbox.launch import Command, Launch
 from miyabi_workspace.sandbox.limits import Limits, limits_for
@@ -109,8 +109,8 @@ class Runner:
             message = f"There is no sandbox here, and only your own working tree is run without one. {reach}"
             raise MiyabiError(Code.SANDBOX_UNAVAILABLE, message, suggestion=f"{fix} {_WAIVER}".strip())
 
-    def env_for(self, pass_env: Sequence[str] = ()) -> dict[str, str]:
-        return allowed(self.env, pass_env) | dict(self.extra_env)
+    def env_for(self, pass_env: Sequence[str] = (), *, set_up: bool = False) -> dict[str, str]:
+        return allowed(without_logins(self.env, set_up=set_up), pass_env) | dict(self.extra_env)
 
     def hosts_for(self, access: Access) -> list[Host]:
         found = registries(self.env, self.checkout) if access.registries else []
@@ -213,7 +213,7 @@ class Runner:
         if self.needs_sandbox:
             self.require_sandbox()
         machine = Machine(access)
-        env = allowed(self.env, pass_env, set_up=access.set_up) | dict(self.extra_env) | dict(set_env or {})
+        env = self.env_for(pass_env, set_up=access.set_up) | dict(set_env or {})
         access = replace(access, writable=(*access.writable, *self.extra_writable))
         with ExitStack() as stack:
             folder = stack.enter_context(scratch_folder())

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from miyabi_workspace.sandbox.environment import PROXY_VARIABLE, allowed
+from miyabi_workspace.sandbox.environment import PROXY_VARIABLE, allowed, without_logins
 from miyabi_workspace.sandbox.links import within
 from miyabi_workspace.sandbox.seam import Access
 from miyabi_workspace.sandbox.toolchains import SYSTEM, needed_by, scratch_folders
@@ -74,7 +74,7 @@ class Srt:
         """Of srt itself. It runs unconfined, so nothing of the workspace may be on its PATH."""
         env = {
             name: value
-            for name, value in allowed(self.visibility.env).items()
+            for name, value in allowed(without_logins(self.visibility.env)).items()
             if not PROXY_VARIABLE.fullmatch(name)
         }
         return env | {"TMPDIR": str(folder / "srt"), "NODE_OPTIONS": ""}
