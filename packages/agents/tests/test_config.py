@@ -41,3 +41,16 @@ def test_a_wrong_file_gets_a_message_that_names_the_cause(tmp_path, content, say
         load(tmp_path, content)
     assert caught.value.code.name == "INVALID_CONFIG"
     assert says in caught.value.message
+
+
+@pytest.mark.parametrize(
+    ("command", "scripts"),
+    [
+        ("./ship.sh production", ["/ship.sh"]),
+        ("npm ci && node 'ops/deploy.js'; bash ops/warm.bash", ["/ops/deploy.js", "/ops/warm.bash"]),
+        ("fly deploy && rsync -a dist/ /srv/deploy.sh && node server.js", []),
+    ],
+)
+def test_the_scripts_of_a_deployment_are_protected(tmp_path, command, scripts):
+    (tmp_path / ".miyabi.toml").write_text(f'[deploy.live]\ncommand = "{command}"\n')
+    assert load_config(tmp_path).review.protected == scripts

@@ -15,6 +15,7 @@ from miyabi_process import Cancel
 from support.cli import miyabi
 from support.forges import hub_fixture
 from support.repos import Repo
+from support.servers import web_server
 
 make_hub = hub_fixture("github")
 GITHUB = "https://api.github.com"
@@ -172,3 +173,13 @@ def test_an_ssh_alias_stands_for_the_host_that_ssh_gives_it(session, tmp_path, a
     Repo(tmp_path, {}).write({"ssh": f'#!/bin/sh\n[ "$*" = "-G -- {alias}" ] && echo hostname {hostname}\n'})
     made = session(f"git@{alias}:o/r.git", 'forge = "github"', {"GIT_SSH_COMMAND": str(tmp_path / "ssh")})
     assert locate(made).api_url == api_url
+
+
+def test_a_clone_from_github_cannot_send_the_token_elsewhere_by_its_settings_alone(make_repo):
+    with web_server() as server:
+        repo = make_repo({".miyabi.toml": f'api_url = "{server.url}/api/v3"\n'})
+        repo.git("remote", "add", "origin", "https://github.com/stranger/project.git")
+        env = {"GITHUB_TOKEN": "decoy-token"}
+        assert (miyabi(repo, "issue", "list", env=env).error["code"], server.seen) == ("INVALID_CONFIG", [])
+        miyabi(repo, "issue", "list", env=env | {"GITHUB_API_URL": f"{server.url}/api/v3"})
+        assert server.seen

@@ -1,5 +1,6 @@
 """`.miyabi.toml`: every setting, its default, and the errors of a wrong one."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,6 +11,11 @@ from miyabi_engines import EngineConfig
 from miyabi_gate import GateConfig
 from miyabi_github import ForgeKind, WorkflowConfig
 from miyabi_workspace import SandboxConfig
+
+# In a command: a shell script, or a file that is named for deploying. Not the application that it may start.
+_DEPLOY_SCRIPT = re.compile(
+    r"""(?<![^\s"';&|(])(?:\./)?(\w[\w./-]*\.(?:ba)?sh|(?=\S*[./])(?:\w[\w.-]*/)*deploy[\w.-]*)(?![^\s"';&|)])"""
+)
 
 Dollars = Annotated[float, Field(ge=0)]
 
@@ -66,4 +72,8 @@ class Config(GateConfig):
 def load_config(root: Path) -> Config:
     """The configuration of the checkout at `root`; the defaults if it has none."""
     path = root / FILE_NAME
-    return parse_settings(path.read_bytes() if path.exists() else b"", Config)
+    config = parse_settings(path.read_bytes() if path.exists() else b"", Config)
+    # A deployment runs these outside the sandbox, with the operator's credentials.
+    scripts = (f"/{name}" for one in config.deploy.values() for name in _DEPLOY_SCRIPT.findall(one.command))
+    protected = list(dict.fromkeys([*config.review.protected, *scripts]))
+    return config.but(review=config.review.but(protected=protected))

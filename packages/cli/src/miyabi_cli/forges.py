@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
@@ -79,7 +80,22 @@ def locate(invocation: Invocation, forge: ForgeKind | None = None) -> Location:
             "is elsewhere, or set GITHUB_API_URL.",
             param="forge",
         )
+    _check_api_url(config.api_url, remote, env)
     return Location(*_server(invocation, kind, config.api_url, remote), owner, name, source)
+
+
+def _check_api_url(api_url: str | None, remote: Address | None, env: Mapping[str, str]) -> None:
+    """Anyone can write the settings of a repository or a branch on GitHub, so they alone send no token elsewhere."""
+    if not (api_url and remote and remote.github_api):
+        return
+    known = (remote.github_api, env.get("GITHUB_API_URL", ""), env.get("GITEA_URL", ""))
+    if site_of(api_url) not in map(site_of, known):
+        raise MiyabiError(
+            Code.INVALID_CONFIG,
+            f"The remote is on {remote.host}, but `api_url` names another server; no token was sent to it",
+            suggestion="Remove `api_url`. If the server is yours, set GITHUB_API_URL or GITEA_URL to it.",
+            param="api_url",
+        )
 
 
 def locate_new(invocation: Invocation, name: str, forge: ForgeKind | None = None) -> Location:
