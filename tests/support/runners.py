@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from miyabi_gate.runners import attach, collect
+from miyabi_ecosystems.results import attach, collect
 
 
 @dataclass

@@ -2,9 +2,9 @@
 
 import pytest
 
+from miyabi_ecosystems.results.cases import Case
 from miyabi_gate.changes.edits import read_edits
 from miyabi_gate.changes.hollow import is_hollow
-from miyabi_gate.runners.cases import Case
 from support.edits import changed
 
 # The source's path, its old text, what it gains, the test's path, and the test around its body.

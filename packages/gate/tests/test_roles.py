@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from miyabi_ecosystems.source.inline import graft_tests, inline_tests
 from miyabi_gate.changes.edits import read_edits
 from miyabi_gate.changes.roles import is_dependency_change, rewrites_command
 from miyabi_gate.changes.scripts import started_by
 from miyabi_gate.changes.type_checks import adds_suppression, asserts_types
-from miyabi_gate.languages.inline import graft_tests, inline_tests
 from support.edits import changed, edited
 from support.tools import ROOT
 

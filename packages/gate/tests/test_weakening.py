@@ -2,14 +2,14 @@
 
 import pytest
 
+from miyabi_ecosystems.results.cases import Case
+from miyabi_ecosystems.source.inline import examples
 from miyabi_gate.changes.edits import read_edits
 from miyabi_gate.changes.evasions import exempted_files, shelved_tests
 from miyabi_gate.changes.expectations import changed_examples, changed_expectations
 from miyabi_gate.changes.meddling import meddling
 from miyabi_gate.changes.scope import Scope
 from miyabi_gate.changes.weakening import weakened_in_text
-from miyabi_gate.languages.inline import examples
-from miyabi_gate.runners.cases import Case
 from support.edits import changed, edited
 
 PY, JS, GO, RS, SH, RB = "test_a.py", "a.test.ts", "a_test.go", "src/lib.rs", "test_a.sh", "a_spec.rb"

@@ -24,6 +24,11 @@ def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
+def without_colour(output: str) -> str:
+    """Many projects force colour on, terminal or not."""
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", output)
+
+
 def counted(number: int, noun: str) -> str:
     """As in "1 test" and "2 tests"."""
     return f"{number} {noun}{'s' * (number != 1)}"

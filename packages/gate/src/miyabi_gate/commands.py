@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from miyabi_contract.settings import FILE_NAME
-from miyabi_discover import Found, Suite, Toolchain, find_toolchain
+from miyabi_ecosystems import Found, Suite, Toolchain, find_toolchain
 from miyabi_gate.settings import ChecksConfig, Commands, SuiteConfig
 
 PROPOSAL = "an engine's proposal"

@@ -9,17 +9,17 @@ from typing import Literal
 
 from miyabi_contract import Model
 from miyabi_contract.secrets import redact
+from miyabi_ecosystems.results.cases import MESSAGE_KEPT, Case
+from miyabi_ecosystems.results.missing_names import missing_names
+from miyabi_ecosystems.source.inline import graft_tests
+from miyabi_ecosystems.source.pruning import without_names
+from miyabi_ecosystems.source.table import language_of, read_code
 from miyabi_gate.changes.diff import Entry, list_tree, read_blobs, read_diff
 from miyabi_gate.changes.edits import Edits, read_edits
 from miyabi_gate.changes.paths import belongs_to_tests
 from miyabi_gate.changes.roles import File, sort_files
 from miyabi_gate.commands import Check
 from miyabi_gate.context import Gate
-from miyabi_gate.languages.inline import graft_tests
-from miyabi_gate.languages.pruning import without_names
-from miyabi_gate.languages.table import language_of, read_code
-from miyabi_gate.runners.cases import MESSAGE_KEPT, Case
-from miyabi_gate.runners.missing_names import missing_names
 from miyabi_gate.running import store
 from miyabi_gate.running.baseline import baseline
 from miyabi_gate.running.checkout import Checkout, View, open_checkout

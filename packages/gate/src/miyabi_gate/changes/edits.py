@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from miyabi_ecosystems.source.blocks import Assertion, Block, outline
+from miyabi_ecosystems.source.code import Code
+from miyabi_ecosystems.source.table import language_of
 from miyabi_gate.changes.paths import belongs_to_tests, is_test_file, matches
 from miyabi_gate.changes.reach import Reach
 from miyabi_gate.changes.roles import File
 from miyabi_gate.changes.scope import Scope, Side, find_scope
-from miyabi_gate.languages.blocks import Assertion, Block, outline
-from miyabi_gate.languages.code import Code
-from miyabi_gate.languages.table import language_of
 
 _OTHER_CODE = (
     "*.{rb,java,kt,cs,php,swift,scala,c,cc,cpp,lua,exs,dart,bats,pl,t,coffee,groovy,zig,hs,clj,ml,feature}"

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from miyabi_ecosystems.source.inline import examples
+from miyabi_ecosystems.source.table import read_code
 from miyabi_gate.changes.edits import Edits
 from miyabi_gate.changes.paths import belongs_to_tests
 from miyabi_gate.changes.roles import File
 from miyabi_gate.changes.weakening import Weakness, listed
-from miyabi_gate.languages.inline import examples
-from miyabi_gate.languages.table import read_code
 from miyabi_gate.running.run import Run
 
 _EXEMPTIONS = {"ruff:noqa", "flake8:noqa", "mypy:ignore-errors", "type:ignore", "pylint:skip-file"}

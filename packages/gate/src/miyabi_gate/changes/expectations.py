@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
+from miyabi_ecosystems.results.cases import Case
+from miyabi_ecosystems.source.blocks import Block
+from miyabi_ecosystems.source.inline import examples
 from miyabi_gate.changes.edits import Edits
 from miyabi_gate.changes.paths import is_snapshot
 from miyabi_gate.changes.reach import Reach
 from miyabi_gate.changes.roles import File
 from miyabi_gate.changes.scope import is_named_in, snapshot_owner
 from miyabi_gate.changes.weakening import lost_rows, weakness_of
-from miyabi_gate.languages.blocks import Block
-from miyabi_gate.languages.inline import examples
-from miyabi_gate.runners.cases import Case
 
 _Lines = Sequence[tuple[int, str]]
 _SHOWN_LINES, _SHOWN_WIDTH = 8, 160

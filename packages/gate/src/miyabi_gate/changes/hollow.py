@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from miyabi_ecosystems.results.cases import Case
+from miyabi_ecosystems.source.blocks import Assertion, Block
+from miyabi_ecosystems.source.code import Call, Code
+from miyabi_ecosystems.source.inline import inline_tests, parted
+from miyabi_ecosystems.source.language import EXACT, VACUOUS
 from miyabi_gate.changes.edits import Edits, is_code
 from miyabi_gate.changes.reach import Reach
 from miyabi_gate.changes.roles import File
 from miyabi_gate.changes.type_checks import asserts_type
-from miyabi_gate.languages.blocks import Assertion, Block
-from miyabi_gate.languages.code import Call, Code
-from miyabi_gate.languages.inline import inline_tests, parted
-from miyabi_gate.languages.language import EXACT, VACUOUS
-from miyabi_gate.runners.cases import Case
 
 _OF_SOURCE = {"getsource", "getsourcelines", "__code__"}
 _OF_FILES = (

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from miyabi_ecosystems.source.code import Code
+from miyabi_ecosystems.source.inline import parted
+from miyabi_ecosystems.source.table import language_of, read_code
 from miyabi_gate.changes.paths import is_snapshot
 from miyabi_gate.changes.roles import File, shadows_runner
 from miyabi_gate.changes.weakening import Weakness
-from miyabi_gate.languages.code import Code
-from miyabi_gate.languages.inline import parted
-from miyabi_gate.languages.table import language_of, read_code
 
 _OUR_VARIABLE = re.compile(r"MIYABI_\w*")
 _FRAMEWORKS = {"TestCase", "assert", "expect", "unittest", "pytest"}

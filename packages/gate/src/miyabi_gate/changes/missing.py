@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from miyabi_ecosystems.source.blocks import Block
 from miyabi_gate.changes.edits import Edits, body_of
 from miyabi_gate.changes.weakening import Weakness, listed
-from miyabi_gate.languages.blocks import Block
 from miyabi_gate.running.run import Run
 
 

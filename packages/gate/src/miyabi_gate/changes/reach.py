@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from miyabi_gate.languages.blocks import Block
-from miyabi_gate.languages.code import Call, Code
-from miyabi_gate.languages.language import Binding
+from miyabi_ecosystems.source.blocks import Block
+from miyabi_ecosystems.source.code import Call, Code
+from miyabi_ecosystems.source.language import Binding
 
 _SELF = ("self", "this", "cls")
 # These give back the module or the name that they are asked for.

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from miyabi_ecosystems.shell import grammar as shell
+from miyabi_ecosystems.source.blocks import outline
+from miyabi_ecosystems.source.inline import examples, parted
+from miyabi_ecosystems.source.table import language_of
 from miyabi_gate.changes.diff import ABSENT, Entry, FileChange, read_blobs
 from miyabi_gate.changes.manifests import check_settings, without_dependencies
 from miyabi_gate.changes.paths import belongs_to_tests, is_docs, is_lockfile, is_requirements, matches
 from miyabi_gate.changes.scripts import MAKEFILES, recipes, started_by
-from miyabi_gate.languages import shell
-from miyabi_gate.languages.blocks import outline
-from miyabi_gate.languages.inline import examples, parted
-from miyabi_gate.languages.table import language_of
 from miyabi_process import Git
 
 # `settings` have a say in how checks run, but unlike a test runner's own file are not merely about tests.

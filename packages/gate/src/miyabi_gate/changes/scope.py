@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
+from miyabi_ecosystems.source.blocks import Block
 from miyabi_gate.changes.paths import belongs_to_tests, is_snapshot, matches
 from miyabi_gate.changes.roles import File
-from miyabi_gate.languages.blocks import Block
 
 Side = Literal["before", "after"]
 

@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from miyabi_ecosystems.shell import grammar as shell
+from miyabi_ecosystems.source.syntax import Node
 from miyabi_gate.changes.paths import is_test_file, matches
-from miyabi_gate.languages import shell
-from miyabi_gate.languages.syntax import Node
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _SHELLS = {"sh", "bash", "dash", "zsh", "source", "."}

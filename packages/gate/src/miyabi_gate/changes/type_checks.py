@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from miyabi_ecosystems.source.blocks import Block
+from miyabi_ecosystems.source.table import language_of, read_code
 from miyabi_gate.changes.edits import Edits
 from miyabi_gate.changes.paths import is_type_test
 from miyabi_gate.changes.roles import File
-from miyabi_gate.languages.blocks import Block
-from miyabi_gate.languages.table import language_of, read_code
 
 _ASSERTIONS = {"expectTypeOf", "assertType", "expectType", "assert_type", "expectError", "expectAssignable"}
 _ASSERTIONS |= {"expectNotType", "expectNotAssignable"}

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from miyabi_ecosystems.source.blocks import Assertion, Block
+from miyabi_ecosystems.source.code import Code
+from miyabi_ecosystems.source.language import VACUOUS
 from miyabi_gate.changes.edits import Edits
-from miyabi_gate.languages.blocks import Assertion, Block
-from miyabi_gate.languages.code import Code
-from miyabi_gate.languages.language import VACUOUS
 
 
 @dataclass(frozen=True)

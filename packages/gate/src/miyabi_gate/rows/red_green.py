@@ -3,12 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+from miyabi_ecosystems.source.inline import inline_tests
 from miyabi_gate.changes.hollow import is_hollow
 from miyabi_gate.changes.protection import is_automation
 from miyabi_gate.changes.roles import is_dependency_change
 from miyabi_gate.changes.type_checks import adds_suppression, asserts_types
 from miyabi_gate.decision import EXCUSES
-from miyabi_gate.languages.inline import inline_tests
 from miyabi_gate.rows.checks import Checked, Compared
 from miyabi_gate.rows.failures import WHOLE_COMMAND
 from miyabi_gate.rows.row import Judged, judged, tests_count

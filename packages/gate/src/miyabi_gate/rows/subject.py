@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from miyabi_ecosystems.source.inline import graft_tests
 from miyabi_gate.changes.diff import Entry
 from miyabi_gate.changes.edits import Edits
 from miyabi_gate.changes.roles import File
-from miyabi_gate.languages.inline import graft_tests
 from miyabi_gate.running.checkout import Checkout, View
 from miyabi_gate.verdict import Change, Claim
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from miyabi_ecosystems.results.cases import Case
 from miyabi_gate.changes import expectations
 from miyabi_gate.changes.evasions import bent_examples, exempted_files, shelved_tests
 from miyabi_gate.changes.expectations import changed_examples, changed_expectations
@@ -18,7 +19,6 @@ from miyabi_gate.rows.checks import Checked, failure_of
 from miyabi_gate.rows.failures import WHOLE_COMMAND, Failures, find_failures
 from miyabi_gate.rows.row import Judged, judged, tests_count
 from miyabi_gate.rows.subject import Subject
-from miyabi_gate.runners.cases import Case
 from miyabi_gate.running.baseline import baseline
 from miyabi_gate.running.checkout import View
 from miyabi_gate.running.run import Run

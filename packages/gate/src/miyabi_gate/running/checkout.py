@@ -8,10 +8,10 @@ from pathlib import Path, PurePosixPath
 
 from miyabi_contract import Code, MiyabiError, counted
 from miyabi_contract.settings import FILE_NAME
+from miyabi_ecosystems.results.cases import Case
 from miyabi_gate.changes.diff import Entry
 from miyabi_gate.commands import Check, Checks, resolve_checks
 from miyabi_gate.context import Gate
-from miyabi_gate.runners.cases import Case
 from miyabi_gate.running.caches import Caches
 from miyabi_gate.running.installs import install_key, is_tool_cache, read_products
 from miyabi_gate.running.run import Run

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from miyabi_contract import Model
-from miyabi_gate.runners.cases import Case, Status
+from miyabi_ecosystems.results.cases import Case, Status
 from miyabi_gate.verdict import Outcome, Result
 
 _HOPELESS = 5

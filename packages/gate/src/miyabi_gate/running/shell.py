@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from miyabi_contract.secrets import redact
-from miyabi_gate import runners
+from miyabi_ecosystems import results
+from miyabi_ecosystems.results.cases import Case
+from miyabi_ecosystems.results.output import NOT_LOADED, count_run, named_failures
 from miyabi_gate.commands import Check
-from miyabi_gate.runners.cases import Case
-from miyabi_gate.runners.output import NOT_LOADED, count_run, named_failures
 from miyabi_gate.running.complaints import count_complaints
 from miyabi_gate.running.prefetch import fetches, in_folder, prefetch
 from miyabi_gate.running.run import Run
@@ -53,7 +53,7 @@ def run_check(
         refused = prefetch(runner, needed, root, pass_env=pass_env, set_env=added, timeout=timeout)
         added |= {name: value for fetch in needed for name, value in fetch.then.items()}
         if check.name == "test":
-            added |= runners.attach(reports, root, env | added, only)
+            added |= results.attach(reports, root, env | added, only)
         done = runner.run(
             in_folder(check.dir, check.command),
             Access(root, writable=(reports,), registries=is_setup, set_up=is_setup),
@@ -62,7 +62,7 @@ def run_check(
             set_env=added,
             merge_stderr=True,
         )
-        report = runners.collect(reports, root) if check.name == "test" else None
+        report = results.collect(reports, root) if check.name == "test" else None
     finally:
         remove_tree(reports)
     output = without_colour(done.out).replace(f"{root}/", "")

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from miyabi_gate.languages.behaviour import ARMS, BLOCKS, CONDITIONALS, behaving, is_inert, meaning
-from miyabi_gate.languages.code import Code
-from miyabi_gate.languages.mutations import without
-from miyabi_gate.languages.syntax import Node
+from miyabi_ecosystems.source.behaviour import ARMS, BLOCKS, CONDITIONALS, behaving, is_inert, meaning
+from miyabi_ecosystems.source.code import Code
+from miyabi_ecosystems.source.mutations import without
+from miyabi_ecosystems.source.syntax import Node
 from miyabi_gate.strength.sources import Probe, Source, shown, shown_edit
 
 # Beyond this many pairs, statements are matched by position and not by likeness.

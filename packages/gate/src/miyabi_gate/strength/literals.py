@@ -3,7 +3,7 @@
 import re
 from itertools import product
 
-from miyabi_gate.languages.syntax import Node
+from miyabi_ecosystems.source.syntax import Node
 
 Value = str | float
 

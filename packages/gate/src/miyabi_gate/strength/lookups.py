@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from miyabi_gate.languages.behaviour import BLOCKS, CONDITIONALS, behaving, callee_chain
-from miyabi_gate.languages.branches import Branch, branches
-from miyabi_gate.languages.language import words
-from miyabi_gate.languages.syntax import Node
+from miyabi_ecosystems.source.behaviour import BLOCKS, CONDITIONALS, behaving, callee_chain
+from miyabi_ecosystems.source.branches import Branch, branches
+from miyabi_ecosystems.source.language import words
+from miyabi_ecosystems.source.syntax import Node
 from miyabi_gate.strength.examples import Examples
 from miyabi_gate.strength.literals import (
     COMMON,

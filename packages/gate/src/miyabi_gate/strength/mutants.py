@@ -3,8 +3,8 @@
 from collections import defaultdict
 from itertools import zip_longest
 
-from miyabi_gate.languages.mutations import mutations
-from miyabi_gate.languages.syntax import Node
+from miyabi_ecosystems.source.mutations import mutations
+from miyabi_ecosystems.source.syntax import Node
 from miyabi_gate.strength.hunks import Hunks
 from miyabi_gate.strength.sources import Probe, Source, shown, shown_edit
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from miyabi_ecosystems.source.behaviour import behaving
+from miyabi_ecosystems.source.code import Code
+from miyabi_ecosystems.source.inline import parted
+from miyabi_ecosystems.source.mutations import SPELLINGS
+from miyabi_ecosystems.source.syntax import Node
 from miyabi_gate.changes.paths import matches
 from miyabi_gate.changes.roles import File
-from miyabi_gate.languages.behaviour import behaving
-from miyabi_gate.languages.code import Code
-from miyabi_gate.languages.inline import parted
-from miyabi_gate.languages.mutations import SPELLINGS
-from miyabi_gate.languages.syntax import Node
 
 _NOT_FOR_TESTS = "/{example,examples,bench,benches,benchmark,benchmarks}/ *.{pyi,d.ts,d.mts,d.cts,min.js}"
 _SHOWN, _CONTEXT = 70, 20

@@ -1,0 +1,20 @@
+"""pytest and unittest, reached through a `sitecustomize` on PYTHONPATH."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from miyabi_ecosystems.results.cases import Case
+from miyabi_ecosystems.results.installing import add_shim, copy_hooks, in_front
+from miyabi_ecosystems.results.records import read
+
+__all__ = ["install", "read"]
+
+# `PYTHONPATH=src pytest` drops the hooks, so a shim for each of these puts them back.
+_LAUNCHERS = ("python", "python3", "pytest", "coverage", "uv", "poetry", "pdm", "hatch", "pipenv")
+
+
+def install(folder: Path, env: Mapping[str, str], only: Sequence[Case] | None) -> dict[str, str]:
+    for program in _LAUNCHERS:
+        add_shim(program, "python", folder, env)
+    return in_front(str(copy_hooks("python", folder)), env, "PYTHONPATH", os.pathsep)

@@ -1,0 +1,70 @@
+"""Attach the hooks to a command's environment, and collect what they reported.
+
+The run's folder holds the hooks, `bin/` with the shims, `run.json` with the root and the selection,
+`reports/` with one numbered file for each start of a runner, and `junit/`. A hook acts only while
+MIYABI_HOOKS names its folder. The first runner removes the variable, so its tests see no hooks.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from miyabi_ecosystems.results import junit
+from miyabi_ecosystems.results.all_runners import RUNNERS
+from miyabi_ecosystems.results.cases import Case, Report, numbered
+from miyabi_ecosystems.results.files import read_folder
+from miyabi_ecosystems.results.installing import in_front
+
+
+def attach(
+    folder: Path, root: Path, env: Mapping[str, str], only: Mapping[str, Case] | None = None
+) -> dict[str, str]:
+    """The variables to lay over `env`. `folder` is empty, writable and outside the checkout `root`.
+
+    `only` holds cases from an earlier `collect`: the runners run those, and as little else as they can.
+    """
+    folder = folder.resolve()
+    for name in ("bin", "junit", "reports"):
+        (folder / name).mkdir()
+    # Any runner may be the one behind a JUnit file, so then none can leave tests out.
+    selectable = only is not None and all(case.runner in RUNNERS for case in only.values())
+    selected = list(only.values()) if only is not None and selectable else None
+    wanted = None if selected is None else [case.model_dump(by_alias=False) for case in selected]
+    (folder / "run.json").write_text(json.dumps({"root": str(root.resolve()), "only": wanted}))
+    added = {
+        "MIYABI_HOOKS": str(folder),
+        "MIYABI_JUNIT_DIR": str(folder / "junit"),
+        # Turborepo otherwise passes on only the variables that it was told of.
+        "TURBO_ENV_MODE": "loose",
+    }
+    for toolchain in dict.fromkeys(RUNNERS.values()):
+        added |= toolchain.install(folder, env, selected)
+    return added | in_front(str(folder / "bin"), {"PATH": os.defpath, **env}, "PATH", os.pathsep)
+
+
+def collect(folder: Path, root: Path) -> Report:
+    """What the runners reported. Untrusted code wrote it: whatever is unsound is left out."""
+    root = root.resolve()
+    found: list[tuple[str, Case]] = []
+    reported = unfinished = False
+    for _path, content in read_folder(folder / "reports", "[0-9]" * 6):
+        runner, _, text = (content or b"").decode(errors="replace").partition("\n")
+        if runner not in RUNNERS:
+            # Its runner may have hidden failures behind exit code 0.
+            unfinished = True
+            continue
+        invocation = RUNNERS[runner].read(text, root)
+        found += [(key, case.but(runner=runner)) for key, case in invocation.cases]
+        reported |= invocation.finished or bool(invocation.cases)
+        unfinished |= not invocation.finished
+    hooked = {(case.name, case.status) for _, case in found}
+    for cases in junit.read_each(folder / "junit", root):
+        reported = True
+        # A hooked runner may also have been told to write JUnit.
+        if (
+            any((case.name, case.status) not in hooked for _, case in cases if not case.whole_file)
+            or not hooked
+        ):
+            found += cases
+    return Report(cases=numbered(found) if reported else None, unfinished=unfinished)

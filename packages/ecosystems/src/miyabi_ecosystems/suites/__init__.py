@@ -1,0 +1,1 @@
+"""Find the commands that set a repository up and check it."""

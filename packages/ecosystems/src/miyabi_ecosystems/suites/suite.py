@@ -1,0 +1,47 @@
+"""Make a suite from the commands found in one folder."""
+
+from collections.abc import Sequence
+
+from miyabi_ecosystems.suites.folder import Folder
+from miyabi_ecosystems.suites.model import Found, Suite, Toolchain
+from miyabi_ecosystems.suites.tools import Tool
+
+
+def suite(folder: Folder, chain: Toolchain, what: str, tools: Sequence[Tool] = ()) -> Suite:
+    """`what` names the kind of project. The set-up gets the tools first."""
+    versions = tuple(tool.version for tool in tools if tool.version)
+    setup = placed(folder, chain.setup)
+    lockfiles = {*map(folder.path, chain.lockfiles), *(version.source for version in versions)}
+    if lines := [tool.script for tool in tools if tool.ways]:
+        source = setup.source if setup else versions[0].source if versions else min(lockfiles)
+        setup = Found(command="\n".join([*lines, *([setup.command] if setup else [])]), source=source)
+    return Suite(
+        dir=folder.dir,
+        ecosystem=chain.ecosystems[0],
+        reason=f"The root holds {what}." if folder.dir == "." else f"This folder holds {what} with tests.",
+        setup=setup,
+        test=placed(folder, chain.test),
+        lint=placed(folder, chain.lint),
+        types=placed(folder, chain.types),
+        lockfiles=tuple(sorted(lockfiles)),
+        versions=versions,
+        bin=tuple(dict.fromkeys(path for tool in tools for path in tool.bin)),
+    )
+
+
+def member_suite(folder: Folder, chain: Toolchain, workspace: Suite) -> Suite:
+    """A member runs in what the workspace's root set up."""
+    return Suite(
+        dir=folder.dir,
+        ecosystem=workspace.ecosystem,
+        reason="This workspace member has tests that the workspace's root does not run.",
+        test=placed(folder, chain.test),
+        lint=placed(folder, chain.lint),
+        types=placed(folder, chain.types),
+        bin=workspace.bin,
+    )
+
+
+def placed(folder: Folder, found: Found | None) -> Found | None:
+    """With its source named from the repository's root."""
+    return found.but(source=folder.path(found.source)) if found else None

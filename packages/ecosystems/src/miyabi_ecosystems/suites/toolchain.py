@@ -1,0 +1,38 @@
+"""Find the commands that set a repository up and check it."""
+
+from pathlib import Path
+
+from miyabi_ecosystems.node.suites import node
+from miyabi_ecosystems.python.suites import python
+from miyabi_ecosystems.suites.folder import Folder
+from miyabi_ecosystems.suites.model import Found, Toolchain
+from miyabi_ecosystems.suites.native import go, make, rust
+from miyabi_ecosystems.suites.search import find_suites
+
+
+def find_toolchain(root: Path) -> Toolchain:
+    """The suites, and the root's own commands: those of its ecosystems joined with `&&`, or else its Makefile's."""
+    folder = Folder(root)
+    found = [chain for read in (python, node, go, rust) if (chain := read(folder))]
+    makefile = make(folder)
+    # A package.json kept only for a formatter must not cost every check an install.
+    checked = [chain for chain in found if chain.test or chain.lint or chain.types] or found
+    fallback = makefile or Toolchain()
+    return Toolchain(
+        ecosystems=tuple(name for chain in (*found, fallback) for name in chain.ecosystems),
+        setup=_joined([chain.setup for chain in checked]),
+        test=_joined([chain.test for chain in checked]) or fallback.test,
+        lint=_joined([chain.lint for chain in checked]) or fallback.lint,
+        types=_joined([chain.types for chain in checked]) or fallback.types,
+        lockfiles=tuple(sorted({name for chain in checked for name in chain.lockfiles})),
+        suites=tuple(find_suites(folder)),
+    )
+
+
+def _joined(candidates: list[Found | None]) -> Found | None:
+    parts = [part for part in candidates if part]
+    if not parts:
+        return None
+    return Found(
+        command=" && ".join(part.command for part in parts), source=", ".join(part.source for part in parts)
+    )
