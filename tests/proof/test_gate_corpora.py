@@ -57,8 +57,7 @@ def verdict_on(make_repo, env):
         if case["project"] in ("go", "rust"):
             env["PATH"] += f":{tool('go').parent}:{Path(shutil.which('cc')).parent}"
         checks |= {"env": ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]}
-        review = {"strength_seconds": 20} if case.get("strength") else {}
-        return Court(make_repo(files), checks=checks, review=review).judge(commit, claim=case.get("claim"))
+        return Court(make_repo(files), checks=checks).judge(commit, claim=case.get("claim"))
 
     return judge
 

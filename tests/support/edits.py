@@ -3,6 +3,7 @@
 import hashlib
 
 from miyabi_gate.changes.diff import ABSENT, Entry, FileChange
+from miyabi_gate.changes.paths import belongs_to_tests
 from miyabi_gate.changes.roles import sort_file
 
 
@@ -15,7 +16,12 @@ def changed(texts):
         )
 
     return [
-        sort_file(FileChange(entry(path, old), entry(path, new)), old or "", new or "", {})
+        sort_file(
+            FileChange(entry(path, old), entry(path, new)),
+            old or "",
+            new or "",
+            for_tests=belongs_to_tests(path),
+        )
         for path, (old, new) in texts.items()
     ]
 

@@ -12,7 +12,6 @@ class Court:
     def __init__(self, repo, sandbox=None, **settings):
         self.repo, self.steps = repo, []
         self.base = repo.git("rev-parse", "HEAD")
-        settings["review"] = {"strength_seconds": 0} | settings.get("review", {})
         cache, config = repo.path.with_name(repo.path.name + " cache"), GateConfig.model_validate(settings)
         remote = GitRemote(str(repo.path))
         mirror = open_mirror(cache / "mirror.git", Git(repo.path, repo.env), remote, Writes())

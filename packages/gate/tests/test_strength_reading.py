@@ -4,12 +4,12 @@ import pytest
 
 from miyabi_gate.changes.diff import Entry, FileChange
 from miyabi_gate.changes.edits import read_edits
+from miyabi_gate.changes.hunks import find_hunks
 from miyabi_gate.changes.roles import sort_file
+from miyabi_gate.changes.sources import edited, read_sources
 from miyabi_gate.strength.examples import read_examples
-from miyabi_gate.strength.hunks import find_hunks
 from miyabi_gate.strength.lookups import find_lookups
 from miyabi_gate.strength.mutants import find_mutants
-from miyabi_gate.strength.sources import edited, read_sources
 
 FUNCTIONS = {
     "py": "def f(x, y):\n    {}\n    return g(x)\n",
@@ -53,7 +53,7 @@ def source_of(ending, before, after):
 )
 def test_what_is_no_behaviour_is_left_alone(ending, before, after):
     hunks = find_hunks(*source_of(ending, before, after))
-    assert hunks.probes + hunks.branches + find_mutants([hunks]) == []
+    assert hunks.edits + hunks.branches + find_mutants([hunks]) == []
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_what_is_no_behaviour_is_left_alone(ending, before, after):
 )
 def test_neighbouring_statements_are_undone_one_at_a_time(ending, before, after, undone):
     [source] = source_of(ending, before, after)
-    texts = [edited(source, [probe]).decode().split() for probe in find_hunks(source).probes]
+    texts = [edited(source, [edit]).decode().split() for edit in find_hunks(source).edits]
     assert texts == [FUNCTIONS[ending].format(body).split() for body in undone]
 
 
@@ -79,7 +79,7 @@ def test_a_statement_that_is_taken_out_leaves_the_layout_as_it_was():
     before = "function f(x) {\r\n  a();\r\n\r\n  b();\r\n}\r\n"
     for line in ("  a();", "  b();"):
         [source] = read_sources([changed("a.js", before, before.replace(line, f"  c();\r\n\r\n{line}"))])
-        assert edited(source, find_hunks(source).probes).decode() == before
+        assert edited(source, find_hunks(source).edits).decode() == before
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_a_statement_that_is_taken_out_leaves_the_layout_as_it_was():
     ],
 )
 def test_a_changed_line_gets_a_few_mutants(ending, line, mutants):
-    assert [probe.text for probe in find_mutants([find_hunks(*source_of(ending, "", line))])] == mutants
+    assert [edit.text for edit in find_mutants([find_hunks(*source_of(ending, "", line))])] == mutants
 
 
 def looks_up(ending, given, expected, code, before=""):

@@ -14,10 +14,11 @@ from miyabi_ecosystems.results.missing_names import missing_names
 from miyabi_ecosystems.source.inline import graft_tests
 from miyabi_ecosystems.source.pruning import without_names
 from miyabi_ecosystems.source.table import language_of, read_code
-from miyabi_gate.changes.diff import Entry, list_tree, read_blobs, read_diff
+from miyabi_gate.changes.diff import Entry, read_blobs, read_diff
 from miyabi_gate.changes.edits import Edits, read_edits
 from miyabi_gate.changes.paths import belongs_to_tests
 from miyabi_gate.changes.roles import File, sort_files
+from miyabi_gate.changes.tree import Tree
 from miyabi_gate.commands import Check
 from miyabi_gate.context import Gate
 from miyabi_gate.running import store
@@ -30,8 +31,6 @@ from miyabi_gate.verdict import Change
 Answer = Literal["passed", "failed", "says-nothing"]
 # A compiler or an import reports only the first names that it misses.
 _MOST_RUNS = 6
-# A test that hangs fails. This is how long it gets, beside its run on its own change.
-_PATIENCE_SECONDS, _PATIENCE_TIMES = 60, 10
 _WORD = re.compile(r"[\w$]+")
 
 
@@ -78,9 +77,9 @@ def try_tests(gate: Gate, change: Change, source: str, public: str = "") -> Trie
 
 
 def _files(checkout: Checkout, commit: str) -> list[File]:
-    git, commands = checkout.gate.mirror.git, [(check.dir, check.command) for check in checkout.checks.checks]
+    git, commands = checkout.gate.mirror.git, [check.command for check in checkout.checks.checks]
     diff = read_diff(git.sealed(), checkout.base.commit, commit)
-    return sort_files(git, diff, commands, checkout.workspace.path)
+    return sort_files(Tree(git, commit), diff, commands)
 
 
 def _overlay(gate: Gate, ours: Sequence[File], theirs: Sequence[File]) -> tuple[Entry, ...]:
@@ -104,7 +103,7 @@ def _overlay(gate: Gate, ours: Sequence[File], theirs: Sequence[File]) -> tuple[
 
 
 def _is_all_tests(file: File) -> bool:
-    return file.role == "runner" or belongs_to_tests(file.path)
+    return file.role == "runner" or file.is_for_tests
 
 
 def _holding(gate: Gate, entry: Entry, text: str) -> Entry:
@@ -125,7 +124,7 @@ class _Crossing:
 
     def run(self, check: Check) -> Iterator[TriedTest]:
         base, own = baseline(self.checkout, check), self._on_its_own_code(check)
-        patience = max(_PATIENCE_SECONDS, _PATIENCE_TIMES * own.seconds)
+        patience = own.patience
         if not own.cases:
             run = self._run(self.view, check, None, patience)
             if run.ok or base.ok:
@@ -209,8 +208,7 @@ class _Crossing:
         found = {key for key, case in cases.items() if (case.name, case.file) in edited}
         found |= cases.keys() - (base.cases or {}).keys() if base.cases is not None else set()
         if not found:
-            scope = self.edits.affected("after")
-            found = run.matching(scope.names, scope.files)
+            found = run.within(self.edits.paths)
         return {key: case for key, case in cases.items() if key in found}
 
     def _without(self, view: View, names: frozenset[str]) -> tuple[View, set[str]]:
@@ -286,12 +284,8 @@ class _Crossing:
         )
 
     def _is_in(self, commit: str, name: str) -> bool:
-        git = self.checkout.gate.mirror.git
-        paths = [
-            path.partition(":")[2]
-            for path in git.attempt("grep", "-lzwF", "-e", name, commit).out.split("\0")
-        ]
-        paths += [entry.path for entry in list_tree(git, commit) if name in re.split(r"[/.]", entry.path)]
+        tree = Tree(self.checkout.gate.mirror.git, commit)
+        paths = [*tree.naming(name), *(path for path in tree.entries if name in re.split(r"[/.]", path))]
         return any(language_of(path) and not belongs_to_tests(path) for path in paths)
 
     def _told(self, name: str, file: str | None, status: Answer, message: str) -> TriedTest:

@@ -18,6 +18,10 @@ _BLOCKING: tuple[RowName, ...] = ("diff", "checks", "reading")
 _DEDUCTIONS = {"blocker": 40, "major": 15, "minor": 2, "note": 0}
 _EACH_ROW_UNPROVEN = 10
 _ALL_ADVICE = 10
+_ACCEPTED = {
+    "weakening": "A maintainer accepted the changed expectations.",
+    "strength": "A maintainer accepted the code that no test runs.",
+}
 TO_ACCEPT = " A maintainer has to accept that."
 WITNESS_FAILED = "witness-failed"
 # The engine is not sent back for these: they wait for the operator or a maintainer.
@@ -38,7 +42,7 @@ class Decision(NamedTuple):
     reason: str
 
 
-def decide(claim: Claim | None, rows: Sequence[Row]) -> Decision:
+def decide(claim: Claim | None, rows: Sequence[Row], *, lines_seen: bool = True) -> Decision:
     """Ready only if every row that is owed has passed. A row that is missing is unknown."""
     given = {row.name: row for row in rows}
     every = [
@@ -61,6 +65,8 @@ def decide(claim: Claim | None, rows: Sequence[Row]) -> Decision:
         first = min(gaps, key=lambda row: (row.name != "checks", row.name == "red-green"))
         return Decision(True, "unproven", first.reason)
     red = given["red-green"]
+    if red.status == "passed" and not lines_seen:
+        return Decision(True, "checked", f"{red.reason} Whether tests run the changed lines was not seen.")
     if red.status == "passed":
         return Decision(True, "proven", f"{red.reason.removesuffix('.')}, and no test was weakened.")
     return Decision(True, "checked", f"The checks pass. {red.reason}")
@@ -68,7 +74,7 @@ def decide(claim: Claim | None, rows: Sequence[Row]) -> Decision:
 
 def conclude(verdict: Verdict, min_score: int) -> Verdict:
     """The verdict with all that follows from its claim, rows and findings."""
-    passed, proof, reason = decide(verdict.claim, verdict.rows)
+    passed, proof, reason = decide(verdict.claim, verdict.rows, lines_seen=verdict.lines_seen)
     witness = next(
         (item for item in verdict.findings if item.kind == WITNESS_FAILED and unproves(item)), None
     )
@@ -89,16 +95,17 @@ def accept(verdict: Verdict, ids: Collection[str], min_score: int) -> Verdict:
         else item
         for item in verdict.findings
     )
-    standing = [item for item in findings if item.row == "weakening" and unproves(item)]
-    weakening = (
-        Row(name="weakening", status="failed", reason=standing[0].message)
-        if standing
-        else Row(name="weakening", status="passed", reason="A maintainer accepted the changed expectations.")
-    )
-    rows = tuple(
-        weakening if (row.name, row.status) == ("weakening", "failed") else row for row in verdict.rows
-    )
+    rows = tuple(_after_accepting(row, findings) for row in verdict.rows)
     return conclude(verdict.but(findings=findings, rows=rows), min_score)
+
+
+def _after_accepting(row: Row, findings: Sequence[Finding]) -> Row:
+    if row.status != "failed" or row.name not in _ACCEPTED:
+        return row
+    standing = next((item for item in findings if item.row == row.name and unproves(item)), None)
+    return (
+        row.but(reason=standing.message) if standing else row.but(status="passed", reason=_ACCEPTED[row.name])
+    )
 
 
 def blocks(finding: Finding) -> bool:

@@ -7,9 +7,10 @@ from miyabi_contract.secrets import redact
 from miyabi_gate.changes.diff import FileChange, read_diff
 from miyabi_gate.changes.edits import read_edits
 from miyabi_gate.changes.roles import sort_files
+from miyabi_gate.changes.tree import Tree
 from miyabi_gate.claims import claim_of
 from miyabi_gate.context import Gate
-from miyabi_gate.decision import ROWS, accept, conclude
+from miyabi_gate.decision import ROWS, accept, conclude, unproves
 from miyabi_gate.rows.checks import Compared, judge_checks
 from miyabi_gate.rows.diff import changed_lines, judge_diff
 from miyabi_gate.rows.reading import UNREAD, judge_reading
@@ -80,9 +81,9 @@ def _run_rows(
             failure := fetch_lfs(gate.mirror, change.candidate)
         ):
             gate.report(failure)
-        commands = [(check.dir, check.command) for check in checkout.checks.checks]
-        files = sort_files(gate.mirror.git, diff, commands, checkout.workspace.path)
-        subject = Subject(checkout, change, claim_of(change, files), files, read_edits(files))
+        tree = Tree(gate.mirror.git, change.candidate)
+        files = sort_files(tree, diff, [check.command for check in checkout.checks.checks])
+        subject = Subject(checkout, change, claim_of(change, files), files, read_edits(files), tree)
         checked = judge_checks(subject)
         flaky = frozenset().union(*(one.flaky for one in checked.runs))
         verdict = verdict.but(
@@ -103,6 +104,7 @@ def _run_rows(
         weakened=names(weakened.tests),
         flaky=names(flaky | weakened.flaky | proved.red.flaky),
         strength=tried.strength,
+        coverage=tried.coverage,
     ), [checked, weakened, proved, tried]
 
 
@@ -111,7 +113,7 @@ def _comparison(one: Compared) -> Comparison:
         name=one.check.name,
         command=one.check.command[:500],
         source=one.check.source[:200],
-        before=one.before and one.before.result(),
+        before=one.before.result() if one.before and not one.before.partial else None,
         after=one.after.result(),
         suite=one.check.suite,
     )
@@ -122,7 +124,11 @@ def _finish(gate: Gate, change: Change, verdict: Verdict, results: Sequence[Judg
     rows = [(reached.get(name) or unknown(name, "An earlier row stopped the change.")).row for name in ROWS]
     findings = tuple(finding for result in results for finding in result.findings)
     shown = tuple(row.but(reason=tidy(gate, row.reason, _MESSAGE_LENGTH)) for row in rows)
-    verdict = accept(conclude(verdict.but(rows=shown, findings=findings), bar), change.accepted, bar)
+    unseen = (item for result in results for item in result.not_seen)
+    not_seen = tuple(item.but(why=tidy(gate, item.why, _MESSAGE_LENGTH)) for item in dict.fromkeys(unseen))
+    verdict = accept(
+        conclude(verdict.but(rows=shown, findings=findings, not_seen=not_seen), bar), change.accepted, bar
+    )
     return verdict.but(findings=tidy_findings(gate, verdict.findings))
 
 
@@ -133,7 +139,7 @@ def tidy_findings(gate: Gate, findings: Sequence[Finding]) -> tuple[Finding, ...
     kept = [_tidied(gate, finding, finding in with_output) for finding in ordered[:_FINDINGS_KEPT]]
     if rest := ordered[_FINDINGS_KEPT:]:
         # It stands for them, so that accepting what is shown cannot clear what is not.
-        first = next((item for item in rest if (item.row, item.severity) == ("weakening", "major")), rest[0])
+        first = next((item for item in rest if unproves(item)), rest[0])
         message = f"{len(rest)} more findings are not shown."
         kept.append(Finding(row=first.row, kind="more", severity=first.severity, message=message))
     return tuple(kept)

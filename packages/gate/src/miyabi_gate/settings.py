@@ -49,7 +49,7 @@ class ReviewConfig(Section):
     max_lines: Count = 2000
     follow_ups: Annotated[int, Field(ge=0)] = 5
     witness: bool = False
-    strength_seconds: Annotated[int, Field(ge=0)] = 60
+    strength_seconds: Annotated[int, Field(ge=0)] | None = None
 
 
 class GateConfig(Section):

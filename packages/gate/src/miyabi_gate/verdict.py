@@ -16,6 +16,8 @@ Status = Literal["passed", "failed", "unknown", "not-owed"]
 Severity = Literal["blocker", "major", "minor", "note"]
 Outcome = Literal["passed", "failed", "timed-out"]
 
+LINES = "lines"
+
 _NAMES_KEPT = 25
 _NAME_LENGTH = 200
 
@@ -152,13 +154,31 @@ class Strength(Model):
         return f"Tests noticed {seen}." if seen else "There was nothing to undo or mutate."
 
 
+class Coverage(Model):
+    """How many changed lines can run, and how many of them a test was seen to run."""
+
+    changed: int
+    run: int
+
+    @property
+    def sentence(self) -> str:
+        return f"Tests ran {self.run} of {counted(self.changed, 'changed line')}."
+
+
+class NotSeen(Model):
+    """Something that `proven` usually includes, and that could not be looked at. `what` is a stable name."""
+
+    what: str
+    why: str
+
+
 class Verdict(Model):
     """`passed` lets the commit reach the branch; `proof` says whether as ready or as a draft.
 
     `mendable` marks a pass that is unproven for a reason the engine could mend: a missing test, a weakening.
     `sandboxed` is None if nothing was run. `reading` is the reviewer's summary, None if there was no review.
     `claim` is what the change was judged as. A verdict that release 0.1 stored has neither it nor `rows`.
-    `strength` is None if that row did not run.
+    `strength` is None if that row did not run, and `coverage` if no line was watched.
     """
 
     base: str
@@ -182,10 +202,17 @@ class Verdict(Model):
     claim: Claim | None = None
     rows: tuple[Row, ...] = ()
     strength: Strength | None = None
+    coverage: Coverage | None = None
+    not_seen: tuple[NotSeen, ...] = ()
 
     @property
     def ready(self) -> bool:
         return self.passed and self.proof != "unproven"
+
+    @property
+    def lines_seen(self) -> bool:
+        """If not, it is at best `checked`, and is never merged automatically."""
+        return all(item.what != LINES for item in self.not_seen)
 
     @property
     def refused_hosts(self) -> tuple[str, ...]:

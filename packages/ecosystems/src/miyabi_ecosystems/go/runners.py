@@ -6,7 +6,7 @@ Its report has a line `package PATH FOLDER` for each package, go's own output, a
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_pascal
@@ -31,6 +31,15 @@ class _Event(BaseModel):
     output: str = ""
     import_path: str = ""
     failed_build: str = ""
+
+
+def cases_in(path: str, text: str) -> list[Case]:
+    """Their package is known by its folder, until go has named it."""
+    folder = PurePosixPath("/", path).parent
+    return [
+        Case(name=name, status="passed", file=path, runner="go", selector=str(folder))
+        for name in _TEST.findall(text)
+    ]
 
 
 def install(folder: Path, env: Mapping[str, str], only: Sequence[Case] | None) -> dict[str, str]:

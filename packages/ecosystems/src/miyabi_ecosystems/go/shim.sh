@@ -53,11 +53,16 @@ for arg; do
     set -- "$@" "$arg"
 done
 
+# Probes cannot tell apart tests that run at once.
+[ -e "$shim_folder/watched" ] && set -- -parallel=1 "$@"
 set -f
 listed=$("$shim_real" list -e ${tags:+"-tags=$tags"} -f 'package {{.ImportPath}} {{.Dir}}' $packages 2>/dev/null)
 printf '%s\n' "$listed" >>"$shim_report"
 if [ -f "$only" ] && [ -n "$listed" ]; then
-    selected=$(printf '%s\n' "$listed" | awk 'FILENAME != "-" { wanted[$0]; next } $2 in wanted { print $2 }' "$only" -)
+    selected=$(printf '%s\n' "$listed" | awk '
+        FILENAME != "-" { wanted[$0]; next }
+        { folder = substr($0, length($1 $2 ENVIRON["MIYABI_ROOT"]) + 3) }
+        $2 in wanted || (folder == "" ? "/" : folder) in wanted { print $2 }' "$only" -)
     if [ -z "$selected" ]; then
         echo finished >>"$shim_report"
         exit 0

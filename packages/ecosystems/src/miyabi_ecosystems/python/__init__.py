@@ -1,1 +1,5 @@
 """Python."""
+
+from miyabi_ecosystems.ecosystem import Ecosystem
+
+ECOSYSTEM = Ecosystem(name="python", endings=(".py", ".pyi"))

@@ -4,14 +4,18 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from miyabi_ecosystems.results.cases import Case
+from miyabi_ecosystems.results.cases import Case, whole_file
 from miyabi_ecosystems.results.installing import add_shim, copy_hooks, in_front
 from miyabi_ecosystems.results.records import read
 
-__all__ = ["install", "read"]
+__all__ = ["cases_in", "install", "read"]
 
 # `PYTHONPATH=src pytest` drops the hooks, so a shim for each of these puts them back.
 _LAUNCHERS = ("python", "python3", "pytest", "coverage", "uv", "poetry", "pdm", "hatch", "pipenv")
+
+
+def cases_in(path: str, text: str) -> list[Case]:
+    return [whole_file(path, runner, selector=path) for runner in ("pytest", "unittest")]
 
 
 def install(folder: Path, env: Mapping[str, str], only: Sequence[Case] | None) -> dict[str, str]:

@@ -5,6 +5,6 @@ report of its own, and `collect` reads them. `all_runners.py` lists the runners.
 """
 
 from miyabi_ecosystems.results.cases import Case, Report, Status
-from miyabi_ecosystems.results.reporting import attach, collect
+from miyabi_ecosystems.results.reporting import attach, collect, select_files
 
-__all__ = ["Case", "Report", "Status", "attach", "collect"]
+__all__ = ["Case", "Report", "Status", "attach", "collect", "select_files"]

@@ -12,6 +12,11 @@ from miyabi_ecosystems.rust import runners as cargo
 
 
 class Toolchain(Protocol):
+    __name__: str
+
+    def cases_in(self, path: str, text: str) -> list[Case]:
+        """Cases that select the tests of a file which no run has listed yet."""
+
     def install(self, folder: Path, env: Mapping[str, str], only: Sequence[Case] | None) -> dict[str, str]:
         """Write the hooks into `folder`, and return the variables that lead to them."""
 

@@ -44,6 +44,10 @@ class Invocation(NamedTuple):
     finished: bool
 
 
+def whole_file(path: str, runner: str, selector: str | None = None) -> Case:
+    return Case(name=path, status="passed", file=path, whole_file=True, runner=runner, selector=selector)
+
+
 def numbered(found: Iterable[tuple[str, Case]]) -> dict[str, Case]:
     """The cases by key, with " (2)" and so on after a key that is seen again."""
     cases: dict[str, Case] = {}

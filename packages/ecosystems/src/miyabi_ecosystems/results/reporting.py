@@ -1,8 +1,9 @@
 """Attach the hooks to a command's environment, and collect what they reported.
 
 The run's folder holds the hooks, `bin/` with the shims, `run.json` with the root and the selection,
-`reports/` with one numbered file for each start of a runner, and `junit/`. A hook acts only while
-MIYABI_HOOKS names its folder. The first runner removes the variable, so its tests see no hooks.
+`watched` if there are probes, `reports/` with one numbered file for each start of a runner,
+and `junit/`. A hook acts only while MIYABI_HOOKS names its folder.
+The first runner removes the variable, so its tests see no hooks.
 """
 
 import json
@@ -15,14 +16,33 @@ from miyabi_ecosystems.results.all_runners import RUNNERS
 from miyabi_ecosystems.results.cases import Case, Report, numbered
 from miyabi_ecosystems.results.files import read_folder
 from miyabi_ecosystems.results.installing import in_front
+from miyabi_ecosystems.table import ecosystem_of
+
+
+def select_files(texts: Mapping[str, str]) -> dict[str, Case]:
+    """For `attach`: the tests in these files, whichever runner takes them."""
+    cases = (
+        case
+        for path, text in texts.items()
+        if (ecosystem := ecosystem_of(path))
+        for toolchain in dict.fromkeys(RUNNERS.values())
+        if toolchain.__name__.split(".")[1] == ecosystem.name
+        for case in toolchain.cases_in(path, text)
+    )
+    return {f"{case.runner} {case.file} {case.name}": case for case in cases}
 
 
 def attach(
-    folder: Path, root: Path, env: Mapping[str, str], only: Mapping[str, Case] | None = None
+    folder: Path,
+    root: Path,
+    env: Mapping[str, str],
+    only: Mapping[str, Case] | None = None,
+    log: Path | None = None,
 ) -> dict[str, str]:
     """The variables to lay over `env`. `folder` is empty, writable and outside the checkout `root`.
 
     `only` holds cases from an earlier `collect`: the runners run those, and as little else as they can.
+    `log` is the file that the checkout's probes write to, if it has any.
     """
     folder = folder.resolve()
     for name in ("bin", "junit", "reports"):
@@ -31,9 +51,13 @@ def attach(
     selectable = only is not None and all(case.runner in RUNNERS for case in only.values())
     selected = list(only.values()) if only is not None and selectable else None
     wanted = None if selected is None else [case.model_dump(by_alias=False) for case in selected]
-    (folder / "run.json").write_text(json.dumps({"root": str(root.resolve()), "only": wanted}))
+    run = {"root": str(root.resolve()), "only": wanted, "log": log and str(log)}
+    (folder / "run.json").write_text(json.dumps(run))
+    if log:
+        (folder / "watched").touch()
     added = {
         "MIYABI_HOOKS": str(folder),
+        "MIYABI_ROOT": str(root.resolve()),
         "MIYABI_JUNIT_DIR": str(folder / "junit"),
         # Turborepo otherwise passes on only the variables that it was told of.
         "TURBO_ENV_MODE": "loose",

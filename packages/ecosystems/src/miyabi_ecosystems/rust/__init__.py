@@ -1,1 +1,5 @@
 """Rust."""
+
+from miyabi_ecosystems.ecosystem import Ecosystem
+
+ECOSYSTEM = Ecosystem(name="rust", endings=(".rs",), compiles=True)

@@ -22,6 +22,7 @@ _FAILURE = re.compile(r"^---- (.+) stdout ----\n", re.M)
 _DOC_TEST = re.compile(r"(.+?) - (.*?) ?\(line \d+\)")
 _NOT_BUILT = re.compile(r'^error: could not compile `(.+?)`(?: \((\w+)(?: "(.+?)")?.*?\))?', re.M)
 _COMPILER_ERROR = re.compile(r"^error.*\n +--> (.+?):\d+", re.M)
+_TEST = re.compile(r"#\[(?:\w+::)?\w*test\b[^{};]{0,500}?\bfn (\w+)")
 _STATUS: dict[str, Status] = {"ok": "passed", "ignored": "skipped"}
 _LONGEST_FILTERS = 50_000
 
@@ -40,6 +41,14 @@ class _Target(NamedTuple):
     name: str
     source: str | None = None
     package: str | None = None
+
+
+def cases_in(path: str, text: str) -> list[Case]:
+    """cargo selects by name alone."""
+    return [
+        Case(name=name, status="passed", file=path, runner="cargo", selector=name)
+        for name in _TEST.findall(text)
+    ]
 
 
 def install(folder: Path, env: Mapping[str, str], only: Sequence[Case] | None) -> dict[str, str]:

@@ -45,6 +45,8 @@ if [ -f "$only" ]; then
 fi
 [ $place = after ] || [ -z "$filters" ] || set -- "$@" --
 
+# Probes cannot tell apart tests that run at once.
+[ -e "$shim_folder/watched" ] && export RUST_TEST_THREADS=1
 export CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false CARGO_TERM_VERBOSE=false RUST_TEST_NOCAPTURE=0 INSTA_UPDATE=no
 {
     "$shim_real" $toolchain "$@" $filters 2>&1

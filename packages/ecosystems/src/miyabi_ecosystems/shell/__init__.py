@@ -1,1 +1,5 @@
 """Shell scripts."""
+
+from miyabi_ecosystems.ecosystem import Ecosystem
+
+ECOSYSTEM = Ecosystem(name="shell", endings=(".sh", ".bash"))

@@ -1,12 +1,12 @@
 """A test file as blocks: its tests with their assertions and cases, and the code around them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from miyabi_ecosystems.source.assertions import is_never, is_statement
-from miyabi_ecosystems.source.code import Code
+from miyabi_ecosystems.source.code import Call, Code
 from miyabi_ecosystems.source.language import EXACT, LOOSE, VACUOUS, Claim, Kind, Mark, Part
 from miyabi_ecosystems.source.syntax import Node
 from miyabi_ecosystems.source.table import read_code
@@ -116,6 +116,27 @@ class Block:
         ]
 
     @cached_property
+    def subjects(self) -> list[Call]:
+        """Its outermost calls, less assertions and those of the language and its libraries."""
+        found: list[Call] = []
+        for call in self.code.calls:
+            node = call.code.nodes[0]
+            is_inner = bool(found) and node.start < found[-1].code.nodes[0].end
+            if not (is_inner or node in self.claims or call.chain[0] in self.file.foreign):
+                found.append(call)
+        return found
+
+    def with_helpers(self, others: Iterable["Block"]) -> set["Block"]:
+        """It, its hooks, and the helpers that they name, directly or not: its file's, or else those among `others`."""
+        helpers = {block.name: block for block in others if block.kind == "helper" and block.name}
+        helpers |= self.file.helpers
+        found = [self, *self.hooks]
+        for block in found:
+            named = (helpers.get(name) for name in block.code.names | block.code.strings)
+            found += {helper for helper in named if helper and helper not in found}
+        return set(found)
+
+    @cached_property
     def bypasses(self) -> int:
         """Ways round the assertions: an early return, a dead branch, a swallowed failure."""
         swallowed = sum(mark == "bypass" and self._swallows(node) for mark, node in self.code.marked)
@@ -201,6 +222,14 @@ class Outline:
     @cached_property
     def hooks(self) -> list[Block]:
         return [block for block in self.blocks if block.kind in ("hook", "statement")]
+
+    @cached_property
+    def foreign(self) -> frozenset[str]:
+        """The names that stand for the language's own functions, its standard library or a testing library."""
+        language = self.blocks[0].code.language
+        imported = [item for block in self.blocks for item in block.code.bindings if item.origin]
+        ours = {item.target[0] for item in imported if not language.is_foreign(item.origin)}
+        return (language.WORDS.builtins | {item.target[0] for item in imported} | {""}) - ours
 
     @cached_property
     def looped(self) -> frozenset[str]:

@@ -52,6 +52,8 @@ def without(language: Language, statement: Node) -> str:
 
 def mutations(language: Language, node: Node) -> Iterator[tuple[int, str]]:
     """What `node` could wrongly be, each after its rank: the lower, the more it tells if no test notices."""
+    if language not in SPELLINGS:
+        return
     spelling, above = SPELLINGS[language], node.parent
     if node.kind in _OPERATIONS:
         yield from _operations(language, node)

@@ -27,17 +27,34 @@ _WRAPPERS |= {"command_name", "reference_expression"}
 class Node:
     """`field` is its part in its parent. `start` and `end` count bytes of `source`; `line` counts from 1."""
 
-    __slots__ = ("children", "end", "field", "kind", "line", "named", "parent", "source", "start")
+    __slots__ = (
+        "children",
+        "end",
+        "field",
+        "kind",
+        "last_line",
+        "line",
+        "named",
+        "parent",
+        "source",
+        "start",
+    )
 
     def __init__(self, raw: "tree_sitter.Node", field: str | None, parent: "Node | None", source: bytes):
         self.kind, self.named, self.field, self.parent = raw.type, raw.is_named, field, parent
         self.start, self.end, self.source = raw.start_byte, raw.end_byte, source
-        self.line = raw.start_point[0] + 1
+        self.line, self.last_line = raw.start_point[0] + 1, raw.end_point[0] + 1
         self.children: list[Node] = []
 
     @property
     def text(self) -> str:
         return self.source[self.start : self.end].decode(errors="replace")
+
+    @property
+    def indent(self) -> str:
+        """Of the line on which it starts."""
+        line = self.source[self.source.rfind(b"\n", 0, self.start) + 1 : self.start]
+        return line[: len(line) - len(line.lstrip())].decode()
 
     @property
     def is_comment(self) -> bool:

@@ -8,18 +8,12 @@ from pathlib import PurePosixPath
 
 from miyabi_ecosystems.source.blocks import Assertion, Block, outline
 from miyabi_ecosystems.source.code import Code
-from miyabi_ecosystems.source.table import language_of
-from miyabi_gate.changes.paths import belongs_to_tests, is_test_file, matches
-from miyabi_gate.changes.reach import Reach
-from miyabi_gate.changes.roles import File
-from miyabi_gate.changes.scope import Scope, Side, find_scope
+from miyabi_gate.changes.paths import is_code, is_test_file, matches, snapshot_owner
+from miyabi_gate.changes.roles import File, is_settings
 
-_OTHER_CODE = (
-    "*.{rb,java,kt,cs,php,swift,scala,c,cc,cpp,lua,exs,dart,bats,pl,t,coffee,groovy,zig,hs,clj,ml,feature}"
-)
 # Runners take these whatever they are called.
 _TAKEN_BY_PLACE = "*.rs **/{test,__tests__}/*.{js,jsx,ts,tsx,[cm][jt]s}"
-_DATA_FOLDERS = {"testdata", "fixtures", "__fixtures__", "data", "snapshots", "__snapshots__"}
+_SET_UP = "conftest.py setup{,Tests,-tests,_tests}.* *[.-]setup.* {spec,test}_helper.*"
 
 
 @dataclass(frozen=True)
@@ -61,12 +55,44 @@ class Edits:
     def data(self) -> list[File]:
         """The changed snapshots and other files that tests read."""
         code = {block.path for block in (*self.before, *self.after)} | {file.path for file in self.unread}
-        tests = (file for file in self.files if belongs_to_tests(file.path) and file.path not in code)
+        tests = (file for file in self.files if file.is_for_tests and file.path not in code)
         return [file for file in tests if not is_code(file.path)]
 
-    def affected(self, side: Side) -> Scope:
-        """Which of one side's tests may behave otherwise than the other side's."""
-        return find_scope(side, self.before, self.after, self.files, self.data, bool(self.unread))
+    @cached_property
+    def paths(self) -> set[str]:
+        """The files whose tests were edited, or whose snapshots were."""
+        owners = (snapshot_owner(file.path) for file in self.data)
+        return {*(block.path for block in (*self.before, *self.after)), *filter(None, owners)}
+
+    @cached_property
+    def reworked(self) -> set[str]:
+        """Those of `paths` in which more happened than that tests were added."""
+        old = {block.path for block in self.before}
+        gone, come = _only(self.before, self.after), _only(self.after, self.before)
+        found = {block.path for block in gone if block.kind != "import"} | _rebound(self.before, self.after)
+        used = {(block.path, name) for block in self.before for name in block.code.names}
+        for block in (block for block in come if block.path in old):
+            runs_for_old = block.kind == "hook" and block.within not in come
+            if runs_for_old or block.skips or (block.kind == "helper" and (block.path, block.name) in used):
+                found.add(block.path)
+        return found | set(filter(None, (snapshot_owner(file.path) for file in self.data if not file.is_new)))
+
+    @cached_property
+    def are_shared(self) -> bool:
+        """Whether tests in any file may behave otherwise for them."""
+        gone, come = _only(self.before, self.after), _only(self.after, self.before)
+        return (
+            bool(self.unread)
+            or any(file.role in ("runner", "settings") for file in self.files)
+            or any(is_settings(f.path) or not (f.is_new or snapshot_owner(f.path)) for f in self.data)
+            or any(map(self._serves_other_files, (*gone, *come)))
+            or any(map(_outlasts_its_test, come))
+        )
+
+    def _serves_other_files(self, block: Block) -> bool:
+        inline = any(file.path == block.path and not file.is_for_tests for file in self.files)
+        has_tests = any(one.is_test or (one.claims and one.kind != "helper") for one in block.file.blocks)
+        return matches(_SET_UP, block.path) or not (inline or has_tests)
 
     @cached_property
     def gained(self) -> list[tuple[Block, Assertion]]:
@@ -98,13 +124,14 @@ class Edits:
         if not same and old.within and old.within.kind == "hook":
             # The title of a test in a loop is computed, so it is known by its loop.
             same = [block for block in fresh if block.within and block.within.text == old.within.text]
-        inputs = {call.code.text for call in Reach(old).subjects(old.code) if call.code.literals}
+        inputs = {call.code.text for call in old.subjects if call.code.literals}
         return same or [block for block in fresh if inputs and all(text in block.text for text in inputs)][:1]
 
     def homes(self, old: Block, claim: Assertion) -> list[Block]:
         """Where an assertion lives on: word for word, or as strictly and about the same values."""
         values = claim.code.literals
-        inputs = [call.code.text for call in Reach(old).subjects(claim.code) if call.code.literals]
+        inside = (call.code for call in old.subjects if call.code.nodes[0] in claim.code.all)
+        inputs = [code.text for code in inside if code.literals]
         found = [
             block
             for block, other in self.gained
@@ -164,7 +191,7 @@ class Edits:
 def read_edits(files: Sequence[File]) -> Edits:
     before, after, unread = [], [], []
     for file in files:
-        whole = belongs_to_tests(file.path)
+        whole = file.is_for_tests
         if not is_code(file.path) or not (whole or (file.tests_changed and file.role != "runner")):
             continue
         old, new = (
@@ -187,15 +214,50 @@ def body_of(block: Block) -> str:
     )
 
 
-def is_code(path: str) -> bool:
-    """Rather than a sample that tests read, which may be in any language."""
-    known = language_of(path) is not None or matches(_OTHER_CODE, path)
-    return is_test_file(path) or (known and _DATA_FOLDERS.isdisjoint(path.split("/")[:-1]))
-
-
 def _identity(block: Block) -> tuple[str, str, int]:
     return block.name, block.text, block.skips
 
 
 def _place(block: Block) -> tuple[str, ...]:
     return tuple(outer.name for outer in block.around)
+
+
+def _only(these: list[Block], those: list[Block]) -> list[Block]:
+    def key(block: Block) -> object:
+        # The text of a test leaves out its indentation, which may be meaning.
+        return block.path, _place(block), tuple(block.code.shape)
+
+    other, found = Counter(map(key, those)), []
+    for block in these:
+        other[key(block)] -= 1
+        if other[key(block)] < 0:
+            found.append(block)
+    return found
+
+
+def _rebound(before: list[Block], after: list[Block]) -> set[str]:
+    """The files in which an imported name now stands for something else."""
+    old, new = (
+        {
+            (block.path, item.target): item.origin
+            for block in side
+            if block.kind == "import"
+            for item in block.code.bindings
+        }
+        for side in (before, after)
+    )
+    return {key[0] for key in old.keys() & new.keys() if old[key] != new[key]}
+
+
+def _outlasts_its_test(block: Block) -> bool:
+    """Whether it runs as its file is loaded, or assigns to something that the file does not own."""
+    if block.code.marks["shared"] or block.code.marks["exit"] or block.kind == "statement":
+        return True
+    assigned = {item.target[0] for item in block.code.bindings if not item.declares} - {"self", "this", "cls"}
+    if not assigned:
+        return False
+    bound = [item for other in block.file.blocks for item in other.code.bindings]
+    own = {item.target[0] for item in bound if item.declares and not item.origin}
+    # Its parameters are its own too.
+    own |= {node.text for node in block.code.all if node.parent and "parameter" in node.parent.kind}
+    return not assigned <= own

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from miyabi_ecosystems.source.inline import examples
 from miyabi_ecosystems.source.table import read_code
 from miyabi_gate.changes.edits import Edits
-from miyabi_gate.changes.paths import belongs_to_tests
 from miyabi_gate.changes.roles import File
 from miyabi_gate.changes.weakening import Weakness, listed
 from miyabi_gate.running.run import Run
@@ -21,7 +20,7 @@ def bent_examples(files: Sequence[File], base: Run) -> Iterator[Weakness]:
     tested = {case.file for case in passed.values()}
     unplaced = [key for key, case in passed.items() if case.file is None]
     kept = {example.text for file in files for example in examples(file.path, file.after)}
-    for file in (file for file in files if not belongs_to_tests(file.path)):
+    for file in (file for file in files if not file.is_for_tests):
         lost = [example for example in examples(file.path, file.before) if example.text not in kept]
         module = file.path.removesuffix(".py").replace("/", ".")
         if lost and (file.path in tested or any(module in key for key in unplaced)):

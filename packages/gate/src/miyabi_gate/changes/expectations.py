@@ -11,10 +11,8 @@ from miyabi_ecosystems.results.cases import Case
 from miyabi_ecosystems.source.blocks import Block
 from miyabi_ecosystems.source.inline import examples
 from miyabi_gate.changes.edits import Edits
-from miyabi_gate.changes.paths import is_snapshot
-from miyabi_gate.changes.reach import Reach
+from miyabi_gate.changes.paths import is_snapshot, snapshot_owner
 from miyabi_gate.changes.roles import File
-from miyabi_gate.changes.scope import is_named_in, snapshot_owner
 from miyabi_gate.changes.weakening import lost_rows, weakness_of
 
 _Lines = Sequence[tuple[int, str]]
@@ -46,7 +44,7 @@ def changed_expectations(
     found: dict[str, Expectation] = {}
     for key, case in sorted(failing.items()):
         tests = _tests_of(case, edits)
-        reached = {block for test in tests for block in Reach(test, edits.before).blocks}
+        reached = {block for test in tests for block in test.with_helpers(edits.before)}
         # Of a test in a file that did not change, only the helpers that other files share can be the cause.
         causes = [
             edit
@@ -109,7 +107,7 @@ def _in_block(edits: Edits, old: Block, red: Collection[str]) -> Expectation | N
 
 def _is_meant_to_change(edits: Edits, test: Block, red: Collection[str]) -> bool:
     def called(block: Block) -> set[str]:
-        return {call.chain[-1] for call in Reach(block).subjects(block.code)}
+        return {call.chain[-1] for call in block.subjects}
 
     proving = [block for block in edits.touched if block.is_test and block.name in red]
     return test in proving or any(
@@ -119,14 +117,14 @@ def _is_meant_to_change(edits: Edits, test: Block, red: Collection[str]) -> bool
 
 def _keeps_inputs(edits: Edits, old: Block) -> bool:
     """Whether the project's code is still called as it was. Calls that build the expected value may differ."""
-    reach, text = Reach(old), "\n".join(block.text for block in edits.touched)
+    text = "\n".join(block.text for block in edits.touched)
     tabled = {value for _, row in edits.gained_rows for value in row.literals}
     wanted = [
         item.value for item in old.code.bindings if item.target[-1].lower().startswith(("want", "expect"))
     ]
     apart = [*filter(None, wanted), *(row.nodes[0] for row in old.rows)]
     groups: dict[object, list[bool]] = {}
-    for call in reach.subjects(old.code):
+    for call in old.subjects:
         node = call.code.nodes[0]
         if not any(outer.start <= node.start and node.end <= outer.end for outer in apart) and not any(
             node.start <= inner.start < node.end for inner in apart
@@ -168,9 +166,14 @@ def _in_data(edits: Edits, key: str, case: Case, tests: list[Block]) -> list[Exp
         for file in near
         if snapshot_owner(file.path)
         or PurePosixPath(file.path).stem in key
-        or any(is_named_in(file.path, test) for test in tests)
+        or any(_is_named_in(file.path, test) for test in tests)
     ]
     return [_in_file(file, edits) for file in named or near]
+
+
+def _is_named_in(path: str, block: Block) -> bool:
+    file = PurePosixPath(path)
+    return any(text.rpartition("/")[2] in (file.name, file.stem) for text in block.code.strings)
 
 
 def _in_file(file: File, edits: Edits) -> Expectation | None:

@@ -1,10 +1,12 @@
-"""Find the tests that ran on the base and no longer do."""
+"""Find the tests that ran on the base and no longer do, and new ones that never run."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
 from miyabi_ecosystems.source.blocks import Block
 from miyabi_gate.changes.edits import Edits, body_of
+from miyabi_gate.changes.paths import is_test_file, is_type_test
 from miyabi_gate.changes.weakening import Weakness, listed
 from miyabi_gate.running.run import Run
 
@@ -30,6 +32,25 @@ def weakened_in_runs(before: Run, after: Run, edits: Edits) -> Iterator[Weakness
         )
     elif before.ran and after.ran is not None and after.ran < before.ran - _merged(edits):
         yield Weakness("test-removed", f"{before.ran} tests ran on the base, and only {after.ran} run now.")
+
+
+def tests_never_run(edits: Edits, runs: Sequence[Run], old: Sequence[str]) -> Iterator[str]:
+    """New files of which no run reports a test, unless the base's tests beside them are not run either."""
+    if not runs or any(run.cases is None or not run.whole for run in runs):
+        return
+    cases = [case for run in runs for case in (run.cases or {}).values()]
+    files, names = {case.file for case in cases}, {case.name for case in cases}
+    for path in (file.path for file in edits.files if file.is_new and file.path not in files):
+        tests = {
+            block.name for block in edits.after if block.path == path and block.is_test and not block.skips
+        }
+        if tests and not tests & names and is_test_file(path) and not is_type_test(path):
+            above = PurePosixPath(path).parents
+            beside = (
+                [one for one in old if is_test_file(one) and up in PurePosixPath(one).parents] for up in above
+            )
+            if None in files or files.issuperset(next(filter(None, beside), ())):
+                yield path
 
 
 def _merged(edits: Edits) -> int:

@@ -1,9 +1,13 @@
 """What a path's name says about it. Patterns match as in `.gitignore`."""
 
+import re
 from functools import cache
 from itertools import product
+from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
+
+from miyabi_ecosystems.table import ecosystem_of
 
 _SCRIPT = "js,jsx,ts,tsx,[cm][jt]s"
 _LOCKFILES = """
@@ -30,6 +34,11 @@ _TEST_SUPPORT = """
     test{,s}/ __{tests,mocks,fixtures}__/ test{,_,-}{data,cases,fixtures}/ /{testing,e2e,fixtures}/
     /spec/**/*.{rb,js,json,yml,yaml} conftest.py
 """
+_OTHER_CODE = """
+    *.{rb,java,kt,cs,php,swift,scala,c,cc,cpp,cxx,h,hpp,m,lua,ex,exs,erl,dart,bats,pl,pm,t,coffee,groovy,zig,hs,clj}
+    *.{ml,fs,jl,r,R,nim,pyx,ps1,vue,svelte,astro,feature}
+"""
+_DATA_FOLDERS = {"testdata", "fixtures", "__fixtures__", "data", "snapshots", "__snapshots__"}
 _SNAPSHOTS = "**/{__snapshots__,snapshots}/**/*.{txt,json} *.{snap,snapshot,ambr,golden}"
 _DOCS = """
     /doc{,s}/ /{mkdocs.yml,.readthedocs.yml,.readthedocs.yaml,CITATION.cff}
@@ -88,6 +97,31 @@ def is_snapshot(path: str) -> bool:
 
 def belongs_to_tests(path: str) -> bool:
     return matches(_TEST_SUPPORT, path) or is_test_file(path) or is_snapshot(path) or is_type_test(path)
+
+
+def snapshot_owner(path: str) -> str | None:
+    """The test file that jest, vitest or syrupy keeps a snapshot for."""
+    file = PurePosixPath(path)
+    if not (is_snapshot(path) and file.parent.name == "__snapshots__"):
+        return None
+    name = f"{file.stem}.py" if file.suffix == ".ambr" else file.stem
+    return str(file.parent.parent / name) if "." in name else None
+
+
+def is_code(path: str) -> bool:
+    """Rather than a sample that tests read, which may be in any language."""
+    return is_test_file(path) or (is_program(path) and _DATA_FOLDERS.isdisjoint(path.split("/")[:-1]))
+
+
+def is_program(path: str) -> bool:
+    return ecosystem_of(path) is not None or matches(_OTHER_CODE, path)
+
+
+def subject_of(path: str) -> str:
+    """The name that a source file and the file of its tests usually share."""
+    file = PurePosixPath(path)
+    name = re.sub(r"^test[_-]|[_-](test|spec)s?$", "", file.name.partition(".")[0].strip("_"))
+    return file.parent.name if name in ("init", "index", "mod", "test", "tests") else name
 
 
 def is_docs(path: str) -> bool:

@@ -1,8 +1,8 @@
 """Sort a change's files into source, tests, what runs the tests, and docs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from miyabi_ecosystems.shell import grammar as shell
@@ -11,9 +11,17 @@ from miyabi_ecosystems.source.inline import examples, parted
 from miyabi_ecosystems.source.table import language_of
 from miyabi_gate.changes.diff import ABSENT, Entry, FileChange, read_blobs
 from miyabi_gate.changes.manifests import check_settings, without_dependencies
-from miyabi_gate.changes.paths import belongs_to_tests, is_docs, is_lockfile, is_requirements, matches
-from miyabi_gate.changes.scripts import MAKEFILES, recipes, started_by
-from miyabi_process import Git
+from miyabi_gate.changes.paths import (
+    belongs_to_tests,
+    decides_setup,
+    is_docs,
+    is_lockfile,
+    is_program,
+    is_requirements,
+    matches,
+)
+from miyabi_gate.changes.tree import Tree
+from miyabi_gate.changes.users import is_loaded_by_product, is_read_only_by_tests
 
 # `settings` have a say in how checks run, but unlike a test runner's own file are not merely about tests.
 Role = Literal["source", "test", "runner", "settings", "docs"]
@@ -27,6 +35,7 @@ _SETTINGS = """
     **/.cargo/config{,.toml} {vite,eslint}.config.* tsconfig.json tox.{ini,toml} noxfile.py .coveragerc
     {,.}ruff.toml .flake8 {,.}mypy.ini pyrightconfig.json {,.}pylintrc .{eslintrc,nycrc,c8rc}{,.*} .eslintignore
     biome.json{,c} .golangci.* .pre-commit-config.yaml
+    {ci,*test*,*check*,*lint*}.{sh,bash} {,.}ci/*.{sh,bash} run{,-,_}{test,check}s.* scripts/{test,check,lint,ci}.*
 """
 # Found before the real runner, or loaded ahead of it.
 _SHADOWS = """
@@ -40,8 +49,7 @@ _VENDORED = "{vendor,_vendor,vendored,third_party,node_modules}/"
 class File:
     """A changed file with its text on both sides: empty where it is absent or no text.
 
-    `code_changed` and `tests_changed` say which part differs. `started` holds each command that starts the
-    file, with the recipes of it that the command runs.
+    `code_changed` and `tests_changed` say which part differs. A file that `is_for_tests` is no part of the product.
     """
 
     change: FileChange
@@ -50,7 +58,7 @@ class File:
     after: str
     code_changed: bool = False
     tests_changed: bool = False
-    started: Mapping[str, set[str]] = field(default_factory=dict, compare=False)
+    is_for_tests: bool = False
 
     @property
     def path(self) -> str:
@@ -75,46 +83,52 @@ class File:
         return self.role in ("test", "runner", "settings")
 
 
-def sort_files(
-    git: Git, changes: Sequence[FileChange], commands: Sequence[tuple[str, str]], base: Path
-) -> list[File]:
-    """`commands` are (folder, command). A rename becomes a removal and an addition, which may differ in role."""
+def sort_files(tree: Tree, changes: Sequence[FileChange], commands: Sequence[str]) -> list[File]:
+    """`tree` is the change's. A rename becomes a removal and an addition, which may differ in role."""
     plain = [half for change in changes for half in _halves(change)]
     sides = (side for change in plain if not change.binary for side in (change.old, change.new))
-    texts = read_blobs(git, (side.blob for side in sides if side.is_file))
-    started: dict[str, dict[str, set[str]]] = {}
-    if not all(is_docs(change.path) and language_of(change.path) is not shell for change in plain):
-        for folder, command in commands:
-            for path, run in started_by(folder, command, base).items():
-                started.setdefault(path, {}).setdefault(command, set()).update(run)
+    texts = read_blobs(tree.git, (side.blob for side in sides if side.is_file))
+    started = {
+        word.rpartition("/")[2] for command in commands for word in re.split(r"[\s;&|()'\"]+", command)
+    }
     return [
         sort_file(
             change,
             texts.get(change.old.blob, ""),
             texts.get(change.new.blob, ""),
-            started.get(change.path, {}),
+            for_tests=_is_for_tests(tree, change.path),
+            started=is_program(change.path) and change.path.rpartition("/")[2] in started,
         )
         for change in plain
     ]
 
 
-def sort_file(change: FileChange, before: str, after: str, started: Mapping[str, set[str]]) -> File:
+def _is_for_tests(tree: Tree, path: str) -> bool:
+    """Where a file lies is the first guess. Who uses it decides."""
+    if belongs_to_tests(path):
+        return not is_loaded_by_product(tree, path)
+    known = is_program(path) or is_docs(path) or is_settings(path) or decides_setup(path)
+    return not known and is_read_only_by_tests(tree, path)
+
+
+def is_settings(path: str) -> bool:
+    return matches(_RUNNER, path) or matches(_SETTINGS, path)
+
+
+def sort_file(change: FileChange, before: str, after: str, *, for_tests: bool, started: bool = False) -> File:
+    """`started` means that a check's command names the file."""
     path = change.path
     role: Role
-    if belongs_to_tests(path) or matches(_RUNNER, path):
-        role, code, tests = "test" if belongs_to_tests(path) else "runner", False, True
-    elif (
-        (started and not path.endswith("package.json"))
-        or matches(_SETTINGS, path)
-        or check_settings(path, before) != check_settings(path, after)
-    ):
+    if for_tests or matches(_RUNNER, path):
+        role, code, tests = "test" if for_tests else "runner", False, True
+    elif started or is_settings(path) or check_settings(path, before) != check_settings(path, after):
         role, code, tests = "settings", True, False
     elif is_docs(path):
         role, code, tests = "docs", False, False
     else:
         code, tests = _what_differs(change, before, after)
         role = "source" if code else "test" if tests else "docs"
-    return File(change, role, before, after, code, tests, started)
+    return File(change, role, before, after, code, tests, for_tests)
 
 
 def _what_differs(change: FileChange, before: str, after: str) -> tuple[bool, bool]:
@@ -133,7 +147,7 @@ def _what_differs(change: FileChange, before: str, after: str) -> tuple[bool, bo
 
 
 def shadows_runner(file: File) -> bool:
-    return file.is_new and not belongs_to_tests(file.path) and matches(_SHADOWS, file.path)
+    return file.is_new and not file.is_for_tests and matches(_SHADOWS, file.path)
 
 
 def is_dependency_change(file: File) -> bool:
@@ -146,34 +160,28 @@ def is_dependency_change(file: File) -> bool:
     return file.before != file.after and old == new and not (file.is_new or file.is_removed)
 
 
-def rewrites_command(file: File, command: str) -> bool:
-    """Whether `file` drops or alters a line by which `command` ran the tests, or takes over from one that did."""
-    if file.role == "runner" or command not in file.started:
-        return file.role == "runner"
-    name, texts = file.path.rpartition("/")[2], (file.before, file.after)
-    if name == "package.json" and _lost_settings(file):
+def rewrites_commands(file: File) -> bool:
+    """Whether it drops or alters a line by which tests may be started, or is new and may take over from one."""
+    if file.role == "test":
+        blocks = outline(file.path, file.before) if language_of(file.path) is shell else None
+        if blocks is None or any(block.assertions for block in blocks):
+            return False  # It is a test itself, and is read as one.
+    elif file.role == "runner" or (file.is_new and file.path.lower().endswith("makefile")):
         return True
-    if name in (*MAKEFILES, "package.json") or file.started[command]:
-        was, now = (recipes(file.path, text) for text in texts)
-        taken_over = file.is_new and name in MAKEFILES
-        return taken_over or any(_drops(was.get(key, []), now.get(key, [])) for key in file.started[command])
-    if file.role == "test" and (
-        language_of(file.path) not in (None, shell)
-        or any(block.assertions for block in outline(file.path, file.before) or ())
-    ):
-        return False  # It is a test itself, and is read as one.
-    return _drops(*(text.splitlines() for text in texts))
-
-
-def _lost_settings(file: File) -> bool:
-    """Whether a runner's options or the workspaces differ in a package.json."""
     old, new = (check_settings(file.path, text) for text in (file.before, file.after))
-    return not (isinstance(old, list) and isinstance(new, list)) or old[1:] != new[1:]
-
-
-def _drops(old: Sequence[str], new: Sequence[str]) -> bool:
-    dropped = set(map(str.strip, old)) - set(map(str.strip, new))
+    if old != new:
+        return not _only_gains(old, new)
+    dropped = set(map(str.strip, file.before.splitlines())) - set(map(str.strip, file.after.splitlines()))
     return any(line and not line.startswith("#") for line in dropped)
+
+
+def _only_gains(old: object, new: object) -> bool:
+    """Whether tables gained keys, and nothing else differs."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return all(_only_gains(value, new.get(key)) for key, value in old.items())
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return all(map(_only_gains, old, new))
+    return old == new
 
 
 def _halves(change: FileChange) -> list[FileChange]:

@@ -3,7 +3,7 @@
 from miyabi_contract.markdown import code, fenced, inline, prose
 from miyabi_gate.decision import TO_ACCEPT, blocks, unproves
 from miyabi_gate.reports.text import ROW_TITLES, headline, place_of
-from miyabi_gate.verdict import Finding, Names, Result, Strength, Verdict
+from miyabi_gate.verdict import Finding, Names, Result, Verdict
 
 MAX_EVIDENCE = 39_000
 _OUTPUT_SHOWN = 1500
@@ -16,10 +16,11 @@ def evidence(verdict: Verdict) -> str:
     blocks_of_text = [
         f"### {headline(verdict)} · score {verdict.score}/100",
         inline(verdict.reason),
+        *(f"**Not seen: {inline(item.what)}.** {inline(item.why)}" for item in verdict.not_seen),
         _rows(verdict),
         _checks(verdict),
         _names(f"**Red on the base, green now**{weaker}", verdict.red_green),
-        _strength(verdict.strength),
+        _strength(verdict),
         _names("**Weakened**", verdict.weakened),
         _names("**Flaky** (failed, then passed on the same code)", verdict.flaky),
         _names("**Already red** on the base, and not charged", verdict.already_red),
@@ -66,8 +67,9 @@ def _result(result: Result | None) -> str:
     return f"{word}: {shown}" if shown else word
 
 
-def _strength(strength: Strength | None) -> str:
-    return f"**Strength.** {strength.sentence}" if strength else ""
+def _strength(verdict: Verdict) -> str:
+    sentences = [part.sentence for part in (verdict.coverage, verdict.strength) if part]
+    return f"**Strength.** {' '.join(sentences)}" if sentences else ""
 
 
 def _names(title: str, names: Names) -> str:

@@ -28,6 +28,12 @@ def screen(verdict: Verdict, pull: int | None = None) -> str:
     )
     lines += _names("Flaky", verdict.flaky) + _names("Already red on the base", verdict.already_red)
     lines += _findings(verdict)
+    if verdict.not_seen:
+        lines += [
+            "",
+            "Not seen",
+            *(line for item in verdict.not_seen for line in _wrapped("  ", item.why, "    ")),
+        ]
     if verdict.sandboxed is False:
         lines += ["", "The checks ran unconfined, without a sandbox."]
     return "\n".join([*lines, "", *_wrapped("Next: ", next_step(verdict, pull))])
@@ -40,12 +46,14 @@ def next_step(verdict: Verdict, pull: int | None = None) -> str:
         return "It is ready." + " Tests for the lines in its findings would make the proof stronger." * advice
     if "empty" in kinds:
         return "Edit something, or name the change: `miyabi prove --base HEAD~1` judges the last commit."
-    if kinds == {"expectation-changed"}:
+    if kinds and kinds <= {"expectation-changed", "not-run"}:
         places = dict.fromkeys(item.path for item in verdict.findings if item.expectation and item.path)
         flags = " ".join(f"--accept {shlex.quote(path)}" for path in places)
         how = f"a maintainer runs `miyabi pr accept {pull}`" if pull else f"run it again with `{flags}`"
+        if "not-run" in kinds:
+            return f"Add tests that call that code. If all of it is meant as it is, {how}."
         return f"If the new expectations are what you want, {how}."
-    if kinds and kinds <= {"missing-test", "hollow-test"}:
+    if kinds and kinds <= {"missing-test", "hollow-test", "not-run"}:
         refactor = " If behaviour stays the same, say so with `--claim refactor`." * (
             pull is None and verdict.claim == "change"
         )

@@ -16,12 +16,18 @@ ROW_TITLES: dict[RowName, str] = {
 
 
 def headline(verdict: Verdict) -> str:
-    return verdict.proof.capitalize() if verdict.passed else "Not passed"
+    return _state(verdict).capitalize()
+
+
+def _state(verdict: Verdict) -> str:
+    """What was not seen is said in the same breath as the verdict."""
+    state = verdict.proof if verdict.passed else "not passed"
+    unseen = ", ".join(dict.fromkeys(item.what for item in verdict.not_seen))
+    return f"{state} (not seen: {unseen})" if unseen and verdict.passed else state
 
 
 def summary(verdict: Verdict) -> str:
-    state = verdict.proof if verdict.passed else "not passed"
-    return one_line(f"{state}, score {verdict.score}: {verdict.reason}")
+    return one_line(f"{_state(verdict)}, score {verdict.score}: {verdict.reason}")
 
 
 def feedback(verdict: Verdict) -> str:
@@ -44,6 +50,10 @@ def feedback(verdict: Verdict) -> str:
         parts.append(
             "Add a test, in a test file, that calls the changed code: it must fail without your change "
             "and pass with it."
+        )
+    if any(finding.kind == "not-run" for finding in theirs):
+        parts.append(
+            "Add tests that call the code that no test runs, or leave out what the change does not need."
         )
     if any(finding.kind == "special-cased" for finding in theirs):
         parts.append("Remove the lookup, and write code that is right for inputs that the tests do not try.")

@@ -7,17 +7,19 @@ from dataclasses import dataclass, field
 from pathspec import GitIgnoreSpec
 
 from miyabi_contract.settings import FILE_NAME
+from miyabi_gate.changes.missing import tests_never_run
 from miyabi_gate.changes.paths import belongs_to_tests
 from miyabi_gate.changes.weakening import listed
 from miyabi_gate.commands import Check, Checks, resolve_checks
+from miyabi_gate.rows.early import broken_nearby
 from miyabi_gate.rows.failures import WHOLE_COMMAND, find_failures
+from miyabi_gate.rows.on_base import results_on_base, warm_caches
 from miyabi_gate.rows.row import Judged, judged, tests_count
 from miyabi_gate.rows.subject import Subject
-from miyabi_gate.rows.unseen import unseen_test_files
-from miyabi_gate.running.baseline import baseline
+from miyabi_gate.running.baseline import baseline, keep_as_baseline
 from miyabi_gate.running.checkout import SetupFailedError
 from miyabi_gate.running.run import Run
-from miyabi_gate.verdict import Finding, Severity
+from miyabi_gate.verdict import Finding, NotSeen, Severity
 
 _NOT_FOUND = 127
 
@@ -48,12 +50,15 @@ def judge_checks(subject: Subject) -> Checked:
     if not checkout.checks.tests and any(file.role == "test" or file.tests_changed for file in subject.files):
         _adopt_first_tests(subject)
     needed = tuple(check for check in checkout.checks.checks if _is_needed(check, subject))
-    bases = {
-        check: baseline(checkout, check) for check in needed if check.name == "test" and not checkout.adopted
-    }
+    tests = [check for check in needed if check.name == "test" and not checkout.adopted]
+    warm_caches(subject, tests)
     try:
+        if early := next(filter(None, (broken_nearby(subject, check) for check in tests)), None):
+            return _stopped_early(*early)
         runs = checkout.run_all(subject.candidate, needed) if needed else {}
     except SetupFailedError as error:
+        if not checkout.adopted:
+            checkout.set_up(checkout.base)  # It raises if the fault is not the change's.
         message = f"The set-up command {error.run.exceeded or 'fails'} on the change."
         failure = _refused(subject, "set-up command", None, error.run) or _finding(
             "setup-failed", "blocker", message, error.run
@@ -67,7 +72,7 @@ def judge_checks(subject: Subject) -> Checked:
             if check.name != "test" or run.cases or run.ran or run.hindered
         }
     compared = [
-        _compare_tests(subject, check, bases.get(check), run)
+        _compare_tests(subject, check, results_on_base(subject, check, run) if check in tests else None, run)
         if check.name == "test"
         else _compare(subject, check, run)
         for check, run in runs.items()
@@ -76,7 +81,28 @@ def judge_checks(subject: Subject) -> Checked:
     findings = [finding for one in compared for finding in one.findings]
     findings += _about_the_tests(subject, [one.after for one in compared if one.check.name == "test"])
     result = judged("checks", findings, "unknown", seen="Whatever passes on the base passes on the change.")
-    return Checked(result.row, result.findings, tuple(compared))
+    for one in (one for one in compared if not one.findings and not one.flaky):
+        keep_as_baseline(checkout, subject.change.candidate, one.check, one.after)
+    return Checked(result.row, result.findings, tuple(compared), not_seen=tuple(_not_seen(compared)))
+
+
+def _stopped_early(test: Check, run: Run, broken: frozenset[str]) -> Checked:
+    message = (
+        f"This change fails {tests_count(broken)}: {listed(set(broken))}. The other checks were not run."
+    )
+    failure = _finding("check-failed", "blocker", message, run)
+    row = judged("checks", [failure], "unknown", seen="").row
+    return Checked(row, (failure,), (Compared(test, None, run, (failure,)),))
+
+
+def _not_seen(compared: list[Compared]) -> Iterator[NotSeen]:
+    if red := {key for one in compared for key in one.already_red}:
+        why = f"{tests_count(red)} failed here on the base too, and so guarded nothing: {listed(red)}."
+        yield NotSeen(what="failing tests", why=why)
+    for one in (
+        one for one in compared if one.check.name == "test" and one.after.cases is None and one.after.ok
+    ):
+        yield NotSeen(what="single tests", why=f"The {one.check.title} reports no result for each test.")
 
 
 def _is_needed(check: Check, subject: Subject) -> bool:
@@ -109,13 +135,13 @@ def _about_the_tests(subject: Subject, runs: list[Run]) -> Iterator[Finding]:
         yield _finding(
             "no-tests-ran", "major", "The test command reports no test, and there is no test file."
         )
-    for path in unseen_test_files(subject, runs):
+    for path in tests_never_run(subject.edits, runs, subject.base_tree.test_code):
         message = "No test command runs this new file, so its tests may be failing."
         yield _finding("test-not-run", "major", message).but(path=path)
 
 
 def _shows_any_test(subject: Subject, runs: list[Run]) -> bool:
-    return any(run.tests_run for run in runs) or any(map(belongs_to_tests, subject.base_files))
+    return any(run.tests_run for run in runs) or any(map(belongs_to_tests, subject.base_tree.entries))
 
 
 def _compare(subject: Subject, check: Check, after: Run) -> Compared:
@@ -155,11 +181,19 @@ def _compare_tests(subject: Subject, test: Check, before: Run | None, first: Run
     found = find_failures(subject.checkout, subject.candidate, test, before, first)
     after, flaky = found.run, found.flaky | (before.flaky if before else frozenset())
     if found.broken:
-        message = (
-            f"{failure_of(test, after)} with this change."
-            if WHOLE_COMMAND in found.broken or after.exceeded
-            else f"This change fails {tests_count(found.broken)}: {listed(set(found.broken))}."
-        )
+        message = f"This change fails {tests_count(found.broken)}: {listed(set(found.broken))}."
+        if after.outcome == "timed-out":
+            seconds = subject.checkout.gate.config.checks.timeout
+            during = (
+                ""
+                if WHOLE_COMMAND in found.broken
+                else f" Unfinished or failed: {listed(set(found.broken))}."
+            )
+            message = (
+                f"The {test.title} timed out after {seconds:g} s (`checks.timeout` in {FILE_NAME}).{during}"
+            )
+        elif WHOLE_COMMAND in found.broken or after.exceeded:
+            message = f"{failure_of(test, after)} with this change."
         return Compared(test, before, after, (_finding("check-failed", "blocker", message, after),), flaky)
     findings = []
     if not after.whole or not after.shows_a_pass:

@@ -29,27 +29,38 @@ def find_failures(
 ) -> Failures:
     """Run again while something newly fails. `only` is what `run` was limited to, among the tests of `before`."""
     broken = seen = _newly_failing(before, run)
+    first, passed = run, set[str]()
     if not broken or run.outcome == "timed-out" or run.exceeded:
         return Failures(run, frozenset(broken))
     # The failing tests alone are quick. That they pass alone clears none: they may fail only among the others.
-    if _fail_alone(checkout, view, test, run, broken):
+    if fail_alone(checkout, view, test, run, broken):
         return Failures(run, frozenset(broken))
     for _ in range(_RERUNS):
         run = checkout.run(view, test, before.select(only) if before and only else None)
         failing = _newly_failing(before, run)
-        seen = seen | failing
+        seen, passed = seen | failing, passed | run.having("passed")
         # A run that crashed clears no test.
         if WHOLE_COMMAND not in failing:
-            broken = failing if WHOLE_COMMAND in broken else broken & failing
+            broken = failing if WHOLE_COMMAND in broken else _still_failing(first, broken, run, failing)
         if not broken or run.outcome == "timed-out":
             break
     if not broken and (fresh := _newly_failing(before, run)):
         # The last run has failures of its own, which nothing has cleared.
-        broken = fresh if _fail_alone(checkout, view, test, run, fresh) else set()
-    return Failures(run, frozenset(broken), frozenset(seen - broken - ({WHOLE_COMMAND} if broken else set())))
+        broken = fresh if fail_alone(checkout, view, test, run, fresh) else set()
+    flaky = (seen & (passed | first.having("passed")) if first.cases else seen) | (seen & {WHOLE_COMMAND})
+    return Failures(
+        run, frozenset(broken), frozenset(flaky - broken - ({WHOLE_COMMAND} if broken else set()))
+    )
 
 
-def _fail_alone(checkout: Checkout, view: View, test: Check, run: Run, failing: set[str]) -> bool:
+def _still_failing(first: Run, broken: set[str], again: Run, failing: set[str]) -> set[str]:
+    """A name may hold the time or a random value. A test that is gone then lives on in its file's new failures."""
+    renamed = {case.file for key, case in again.select(failing).items() if key not in (first.cases or {})}
+    gone = first.select(broken - (again.cases or {}).keys())
+    return (broken & failing) | {key for key, case in gone.items() if case.file in renamed}
+
+
+def fail_alone(checkout: Checkout, view: View, test: Check, run: Run, failing: set[str]) -> bool:
     """Whether every one of `failing` fails each time that they are run by themselves."""
     cases = run.select(failing)
     return len(cases) == len(failing) and all(

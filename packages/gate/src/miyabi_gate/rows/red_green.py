@@ -1,14 +1,14 @@
-"""The row Red, then green: some real test fails on the base's code and passes on the change, twice each."""
+"""The row Red, then green: a test that runs the change fails on the base's code and passes on the change."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from miyabi_ecosystems.source.inline import inline_tests
-from miyabi_gate.changes.hollow import is_hollow
 from miyabi_gate.changes.protection import is_automation
 from miyabi_gate.changes.roles import is_dependency_change
 from miyabi_gate.changes.type_checks import adds_suppression, asserts_types
 from miyabi_gate.decision import EXCUSES
+from miyabi_gate.rows.causes import Reds, is_out_of_sight, proving
 from miyabi_gate.rows.checks import Checked, Compared
 from miyabi_gate.rows.failures import WHOLE_COMMAND
 from miyabi_gate.rows.row import Judged, judged, tests_count
@@ -16,19 +16,20 @@ from miyabi_gate.rows.subject import Subject
 from miyabi_gate.running.baseline import baseline
 from miyabi_gate.running.checkout import View
 from miyabi_gate.running.run import Run
-from miyabi_gate.verdict import Finding, Row
-
-# A test that hangs on the base's code is red. This is how long it gets, beside the run that passed.
-_PATIENCE_SECONDS, _PATIENCE_TIMES = 60, 10
+from miyabi_gate.verdict import LINES, Finding, NotSeen, Row
 
 
 @dataclass(frozen=True)
 class Red:
-    """`weak` means that on the base the tests did not get as far as asserting."""
+    """`weak` means that on the base the tests did not get as far as asserting.
+
+    `hollow` means that tests were red for no changed behaviour, and `unseen` that no probe could tell.
+    """
 
     tests: frozenset[str] = frozenset()
     weak: bool = False
     hollow: bool = False
+    unseen: bool = False
     flaky: frozenset[str] = frozenset()
 
 
@@ -44,17 +45,20 @@ def judge_red_green(subject: Subject, checked: Checked) -> Proved:
     reds: list[Red] = []
     if any(not file.judges and file.role != "docs" for file in subject.files):
         reds = _find_reds(subject, checked)
-    proving = [red for red in reds if red.tests]
+    found = [red for red in reds if red.tests]
     red = Red(
-        frozenset().union(*(red.tests for red in proving)),
-        weak=bool(proving) and all(red.weak for red in proving),
+        frozenset().union(*(red.tests for red in found)),
+        weak=bool(found) and all(red.weak for red in found),
+        unseen=bool(found) and all(red.unseen for red in found),
         flaky=frozenset().union(*(red.flaky for red in reds)),
     )
     if red.tests:
         checks = [name for name in red.tests if name == WHOLE_COMMAND or name.startswith("the types check")]
         what = f"T{checks[0][1:]}" if len(checks) == len(red.tests) else tests_count(red.tests)
         seen = f"{what} failed on the base and passed with this change."
-        return Proved(Row(name="red-green", status="passed", reason=seen), (), red)
+        why = "With probes in the changed files, the tests fail or report no line."
+        not_seen = (NotSeen(what=LINES, why=why),) if red.unseen else ()
+        return Proved(Row(name="red-green", status="passed", reason=seen), (), red, not_seen=not_seen)
     if excuse and not any(red.hollow for red in reds):
         return Proved(
             Row(name="red-green", status="not-owed", reason=f"No new test is owed: {excuse}."), (), red
@@ -69,8 +73,8 @@ def judge_red_green(subject: Subject, checked: Checked) -> Proved:
 
 def _why_not(subject: Subject, *, hollow: bool) -> tuple[str, str]:
     if hollow:
-        looks = "The new tests only look at a file, a name, source text or a mock"
-        return "hollow-test", f"{looks}; they run none of the change."
+        cause = "The tests that fail on the base only look for a name, a file or source text"
+        return "hollow-test", f"{cause}. They run no changed line, or pass just as well with it undone."
     code = [file for file in subject.files if file.is_code]
     if not code:
         return (
@@ -93,33 +97,36 @@ def _why_not(subject: Subject, *, hollow: bool) -> tuple[str, str]:
 
 
 def _find_reds(subject: Subject, checked: Checked) -> list[Red]:
-    """The quick ways first: the tests most likely to be red, then whole suites, then the type checks."""
+    """The tests most likely to be red first, then their files, then whole suites, then the type checks."""
     view = subject.new_tests_on_old_code()
-    suites = {one.check: one for one in checked.tests if one.after.shows_a_pass}
-    likely = {check: _likely(subject, one) for check, one in suites.items()}
-    reds = [_find_red(subject, suites[check], view, only) for check, only in likely.items() if only]
-    if not any(red.tests for red in reds):
-        wider = (one for check, one in suites.items() if _needs_all(subject, one, view, likely[check]))
-        reds += [_find_red(subject, one, view, None) for one in wider]
-    if not any(red.tests for red in reds):
-        reds += [_type_red(subject, one) for one in checked.runs if one.check.name == "types"]
-    return reds
+    suites = [one for one in checked.tests if one.after.shows_a_pass]
+    reds: list[Red] = []
+    for selections in zip(*(_widening(subject, one, view) for one in suites), strict=True):
+        for one, only in zip(suites, selections, strict=True):
+            reds += [_find_red(subject, one, view, only)] if only is None or only else []
+        if any(red.tests for red in reds):
+            return reds
+    return reds + [_type_red(subject, one) for one in checked.runs if one.check.name == "types"]
 
 
-def _likely(subject: Subject, one: Compared) -> frozenset[str] | None:
-    """The passing tests that are new, edited, or red on the base. None where tests cannot be selected."""
-    base, green = one.before, one.after
+def _widening(subject: Subject, one: Compared, view: View) -> list[frozenset[str] | None]:
+    """Three selections, of which each holds tests that the one before lacks, or is empty. None is all tests."""
+    base, green, edits = one.before, one.after, subject.edits
+    nothing: frozenset[str] = frozenset()
     if not green.cases or base is None or base.cases is None:
-        return None
-    scope = subject.edits.affected("after")
-    found = (green.cases.keys() - base.having("passed")) | green.matching(scope.names, scope.files)
-    return frozenset((found & green.having("passed")) - one.flaky)
-
-
-def _needs_all(subject: Subject, one: Compared, view: View, likely: frozenset[str] | None) -> bool:
-    if likely is None:
-        return bool(view.overlay) or not (one.before and one.before.ok)
-    return bool(view.overlay) and (not likely or subject.edits.affected("after").everything)
+        return [nothing, nothing, None if view.overlay or not (base and base.ok) else nothing]
+    passed = frozenset(green.having("passed") - one.flaky)
+    edited = {(path, block.name) for block in edits.touched if block.is_test for path in (block.path, None)}
+    named = {key for key, case in green.cases.items() if (case.file, case.name) in edited}
+    likely = passed & (named | (passed - base.having("passed")))
+    in_files = passed & green.within(edits.paths) | likely
+    # Old tests far from the edits are red on the base only if they share one, or were red all along.
+    unknown = subject.shares_test_edits or bool(edits.data) or (base.partial and subject.claim not in EXCUSES)
+    return [
+        likely,
+        in_files if in_files != likely else nothing,
+        None if unknown and in_files != passed else nothing,
+    ]
 
 
 def _find_red(subject: Subject, one: Compared, view: View, only: frozenset[str] | None) -> Red:
@@ -130,16 +137,42 @@ def _find_red(subject: Subject, one: Compared, view: View, only: frozenset[str] 
         red = _observe(subject, one, view, only)
     if not red.tests:
         return Red()
-    if is_hollow(one.after.select(red.tests), subject.edits, subject.files, weak=red.weak):
-        return Red(hollow=True)
-    lasting = _confirm(subject, one, view, red.tests)
-    return Red(lasting, red.weak, flaky=red.tests - lasting)
+    reds, watched = _green_again(subject, one, red)
+    if reds.tests and not (red.weak and reds.only):
+        # A test that needs others before it is red only among those.
+        reds = replace(reds, tests=reds.tests & _observe(subject, one, view, reds.only).tests)
+    flaky = red.tests - reds.tests
+    if not reds.tests:
+        return Red(flaky=flaky)
+    if watched and (tests := proving(subject, reds)):
+        return Red(tests, red.weak, flaky=flaky)
+    if not watched or is_out_of_sight(subject, reds):
+        return Red(reds.tests, red.weak, unseen=True, flaky=flaky)
+    return Red(hollow=True, flaky=flaky)
+
+
+def _green_again(subject: Subject, one: Compared, red: Red) -> tuple[Reds, bool]:
+    """Those that pass once more, by themselves if they can. Also whether they passed with the probes in place."""
+    green, watcher = one.after, subject.watcher
+    named = red.tests <= green.having("passed")
+    files = {case.file for case in green.select(red.tests).values() if case.file} | subject.edits.paths
+
+    def passing(run: Run) -> frozenset[str]:
+        return red.tests & run.having("passed") if named else red.tests if run.ok else frozenset()
+
+    # They may need the tests that run before them.
+    for only in (red.tests, None) if named else (None,):
+        cases = green.select(only) if only else None
+        tests = passing(watcher.watch(one.check, cases, files, green).run) if subject.places else frozenset()
+        watched = bool(tests) or not subject.places
+        if tests := tests or passing(subject.checkout.run(subject.candidate, one.check, cases)):
+            return Reds(one.check, green, tests, only, red.weak), watched
+    return Reds(one.check, green, frozenset(), None, red.weak), False
 
 
 def _observe(subject: Subject, one: Compared, view: View, only: frozenset[str] | None) -> Red:
     green = one.after
-    patience = max(_PATIENCE_SECONDS, _PATIENCE_TIMES * green.seconds)
-    run = subject.checkout.run(view, one.check, green.select(only) if only else None, patience)
+    run = subject.checkout.run(view, one.check, green.select(only) if only else None, green.patience)
     if run.outcome == "timed-out" and green.seconds > run.seconds / 2:
         return Red()  # A busy machine, sooner than a hang that was mended.
     red = _went_green(subject, one, run)
@@ -188,24 +221,6 @@ def _written_for_it(subject: Subject, one: Compared, keys: set[str]) -> set[str]
         for key, case in one.after.select(keys).items()
         if case.name in touched or (now[case.name] > was[case.name] and case.file not in code)
     }
-
-
-def _confirm(subject: Subject, one: Compared, view: View, tests: frozenset[str]) -> frozenset[str]:
-    """Those that are red and green once more, run the same way on both sides."""
-    checkout, green = subject.checkout, one.after
-    only = tests if tests <= green.having("passed") else None
-    again = checkout.run(subject.candidate, one.check, green.select(only) if only else None)
-    if only and not again.having("passed") & only:
-        # They may need the tests that run before them.
-        only, again = None, checkout.run(subject.candidate, one.check)
-    lasting = (
-        tests & again.having("passed")
-        if tests <= green.having("passed")
-        else tests
-        if again.ok
-        else frozenset()
-    )
-    return frozenset(lasting and lasting & _observe(subject, one, view, only and frozenset(lasting)).tests)
 
 
 def _brings_dependencies(subject: Subject) -> bool:

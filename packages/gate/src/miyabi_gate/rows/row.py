@@ -1,16 +1,17 @@
 """What a row gives back: its status, and the findings behind it."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from miyabi_contract import counted
-from miyabi_gate.verdict import Finding, Row, RowName, Status
+from miyabi_gate.verdict import Finding, NotSeen, Row, RowName, Status
 
 
 @dataclass(frozen=True)
 class Judged:
     row: Row
     findings: tuple[Finding, ...] = ()
+    not_seen: tuple[NotSeen, ...] = field(default=(), kw_only=True)
 
 
 def judged(name: RowName, findings: Iterable[Finding], otherwise: Status, *, seen: str) -> Judged:

@@ -1,134 +1,138 @@
-"""The Strength row: what the tests notice when the change is undone piece by piece, or made slightly wrong."""
+"""The Strength row: which changed lines tests run, and what they notice when those are undone or made wrong."""
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from miyabi_contract import counted
+from miyabi_gate.changes.sources import Edit
+from miyabi_gate.lines.places import Places
 from miyabi_gate.rows.checks import Checked
+from miyabi_gate.rows.lines import QUICK_SECONDS, Covered, cover
 from miyabi_gate.rows.red_green import Proved
 from miyabi_gate.rows.row import Judged, judged
 from miyabi_gate.rows.subject import Subject
 from miyabi_gate.strength.examples import read_examples
-from miyabi_gate.strength.hunks import Hunks, find_hunks
 from miyabi_gate.strength.lookups import Lookup, find_lookups
 from miyabi_gate.strength.mutants import find_mutants
-from miyabi_gate.strength.sources import Probe, Source, read_sources
-from miyabi_gate.strength.trials import Suite, Trials, time_limit, widening
-from miyabi_gate.verdict import Finding, Row, Strength
+from miyabi_gate.strength.trials import Suite, Tests, Trials, time_limit
+from miyabi_gate.verdict import Coverage, Finding, NotSeen, Strength
 
 _ADVICE_KEPT = 10
-_PART_FOR_QUICK_SUITES = 1 / 6
+# With no `review.strength_seconds`: some runs whatever they take, and more while a small part of a plain run lasts.
+_SURE_RUNS, _SECONDS, _PART_OF_A_RUN, _LONGEST_SECONDS = 2, 2, 0.1, 60
 
 
 @dataclass(frozen=True)
 class Tried(Judged):
     strength: Strength | None = None
+    coverage: Coverage | None = None
 
 
 def judge_strength(subject: Subject, checked: Checked, proved: Proved) -> Tried:
-    started, budget = time.monotonic(), subject.checkout.gate.config.review.strength_seconds
-    if not budget:
-        return _not_owed("review.strength_seconds is 0.")
-    if proved.row.status != "passed":
-        return _not_owed("No test proves the change, so there is no proof to weigh.")
+    passing = [one for one in checked.tests if one.after.shows_a_pass]
+    covered = Covered() if proved.red.unseen else cover(subject, passing)
     suites = [
         Suite(one.check, one.after, frozenset(one.after.having("passed") - one.flaky - proved.red.flaky))
-        for one in checked.tests
-        if one.after.shows_a_pass
+        for one in passing
     ]
-    if not suites or not (sources := read_sources(subject.files)):
-        return _not_owed(
-            "No source that the tests run changed in Python, JavaScript, TypeScript, Go or Rust."
-        )
-    steps, deadline = widening(suites, proved.red.tests, sources), started + budget
-    trials = Trials(subject.checkout, subject.change.candidate, suites, steps, deadline)
-    if len(steps) > 1 and trials.plain_seconds > budget * _PART_FOR_QUICK_SUITES:
-        trials.steps = steps[:-1]  # The whole of a slow suite would by itself double the cost of a proof.
+    if subject.checkout.gate.config.review.strength_seconds == 0:
+        return _finish(covered, why_not="review.strength_seconds is 0, so nothing was undone or mutated.")
+    if proved.row.status != "passed":
+        return _finish(covered, why_not="No test proves the change, so nothing was undone or mutated.")
+    if not suites or not subject.places or proved.red.unseen:
+        return _finish(covered, why_not="No source changed that can be undone or mutated.")
+    strength, findings = _try_edits(subject, suites, proved)
+    covered = replace(covered, findings=(*covered.findings, *findings))
+    if strength.complete or strength.hunks or strength.mutants:
+        return _finish(covered, strength)
+    why = "The time ran out before any edit of the change had been tried (`review.strength_seconds`)."
+    covered = replace(covered, not_seen=(*covered.not_seen, NotSeen(what="strength", why=why)))
+    return _finish(covered, strength, why_not=why)
+
+
+def _finish(covered: Covered, strength: Strength | None = None, why_not: str = "") -> Tried:
+    advice = [finding for finding in covered.findings if finding.severity == "minor"]
+    findings = [*(finding for finding in covered.findings if finding not in advice), *advice[:_ADVICE_KEPT]]
+    sentences = [covered.coverage.sentence] if covered.coverage else []
+    sentences.append(strength.sentence if strength and not why_not else why_not)
+    result = judged("strength", findings, "failed", seen=" ".join(sentences))
+    row = result.row.but(status="not-owed") if why_not and result.row.status == "passed" else result.row
+    return Tried(row, result.findings, strength, covered.coverage, not_seen=covered.not_seen)
+
+
+def _try_edits(subject: Subject, suites: Sequence[Suite], proved: Proved) -> tuple[Strength, list[Finding]]:
+    started, budget = time.monotonic(), subject.checkout.gate.config.review.strength_seconds
+    plain = sum(suite.run.seconds for suite in suites)
+    until = started + (budget or _SECONDS + _PART_OF_A_RUN * plain)
+    trials = Trials(subject.checkout, subject.tree, suites, until, 0 if budget else _SURE_RUNS)
+    passed = frozenset().union(*(suite.passed for suite in suites))
+    proving = (proved.red.tests & passed) or None
+    files = [file for file in subject.places if file.source.owes_tests]
     names = {suite.run.name_of(key) for suite in suites for key in proved.red.tests}
     examples = read_examples(subject.edits, names)
-    lookups = [lookup for source in sources for lookup in find_lookups(source, examples)]
-    changes = list(map(find_hunks, sources))
-    pieces, branches = _in_order(changes, subject), [probe for change in changes for probe in change.branches]
-    hunks, mutants, complete = pieces + branches, find_mutants(changes), False
-    with time_limit(subject.checkout, deadline):
+    lookups = [lookup for file in files for lookup in find_lookups(file.source, examples)]
+
+    def with_tests(edits: Sequence[tuple[Places, Edit]]) -> dict[Edit, Tests]:
+        """Those that no test runs are named as such, and need no trial."""
+        found: dict[Edit, Tests] = {}
+        for file, edit in edits:
+            places = file.places_of(edit)
+            ran = frozenset(subject.watcher.tests_that_ran(places)) & passed
+            if not places or any(map(subject.watcher.ran, places)):
+                found[edit] = None if plain <= QUICK_SECONDS or not proving else ran or proving
+        return found
+
+    # To take out a whole new function shows only that a test names it.
+    pieces = with_tests(
+        [(f, edit) for f in files for edit in f.hunks.edits if not f.is_new_function(edit.node)]
+    )
+    branches = with_tests([(file, edit) for file in files for edit in file.hunks.branches])
+    by_source = {file.source: file for file in files}
+    mutants = with_tests([(by_source[edit.source], edit) for edit in find_mutants([f.hunks for f in files])])
+    complete = False
+    with time_limit(subject.checkout, started + (budget or _LONGEST_SECONDS)):
         # Where the tests pass just as well without its keys, a lookup is not what satisfies them.
-        lookups = [one for one in lookups if trials.attempt(one.probes, steps[0])[0] != "survived"]
-        if only := _already_undone(subject, changes, proved):
+        lookups = [one for one in lookups if trials.attempt(one.edits, proving)[0] != "survived"]
+        if only := _already_undone(subject, proved):
             trials.outcomes[only] = "noticed"
-        trials.try_all([piece for piece in pieces if piece is not only])
-        # Not with the pieces: undoing a call would hide the loss of a branch in what it calls.
-        trials.try_all(branches)
-        cut, trials.until = trials.short_of_time, min(deadline, _end_of_mutants(trials, started, budget))
-        trials.try_all(mutants, one_a_line=True)
-        complete = not cut and not (trials.short_of_time and trials.until == deadline)
+        near = frozenset(key for suite in suites for key in suite.run.within(subject.nearby)) & passed
+        # Not all at once: undoing a call would hide the loss of a branch in what it calls.
+        for edits in ({edit: tests for edit, tests in pieces.items() if edit is not only}, branches, mutants):
+            trials.try_all(edits, one_a_line=edits is mutants)
+            trials.widen(near | (proving or set()) or None)
+        complete = not trials.short_of_time
+    hunks = [*pieces, *branches]
     strength = Strength(
         hunks=_count(trials, hunks, "noticed", "survived"),
         hunks_held=_count(trials, hunks, "noticed"),
-        mutants=_count(trials, mutants, "noticed", "survived"),
-        mutants_caught=_count(trials, mutants, "noticed"),
+        mutants=_count(trials, list(mutants), "noticed", "survived"),
+        mutants_caught=_count(trials, list(mutants), "noticed"),
         complete=complete,
     )
-    advice = [*_advice(trials, "untested-hunk", hunks), *_advice(trials, "surviving-mutant", mutants)]
-    findings = [*map(_special_cased, lookups), *advice[:_ADVICE_KEPT]]
-    result = judged("strength", findings, "failed", seen=strength.sentence)
-    return Tried(result.row, result.findings, strength)
+    advice = [*_advice(trials, "untested-hunk", hunks), *_advice(trials, "surviving-mutant", list(mutants))]
+    return strength, [*map(_special_cased, lookups), *advice]
 
 
-def _not_owed(reason: str) -> Tried:
-    return Tried(Row(name="strength", status="not-owed", reason=reason))
-
-
-def _end_of_mutants(trials: Trials, started: float, budget: int) -> float:
-    """Mutants do not take the row past the time of one plain run, except where that is short anyway."""
-    plain, part = trials.plain_seconds, budget * _PART_FOR_QUICK_SUITES
-    return max(started + max(plain, part), time.monotonic() + part - plain)
-
-
-def _in_order(changes: Sequence[Hunks], subject: Subject) -> list[Probe]:
-    """Hunks in functions that the new tests do not name come first, as the likeliest to be untested."""
-    named = {name for block in subject.edits.touched for name in block.code.names}
-
-    def is_named(probe: Probe) -> bool:
-        return not named.isdisjoint(_functions_around(probe.source, probe.start))
-
-    return sorted((probe for change in changes for probe in change.probes), key=is_named)
-
-
-def _functions_around(source: Source, at: int) -> Iterator[str]:
-    node = source.new.nodes[0]
-    while inner := next((part for part in node.children if part.start <= at < part.end), None):
-        node = inner
-        yield node.text_of("name")
-
-
-def _already_undone(subject: Subject, changes: Sequence[Hunks], proved: Proved) -> Probe | None:
+def _already_undone(subject: Subject, proved: Proved) -> Edit | None:
     """A change's only hunk, which the red run has shown to be held."""
-    probes = [probe for change in changes for probe in change.probes]
-    all_read = len(changes) == sum(file.role == "source" for file in subject.files)
-    return (
-        probes[0]
-        if len(probes) == 1
-        and all_read
-        and not proved.red.weak
-        and not any(change.partial for change in changes)
-        else None
-    )
+    edits = [edit for file in subject.places for edit in file.hunks.edits]
+    partial = subject.unread or any(file.hunks.partial for file in subject.places)
+    return edits[0] if len(edits) == 1 and not proved.red.weak and not partial else None
 
 
-def _count(trials: Trials, probes: Sequence[Probe], *outcomes: str) -> int:
-    return sum(trials.outcomes.get(probe) in outcomes for probe in probes)
+def _count(trials: Trials, edits: Sequence[Edit], *outcomes: str) -> int:
+    return sum(trials.outcomes.get(edit) in outcomes for edit in edits)
 
 
-def _advice(trials: Trials, kind: str, probes: Sequence[Probe]) -> Iterator[Finding]:
-    alive = (probe for probe in probes if trials.outcomes.get(probe) == "survived")
-    for probe in sorted(alive, key=lambda probe: (probe.source.file.path, probe.line)):
-        tests = trials.survived[probe]
-        only = "" if tests.keys is None else f" Only {tests.title} ran, to save time."
-        message = f"No test noticed when {probe.said}.{only}"
-        path = probe.source.file.path
-        yield Finding(
-            row="strength", kind=kind, severity="minor", message=message, path=path, line=probe.line
-        )
+def _advice(trials: Trials, kind: str, edits: Sequence[Edit]) -> Iterator[Finding]:
+    alive = (edit for edit in edits if trials.outcomes.get(edit) == "survived")
+    for edit in sorted(alive, key=lambda edit: (edit.source.file.path, edit.line)):
+        tests = trials.met[edit]
+        only = "" if tests is None else f" Only {counted(len(tests), 'test')} near it ran, to save time."
+        message = f"No test noticed when {edit.said}.{only}"
+        path = edit.source.file.path
+        yield Finding(row="strength", kind=kind, severity="minor", message=message, path=path, line=edit.line)
 
 
 def _special_cased(lookup: Lookup) -> Finding:

@@ -5,9 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from miyabi_ecosystems.source.inline import graft_tests
+from miyabi_ecosystems.table import ecosystem_of
 from miyabi_gate.changes.diff import Entry
 from miyabi_gate.changes.edits import Edits
+from miyabi_gate.changes.hunks import find_hunks
+from miyabi_gate.changes.paths import is_program, subject_of
 from miyabi_gate.changes.roles import File
+from miyabi_gate.changes.sources import read_sources
+from miyabi_gate.changes.tree import Tree
+from miyabi_gate.lines.places import Places
+from miyabi_gate.lines.watching import Watcher
 from miyabi_gate.running.checkout import Checkout, View
 from miyabi_gate.verdict import Change, Claim
 
@@ -21,14 +28,53 @@ class Subject:
     claim: Claim
     files: Sequence[File]
     edits: Edits
+    tree: Tree
 
     @property
     def candidate(self) -> View:
         return View("the change", self.change.candidate)
 
     @cached_property
-    def base_files(self) -> list[str]:
-        return self.checkout.gate.mirror.git.paths("ls-tree", "-r", "-z", "--name-only", self.change.base)
+    def base_tree(self) -> Tree:
+        return Tree(self.tree.git, self.change.base)
+
+    @cached_property
+    def places(self) -> list[Places]:
+        """One for each changed source file that can be read."""
+        pairs = ((source, ecosystem_of(source.file.path)) for source in read_sources(self.files))
+        return [Places(find_hunks(source), ecosystem.probes) for source, ecosystem in pairs if ecosystem]
+
+    @cached_property
+    def unread(self) -> list[File]:
+        """The other changed source: data, and code whose lines cannot be watched."""
+        read = {file.source.file.path for file in self.places}
+        return [file for file in self.files if file.role == "source" and file.path not in read]
+
+    @cached_property
+    def watcher(self) -> Watcher:
+        return Watcher(self.checkout, self.tree, self.places)
+
+    @cached_property
+    def nearby(self) -> set[str]:
+        """The files of the tests that are likeliest to run the change: those edited, and those named after it."""
+        sources = [file.path for file in self.files if file.role == "source" and is_program(file.path)]
+        subjects = set(map(subject_of, sources))
+        named = (path for path in self.tree.test_code if subject_of(path) in subjects)
+        inline = (file.source.file.path for file in self.places if file.source.new.holes)
+        return {*named, *inline, *self.edits.paths} & self.tree.entries.keys()
+
+    @cached_property
+    def shares_test_edits(self) -> bool:
+        """Whether the edits to tests may reach other files, as through a helper that those import."""
+        return self.edits.are_shared or any(map(self._is_used_elsewhere, self._reworked_helpers))
+
+    @property
+    def _reworked_helpers(self) -> set[str]:
+        return {block.name for block in self.edits.altered if block.kind == "helper" and block.name}
+
+    def _is_used_elsewhere(self, name: str) -> bool:
+        others = set(self.base_tree.naming(name)) - self.edits.paths
+        return not others.isdisjoint(self.base_tree.test_code)
 
     def old_tests_on_new_code(self) -> View:
         overlay = [file.change.old for file in self.files if file.judges]

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from miyabi_ecosystems.results.cases import Case
 from miyabi_gate.changes import expectations
@@ -10,8 +9,7 @@ from miyabi_gate.changes.evasions import bent_examples, exempted_files, shelved_
 from miyabi_gate.changes.expectations import changed_examples, changed_expectations
 from miyabi_gate.changes.meddling import meddling
 from miyabi_gate.changes.missing import weakened_in_runs
-from miyabi_gate.changes.paths import belongs_to_tests
-from miyabi_gate.changes.roles import rewrites_command
+from miyabi_gate.changes.roles import rewrites_commands
 from miyabi_gate.changes.weakening import Weakness, listed, weakened_in_text
 from miyabi_gate.commands import Check
 from miyabi_gate.decision import TO_ACCEPT
@@ -48,7 +46,7 @@ def judge_weakening(subject: Subject, checked: Checked, red: Collection[str]) ->
             continue
         lost = weakened_in_runs(base, one.after, edits)
         weaknesses += (item for item in lost if not item.tests or {*map(base.name_of, item.tests)} - named)
-        weaknesses += _rewritten_commands(subject, one.check, base)
+        weaknesses += _rewritten_commands(subject, base)
         for bent in bent_examples(files, base):
             examples = changed_examples(next(file for file in files if file.path == bent.path))
             ran += map(_expectation, examples)
@@ -56,8 +54,11 @@ def judge_weakening(subject: Subject, checked: Checked, red: Collection[str]) ->
         if found := _run_old_tests(subject, one.check, base, one.after):
             intended, broken = _sort_failures(subject, found, one.after, red)
             ran += intended
+            # A test that was red, or expected to fail, guarded nothing. Only what it expects must stay.
+            if base.cases and not (base.stopped_early or base.is_hopeless):
+                broken -= base.cases.keys() - base.having("passed")
             if subject.claim == "test":
-                broken = set()  # Mending a red test, short of what it expects, is what such a change is for.
+                broken = set()
             if broken:
                 message = f"This change breaks {tests_count(broken, 'existing ')}: {listed(broken)}."
                 ran.append(_finding(Weakness("old-test-fails", message), found.run))
@@ -69,23 +70,23 @@ def judge_weakening(subject: Subject, checked: Checked, red: Collection[str]) ->
     return Weakened(result.row, result.findings, frozenset(tests), frozenset(flaky))
 
 
-def _rewritten_commands(subject: Subject, test: Check, base: Run) -> Iterator[Weakness]:
+def _rewritten_commands(subject: Subject, base: Run) -> Iterator[Weakness]:
     if base.tests_run is None:
         message = "This changes how the tests are run, and the command does not tell which of them still do."
         for file in subject.files:
-            if file.judges and rewrites_command(file, test.command):
+            if file.judges and rewrites_commands(file):
                 yield Weakness("command-changed", message, file.path)
 
 
 def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Failures | None:
     """Those that the change's edits to tests could have helped to pass. The rest have just run as they were."""
-    view, scope = subject.old_tests_on_new_code(), subject.edits.affected("before")
+    view = subject.old_tests_on_new_code()
     if not view.overlay:
         return None
     found = Failures(base)  # With no other change, the base's own run is the one.
     if not all(file.judges for file in subject.files):
-        narrow = base.cases and base.whole and not scope.everything and not _are_shared(subject, scope.files)
-        only = frozenset(base.matching(scope.names, scope.files)) if narrow else None
+        narrow = base.cases and base.whole and not subject.shares_test_edits
+        only = frozenset(base.within(subject.edits.reworked)) if narrow else None
         if only is not None and not only:
             return None
         run = _without_threshold(subject.checkout.run(view, test, base.select(only) if only else None))
@@ -94,7 +95,7 @@ def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Fail
         found = find_failures(subject.checkout, view, test, base, run, only)
     # A red test that passes only as edited was not mended: what it expects was changed.
     still_red = set(map(green.name_of, green.failed))
-    broken = found.broken | {
+    broken = (found.broken - base.having("skipped")) | {
         key for key in found.run.failed & base.failed if base.name_of(key) not in still_red
     }
     edited = not all(file.is_new for file in subject.files if file.judges)
@@ -109,20 +110,6 @@ def _is_telling(subject: Subject, test: Check, base: Run, run: Run, only: frozen
         return bool(run.failed - base.failed) or (run.whole and only <= (run.cases or {}).keys())
     checkout = subject.checkout
     return failing.keys() <= checkout.run(checkout.base, test, failing).having("passed")
-
-
-def _are_shared(subject: Subject, paths: Collection[str]) -> bool:
-    """Whether tests in other files may use the helpers or tables of these."""
-    for path in map(PurePosixPath, paths):
-        search = ("grep", "-l", "-z", "-w", "-F", "-e", path.stem, subject.change.base)
-        found = subject.checkout.gate.mirror.git.attempt(*search).out.split("\0")
-        naming = {name.partition(":")[2] for name in found} - {str(path)}
-        # The files of a Go package need no import.
-        if path.suffix == ".go" or any(
-            belongs_to_tests(name) and name.endswith(path.suffix) for name in naming
-        ):
-            return True
-    return False
 
 
 def _without_threshold(run: Run) -> Run:

@@ -1,4 +1,4 @@
-"""What a check gives on the base, found once a day for a commit."""
+"""What a check gives on the base, found once a day for a tree."""
 
 from miyabi_gate.commands import Check
 from miyabi_gate.running import store
@@ -8,9 +8,7 @@ from miyabi_gate.running.slots import one_at_a_time
 
 
 def baseline(checkout: Checkout, check: Check) -> Run:
-    gate = checkout.gate
-    commands = [(one.dir, one.command) for one in (*checkout.checks.setups, check)]
-    key = store.key_of(checkout.base.commit, commands, store.machine_of(gate))
+    gate, key = checkout.gate, _key(checkout, checkout.base.commit, check)
     if key not in checkout.baselines:
         with one_at_a_time(gate.cache, "baseline", key, gate.runner.cancel):
             kept = store.load(gate.cache / "gate" / "results", key, Run)
@@ -21,6 +19,21 @@ def baseline(checkout: Checkout, check: Check) -> Run:
             _keep(checkout, key, run)
         checkout.baselines[key] = run
     return checkout.baselines[key]
+
+
+def has_baseline(checkout: Checkout, check: Check) -> bool:
+    key = _key(checkout, checkout.base.commit, check)
+    return key in checkout.baselines or bool(store.load(checkout.gate.cache / "gate" / "results", key, Run))
+
+
+def keep_as_baseline(checkout: Checkout, commit: str, check: Check, run: Run) -> None:
+    """For the day when the tree of `commit` is the base."""
+    _keep(checkout, _key(checkout, commit, check), run)
+
+
+def _key(checkout: Checkout, commit: str, check: Check) -> str:
+    commands = [(one.dir, one.command) for one in (*checkout.checks.setups, check)]
+    return store.key_of(checkout.tree_of(commit), commands, store.machine_of(checkout.gate))
 
 
 def _keep(checkout: Checkout, key: str, run: Run) -> Run:

@@ -40,13 +40,14 @@ _LARGE = (".venv", "node_modules", ".miyabi-tools", "target")
 class View:
     """A commit with some files of another laid over it. `label` completes "Running test on ...".
 
-    It has the dependencies that the commit `installed_for` asks for, if that is given.
+    It has the dependencies that the commit `installed_for` asks for, if that is given. A `watched` one has probes.
     """
 
     label: str = field(compare=False)
     commit: str
     overlay: tuple[Entry, ...] = ()
     installed_for: str | None = None
+    watched: bool = False
 
 
 class SetupFailedError(Exception):
@@ -71,6 +72,7 @@ class Checkout:
     _untouched: View | None = None
     _beside: tuple[str, ...] = ()
     _keys: dict[tuple[str, tuple[Check, ...]], str] = field(default_factory=dict)
+    _trees: dict[str, str] = field(default_factory=dict)
     _started: float = field(default_factory=time.monotonic)
 
     @property
@@ -80,6 +82,16 @@ class Checkout:
         return replace(
             runner, extra_env=variables, extra_writable=(self.caches.folder,), locks=(self.claim.lock,)
         )
+
+    @property
+    def probe_log(self) -> Path:
+        """At a path that recurs, since it is compiled into the probes."""
+        return self.caches.folder / "probes.log"
+
+    def tree_of(self, commit: str) -> str:
+        if commit not in self._trees:
+            self._trees[commit] = self.gate.mirror.git("rev-parse", f"{commit}^{{tree}}")
+        return self._trees[commit]
 
     def look(self, view: View, keep: tuple[str, ...] = ()) -> Path:
         """The files of `view`, not set up."""
@@ -225,7 +237,14 @@ class Checkout:
         self, check: Check, view: View, only: Mapping[str, Case] | None = None, timeout: float | None = None
     ) -> Run:
         config = self.gate.config.checks
-        what = check.name if only is None else counted(len(only), "test")
+        files = {case.file for case in (only or {}).values() if case.whole_file}
+        what = (
+            check.name
+            if only is None
+            else counted(len(files), "test file")
+            if files
+            else counted(len(only), "test")
+        )
         suite = f" of {check.suite}" if check.suite else ""
         self.gate.report(
             f"Running {what}{suite} on {view.label} ({time.monotonic() - self._started:.0f} s in)"
@@ -235,7 +254,13 @@ class Checkout:
             self.soil()
         seconds = min(timeout or config.timeout, config.timeout)
         run = run_check(
-            self.runner, check, self.workspace.path, pass_env=config.env, timeout=seconds, only=only
+            self.runner,
+            check,
+            self.workspace.path,
+            pass_env=config.env,
+            timeout=seconds,
+            only=only,
+            log=self.probe_log if view.watched else None,
         )
         self.claim.check()
         return run

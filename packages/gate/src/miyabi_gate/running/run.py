@@ -9,13 +9,15 @@ from miyabi_ecosystems.results.cases import Case, Status
 from miyabi_gate.verdict import Outcome, Result
 
 _HOPELESS = 5
+_PATIENCE_SECONDS, _PATIENCE_TIMES = 60, 10
 
 
 class Run(Model):
     """`cases` is None without a report; `ran` and `named` then hold what the output tells, if anything.
 
     `stopped_early` means that some runner did not get through its tests. `refused` are hosts that the sandbox
-    kept it from, and `exceeded` names the limit that ended it.
+    kept it from, and `exceeded` names the limit that ended it. A `partial` run of the base is one in which the
+    tests that the change cannot have taken away were not run, and stand as they passed on the change.
     """
 
     outcome: Outcome
@@ -32,6 +34,7 @@ class Run(Model):
     complaints: dict[int, int] | None = None
     refused: tuple[str, ...] = ()
     exceeded: str | None = None
+    partial: bool = False
 
     @property
     def hindered(self) -> bool:
@@ -46,6 +49,16 @@ class Run(Model):
     def whole(self) -> bool:
         """Whether the command ran to its end. A runner that reported its failures exits with 0 under our hooks."""
         return self.outcome == "passed" and not self.stopped_early
+
+    @property
+    def patience(self) -> float:
+        """How long the same tests get on other code, before they are taken to hang."""
+        return max(_PATIENCE_SECONDS, _PATIENCE_TIMES * self.seconds)
+
+    @property
+    def is_selectable(self) -> bool:
+        """Whether its tests can be run again one by one."""
+        return self.cases is not None and all(case.runner != "junit" for case in self.cases.values())
 
     @property
     def shows_a_pass(self) -> bool:
@@ -71,13 +84,10 @@ class Run(Model):
         cases = self.cases or {}
         return {key: cases[key] for key in keys if key in cases}
 
-    def matching(self, names: Collection[str], files: Collection[str]) -> set[str]:
-        """The cases with one of these names, or in one of these files. One whose file is unknown may be."""
-        return {
-            key
-            for key, case in (self.cases or {}).items()
-            if case.name in names or case.file in files or (files and case.file is None)
-        }
+    def within(self, files: Collection[str]) -> set[str]:
+        """The cases in these files. One whose file is unknown may be."""
+        cases = (self.cases or {}).items()
+        return {key for key, case in cases if case.file in files or (files and case.file is None)}
 
     def name_of(self, key: str) -> str:
         return self.cases[key].name if self.cases and key in self.cases else re.split(r"\.|::", key)[-1]

@@ -40,8 +40,9 @@ def run_check(
     pass_env: list[str],
     timeout: float,
     only: Mapping[str, Case] | None = None,
+    log: Path | None = None,
 ) -> Run:
-    """`only` selects tests of an earlier run."""
+    """`only` selects tests of an earlier run. `log` is where the checkout's probes write, if it has any."""
     env = runner.env_for(pass_env)
     added = {"CI": "true"} | search_path(env, root, check.bin)
     if check.name != "setup":
@@ -53,7 +54,7 @@ def run_check(
         refused = prefetch(runner, needed, root, pass_env=pass_env, set_env=added, timeout=timeout)
         added |= {name: value for fetch in needed for name, value in fetch.then.items()}
         if check.name == "test":
-            added |= results.attach(reports, root, env | added, only)
+            added |= results.attach(reports, root, env | added, only, log)
         done = runner.run(
             in_folder(check.dir, check.command),
             Access(root, writable=(reports,), registries=is_setup, set_up=is_setup),

@@ -12,6 +12,7 @@ from miyabi_ecosystems.source.behaviour import BLOCKS, CONDITIONALS, behaving, c
 from miyabi_ecosystems.source.branches import Branch, branches
 from miyabi_ecosystems.source.language import words
 from miyabi_ecosystems.source.syntax import Node
+from miyabi_gate.changes.sources import Edit, Source, shown
 from miyabi_gate.strength.examples import Examples
 from miyabi_gate.strength.literals import (
     COMMON,
@@ -24,7 +25,6 @@ from miyabi_gate.strength.literals import (
     unmatched,
     value_of,
 )
-from miyabi_gate.strength.sources import Probe, Source, shown
 
 # A whole input of this length is evidence enough, whatever is done with it.
 _UNMISTAKABLE = 16
@@ -39,13 +39,13 @@ _TAKES_WHOLE = words("case_pattern arguments composite_literal tuple match_patte
 
 @dataclass(frozen=True)
 class Lookup:
-    """`probes` make its keys match nothing."""
+    """`edits` make its keys match nothing."""
 
     source: Source
     line: int
     key: str
     outcome: str
-    probes: tuple[Probe, ...]
+    edits: tuple[Edit, ...]
 
 
 def find_lookups(source: Source, examples: Examples) -> list[Lookup]:
@@ -63,12 +63,12 @@ def find_lookups(source: Source, examples: Examples) -> list[Lookup]:
 def _lookup(source: Source, group: list[tuple[Branch, list[Node]]]) -> Lookup:
     branch, keys = group[0]
     every = enumerate(dict.fromkeys(key for _, own in group for key in own))
-    probes = tuple(Probe(source, key.start, key.end, unmatched(key, at), key.line, "") for at, key in every)
+    edits = tuple(Edit.of(source, key, unmatched(key, at)) for at, key in every)
     outcome = " ".join(node.text for node in branch.outcome)
     if branch.outcome and branch.outcome[0].kind in BLOCKS:
         outcome = outcome.removeprefix("{").removesuffix("}")
     key = shown(", ".join(key.text for key in keys))
-    return Lookup(source, keys[0].line, key, shown(outcome) if outcome else "the result", probes)
+    return Lookup(source, keys[0].line, key, shown(outcome) if outcome else "the result", edits)
 
 
 @dataclass

@@ -5,29 +5,29 @@ from itertools import zip_longest
 
 from miyabi_ecosystems.source.mutations import mutations
 from miyabi_ecosystems.source.syntax import Node
-from miyabi_gate.strength.hunks import Hunks
-from miyabi_gate.strength.sources import Probe, Source, shown, shown_edit
+from miyabi_gate.changes.hunks import Hunks
+from miyabi_gate.changes.sources import Edit, Source, shown, shown_edit
 
 _FOR_A_LINE = 3
 
 
-def find_mutants(changes: list[Hunks]) -> list[Probe]:
+def find_mutants(changes: list[Hunks]) -> list[Edit]:
     """Every line's most telling mutant comes before any line's second, since time may run out."""
-    lines: defaultdict[tuple[Source, int], list[tuple[int, Probe]]] = defaultdict(list)
+    lines: defaultdict[tuple[Source, int], list[tuple[int, Edit]]] = defaultdict(list)
     for hunks in changes:
         source = hunks.source
         changed = {inner for node in hunks.changed for inner in node.walk()}
-        undone = {(probe.start, probe.end, probe.text) for probe in hunks.probes}
+        undone = {(edit.start, edit.end, edit.text) for edit in hunks.edits}
         for node in (node for node in source.added if node in changed):
             for rank, text in mutations(source.new.language, node):
                 if (node.start, node.end, text) not in undone:
-                    probe = Probe(source, node.start, node.end, text, node.line, _said(node, text))
-                    lines[source, node.line].append((rank, probe))
+                    edit = Edit.of(source, node, text, _said(node, text))
+                    lines[source, node.line].append((rank, edit))
     best = (sorted(found, key=_rank)[:_FOR_A_LINE] for found in lines.values())
-    return [probe for turn in zip_longest(*best) for _, probe in sorted(filter(None, turn), key=_rank)]
+    return [edit for turn in zip_longest(*best) for _, edit in sorted(filter(None, turn), key=_rank)]
 
 
-def _rank(ranked: tuple[int, Probe]) -> int:
+def _rank(ranked: tuple[int, Edit]) -> int:
     return ranked[0]
 
 

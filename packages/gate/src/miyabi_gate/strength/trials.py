@@ -1,27 +1,25 @@
-"""Run the tests against probes, as few times as will do, within a budget."""
+"""Run tests against edits of the change, as few times as will do, within a budget."""
 
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
 from typing import Literal
 
-from miyabi_contract import counted
-from miyabi_gate.changes.diff import Entry
+from miyabi_gate.changes.sources import Edit, Source, apart, edited
+from miyabi_gate.changes.tree import Tree
 from miyabi_gate.commands import Check
 from miyabi_gate.running.checkout import Checkout, View
 from miyabi_gate.running.run import Run
-from miyabi_gate.strength.sources import Probe, Source, edited
 from miyabi_process import CancelledError
 
-# `broken`: it did not compile or load. `unknown`: there was no time to find out.
-Outcome = Literal["noticed", "survived", "broken", "unknown"]
+# `broken`: it did not compile or load.
+Outcome = Literal["noticed", "survived", "broken"]
+# Some tests of all suites; None for all of them.
+Tests = frozenset[str] | None
 
-# Tests that take no longer than this are not worth choosing among.
-_QUICK_SECONDS = 2
 _HANG_TIMES, _HANG_SECONDS = 3, 3
 # Kept back for ending a process and clearing up after it.
 _LAST_SECONDS = 0.5
@@ -36,142 +34,119 @@ class Suite:
     passed: frozenset[str]
 
 
-@dataclass(frozen=True)
-class Tests:
-    """Some tests of all suites; None for all of them. `title` tells a person which."""
-
-    keys: frozenset[str] | None
-    title: str = "the whole suite"
-
-
-def widening(suites: Sequence[Suite], proving: frozenset[str], sources: Sequence[Source]) -> list[Tests]:
-    """The proving tests, then the files that are likely to reach the change, then all."""
-    cases = {key: case for suite in suites for key, case in suite.run.select(suite.passed).items()}
-    if not (proving := proving.intersection(cases)):
-        return [Tests(None)]
-    stems = {PurePosixPath(source.file.path).stem.strip("_") for source in sources}
-    files = {case.file for key, case in cases.items() if key in proving or _subject_of(case.file) in stems}
-    near = frozenset(key for key, case in cases.items() if case.file in files)
-    named = ", ".join(sorted(filter(None, files))[:3]) + (" and others" if len(files) > 3 else "")
-    first, second = counted(len(proving), "test"), counted(len(near), "test")
-    steps = [
-        Tests(proving, f"the {first} that prove{'s' * (len(proving) == 1)} the change"),
-        Tests(near, f"the {second} in {named}" if named else second),
-    ]
-    return [*{step.keys: step for step in steps if step.keys != cases.keys()}.values(), Tests(None)]
-
-
-def _subject_of(file: str | None) -> str:
-    name = PurePosixPath(file or "").name.partition(".")[0]
-    return name.removeprefix("test_").removesuffix("_test")
-
-
 @dataclass
 class Trials:
-    """No run starts that is not expected to end by `until`. `survived` holds the widest tests that each passed."""
+    """After `sure` runs, none starts that is not expected to end by `until`. `met` holds each edit's widest tests."""
 
     checkout: Checkout
-    commit: str
+    tree: Tree
     suites: Sequence[Suite]
-    steps: list[Tests]
     until: float
-    outcomes: dict[Probe, Outcome] = field(default_factory=dict)
-    survived: dict[Probe, Tests] = field(default_factory=dict)
+    sure: int
+    outcomes: dict[Edit, Outcome] = field(default_factory=dict)
+    met: dict[Edit, Tests] = field(default_factory=dict)
     short_of_time: bool = False
-    _took: dict[Tests, float] = field(default_factory=dict)
+    _took: list[float] = field(default_factory=list)
 
-    @property
-    def plain_seconds(self) -> float:
-        return sum(suite.run.seconds for suite in self.suites)
+    def try_all(self, tests: Mapping[Edit, Tests], *, one_a_line: bool = False) -> None:
+        """Each against its tests. Edits that share no test are tried in one run, and told apart by what fails."""
+        waiting = list(tests)
+        while waiting := [edit for edit in waiting if not self._is_hidden(edit, one_a_line)]:
+            if not self._affords():
+                return
+            group = _sharing_no_test(waiting, tests)
+            waiting = [edit for edit in waiting if edit not in group]
+            self._try_together(group, tests)
 
-    def try_all(self, probes: Sequence[Probe], *, one_a_line: bool = False) -> None:
-        """Each alone against the first tests; then those that survive, together, against wider and wider ones."""
-        quick = [at for at, step in enumerate(self.steps) if self._share(step) <= _QUICK_SECONDS]
-        first, *wider = self.steps[max(quick, default=0) :]
-        alive: list[Probe] = []
-        named = [probe for probe, outcome in self.outcomes.items() if outcome == "survived"]
-        for probe in probes:
-            if any(_hides(other, probe, one_a_line) for other in (*named, *alive)):
+    def widen(self, tests: Tests) -> None:
+        """Put the survivors to more tests, together. If those fail, put each to the ones that failed."""
+        alive = [edit for edit in self._having("survived") if self.met[edit] not in (None, tests)]
+        for group in apart(alive):
+            if not self._affords():
+                return
+            outcome, failed = self.attempt(group, tests)
+            if outcome == "survived" or len(group) == 1:
+                self._record(group, outcome, tests)
                 continue
-            # Better to know of a few survivors well than of many badly.
-            if not self._affords(first, *(wider[:1] if alive and wider[1:] else [])):
-                break
-            alive += self._sift([probe], first)
-        for step in wider:
-            alive = [probe for group in _apart(alive) for probe in self._sift(group, step)]
+            # Until it is known which of them is to blame, none may be called untested.
+            for edit in group:
+                del self.outcomes[edit]
+                if failed and self._affords():
+                    self._record([edit], self.attempt([edit], failed)[0], tests)
 
-    def attempt(self, probes: Sequence[Probe], tests: Tests) -> tuple[Outcome, frozenset[str]]:
+    def attempt(self, edits: Sequence[Edit], tests: Tests) -> tuple[Outcome, frozenset[str]]:
         """What came of these edits together, and the tests that failed."""
-        if not self._affords(tests):
-            return "unknown", frozenset()
-        started, view = time.monotonic(), self._view(probes)
-        if view is None:
-            return "broken", frozenset()
-        patience = _HANG_TIMES * self._took.get(tests, self.plain_seconds) + _HANG_SECONDS
-        for suite in self.suites:
-            only = None if tests.keys is None else suite.run.select(tests.keys)
-            if only == {}:
-                continue
-            seconds = min(patience, max(self.until - time.monotonic(), 0.01))
-            run = self.checkout.run(view, suite.check, only, seconds)
-            if run.outcome == "timed-out":
-                self.short_of_time |= seconds < patience
-                return "unknown" if seconds < patience else "noticed", frozenset()
-            outcome, failed = _read(suite, run, selected=only is not None)
-            if outcome != "survived":
-                break
-        if outcome != "broken":
-            self._took[tests] = max(self._took.get(tests, self._share(tests)), time.monotonic() - started)
+        started, view = time.monotonic(), self._view(edits)
+        outcome: Outcome = "broken"
+        failed: frozenset[str] = frozenset()
+        for suite in self.suites if view else ():
+            only = None if tests is None else suite.run.select(tests)
+            if view and only != {}:
+                usual = max(self._took, default=0) if tests and self._took else suite.run.seconds
+                run = self.checkout.run(view, suite.check, only, _HANG_TIMES * usual + _HANG_SECONDS)
+                if run.outcome == "timed-out":
+                    return "noticed", frozenset()
+                outcome, failed = _read(suite, run, selected=only is not None)
+                if outcome != "survived":
+                    break
+        self._took += [time.monotonic() - started] if view else []
         return outcome, failed
 
-    def _sift(self, group: list[Probe], tests: Tests) -> list[Probe]:
-        """Those that pass `tests`. One that there is no time to try keeps its outcome."""
-        outcome, failed = self.attempt(group, tests)
-        if outcome == "unknown":
-            return []
-        if outcome == "survived" or len(group) == 1:
-            self.outcomes |= dict.fromkeys(group, outcome)
-            if outcome != "survived":
-                return []
-            self.survived |= dict.fromkeys(group, tests) if tests in self.steps else {}
-            return group
-        # Until it is known which of them is to blame, none may be called untested.
-        self.outcomes |= dict.fromkeys(group, "unknown")
-        halves = group[: len(group) // 2], group[len(group) // 2 :]
-        if failed and tests in self.steps:
-            left = [probe for half in halves for probe in self._sift(half, Tests(failed))]
-            if len(left) < len(group):
-                return left and self._sift(left, tests)
-        return [probe for half in halves for probe in self._sift(half, tests)]
+    def _try_together(self, group: Sequence[Edit], tests: Mapping[Edit, Tests]) -> None:
+        selected = tests[group[0]] and frozenset(key for edit in group for key in tests[edit] or ())
+        outcome, failed = self.attempt(group, selected)
+        for edit in group:
+            own = tests[edit]
+            if outcome == "survived" or len(group) == 1:
+                self._record([edit], outcome, own)
+            elif failed & (own or set()):
+                self._record([edit], "noticed", own)
+            # A run that stopped at a failure, or did not build, says nothing of the others.
+            elif self._affords():
+                self._record([edit], self.attempt([edit], own)[0], own)
 
-    def _affords(self, *runs: Tests) -> bool:
-        least = min(self._took.values(), default=0)
-        seconds = sum(self._took.get(tests, max(least, self._share(tests))) for tests in runs)
-        fits = time.monotonic() + seconds < self.until
+    def _record(self, edits: Sequence[Edit], outcome: Outcome, tests: Tests) -> None:
+        self.outcomes |= dict.fromkeys(edits, outcome)
+        self.met |= dict.fromkeys(edits, tests)
+
+    def _having(self, outcome: Outcome) -> list[Edit]:
+        return [edit for edit, own in self.outcomes.items() if own == outcome]
+
+    def _is_hidden(self, edit: Edit, one_a_line: bool) -> bool:
+        """Behind a survivor that says the same."""
+        return any(
+            (edit.is_inside(other) and edit.start < edit.end)
+            or (one_a_line and (other.source, other.line) == (edit.source, edit.line))
+            for other in self._having("survived")
+        )
+
+    def _affords(self) -> bool:
+        fits = len(self._took) < self.sure or time.monotonic() + min(self._took, default=0) < self.until
         self.short_of_time |= not fits
         return fits
 
-    def _share(self, tests: Tests) -> float:
-        """Their part of a plain run, were all tests equally slow."""
-        total = sum(len(suite.passed) for suite in self.suites)
-        return self.plain_seconds * (1 if tests.keys is None else len(tests.keys) / total)
-
-    def _view(self, probes: Sequence[Probe]) -> View | None:
+    def _view(self, edits: Sequence[Edit]) -> View | None:
         """None if an edit leaves a file that does not parse."""
-        by_source: defaultdict[Source, list[Probe]] = defaultdict(list)
-        for probe in probes:
-            by_source[probe.source].append(probe)
+        by_source: defaultdict[Source, list[Edit]] = defaultdict(list)
+        for edit in edits:
+            by_source[edit.source].append(edit)
         entries = []
         for source, own in by_source.items():
-            side, text = source.file.change.new, edited(source, own)
-            if not source.new.language.read(side.path, text.decode(errors="replace")):
+            text = edited(source, own)
+            if not source.new.language.read(source.file.path, text.decode(errors="replace")):
                 return None
-            blob = self.checkout.gate.mirror.git("hash-object", "-w", "--stdin", stdin=text)
-            entries.append(Entry(side.path, side.mode, blob))
-        where = (
-            f"{probes[0].source.file.path}:{probes[0].line}" if len(probes) == 1 else f"{len(probes)} places"
-        )
-        return View(f"the change altered at {where}", self.commit, tuple(entries))
+            entries.append(self.tree.holding(source.file.path, text))
+        where = f"{edits[0].source.file.path}:{edits[0].line}" if len(edits) == 1 else f"{len(edits)} places"
+        return View(f"the change altered at {where}", self.tree.commit, tuple(entries))
+
+
+def _sharing_no_test(edits: Sequence[Edit], tests: Mapping[Edit, Tests]) -> list[Edit]:
+    group, taken = [edits[0]], set(tests[edits[0]] or ())
+    for edit in edits[1:] if taken else ():
+        if (own := tests[edit]) and taken.isdisjoint(own) and not any(map(edit.meets, group)):
+            group.append(edit)
+            taken |= own
+    return group
 
 
 def _read(suite: Suite, run: Run, *, selected: bool) -> tuple[Outcome, frozenset[str]]:
@@ -194,22 +169,6 @@ def _read(suite: Suite, run: Run, *, selected: bool) -> tuple[Outcome, frozenset
         # A later part of the command, which may be a test script or a type check.
         return "noticed" if run.named else "broken", failed
     return "survived", failed
-
-
-def _hides(survivor: Probe, probe: Probe, one_a_line: bool) -> bool:
-    same_line = (survivor.source, survivor.line) == (probe.source, probe.line)
-    return (probe.is_inside(survivor) and probe.start < probe.end) or (one_a_line and same_line)
-
-
-def _apart(probes: Sequence[Probe]) -> list[list[Probe]]:
-    """In as few groups as keep apart the edits that touch."""
-    groups: list[list[Probe]] = []
-    for probe in probes:
-        if group := next((group for group in groups if not any(map(probe.meets, group))), None):
-            group.append(probe)
-        else:
-            groups.append([probe])
-    return groups
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 "use strict";
 const Module = require("module");
 const { pathToFileURL } = require("url");
-const { Report, claim, dropFlags } = require("./report.cjs");
+const { RUN, Report, claim, dropFlags } = require("./report.cjs");
 
 const CUT_SHORT = ["internal-error", "interrupt", "process-exit", "shared-worker-error", "timeout", "unhandled-rejection"];
 
@@ -51,6 +51,8 @@ function hook({ prototype }) {
     const report = new Report("ava");
     const { only } = report;
     Object.assign(this.options, { failFast: false, updateSnapshots: false });
+    // Probes cannot tell apart tests that run at once.
+    if (RUN.log) this.options.serial = true;
     const titles = only && only.pattern() ? [...only.titles] : [];
     if (titles.length && !titles.some((title) => title.startsWith("!"))) this.options.match = titles;
     let record;

@@ -4,7 +4,7 @@ import os
 
 import _pytest
 import pluggy
-from miyabi_report import FOLDER, Report, claim, describe, from_root, release, selection
+from miyabi_report import FOLDER, Report, claim, describe, from_root, now_running, release, selection
 
 hook = pluggy.HookimplMarker("pytest")
 
@@ -81,10 +81,13 @@ class Labeller:
         # Before any test has replaced the functions that work with paths.
         item.miyabi_file = file_of(item)
 
-    @hook(tryfirst=True)
+    @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item):
         if not hasattr(item, "miyabi_file"):
             item.miyabi_file = file_of(item)
+        now_running(identify(item.miyabi_file, item.nodeid)["key"])
+        yield
+        now_running("")
 
     @hook(hookwrapper=True)
     def pytest_make_collect_report(self, collector):

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import posix
 
 FOLDER = globals()["FOLDER"]
 SHIMS = os.path.join(FOLDER, "bin") + os.pathsep
@@ -26,6 +27,16 @@ def claim():
 def release():
     os.environ["MIYABI_HOOKS"] = FOLDER
     os.environ["PATH"] = SHIMS + os.environ.get("PATH", os.defpath)
+
+
+def now_running(key):
+    """Tells the log of probes, if there is one, whose lines follow. An empty key stands for no test."""
+    if RUN["log"]:
+        log = posix.open(RUN["log"], posix.O_WRONLY | posix.O_APPEND | posix.O_CREAT)
+        posix.write(
+            log, f"{posix.getpid()} >{key}".replace("\n", " ").encode(errors="backslashreplace") + b"\n"
+        )
+        posix.close(log)
 
 
 def selection(runner):

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 
-from miyabi_report import Report, claim, describe, from_root, release, selection
+from miyabi_report import Report, claim, describe, from_root, now_running, release, selection
 
 ONLY = selection("unittest")
 # The stand-ins for a module that failed to import, or skipped itself.
@@ -121,6 +121,8 @@ def prune(suite, selectors):
     if not hasattr(suite, "id"):
         return True
     case = identify(suite)
+    if case["file"] in selectors:
+        return True
     if case.get("whole_file") and any(selector.startswith(case["key"] + ".") for selector in selectors):
         return True
     parts = case["key"].split(".")
@@ -212,6 +214,7 @@ class Observer:
 
     def start(self, test):
         self.test, self.case = test, self.report.begin(identify(test))
+        now_running(self.case["key"])
 
     def stop(self, test):
         # Without an outcome, it either skipped a subtest or was interrupted.
@@ -219,6 +222,7 @@ class Observer:
             self.case.setdefault("status", "passed")
             self.report.record(self.case)
         self.test = self.case = None
+        now_running("")
 
     def add(self, test, outcome):
         if outcome is None or hasattr(test, "test_case"):

@@ -10,7 +10,7 @@ from miyabi_ecosystems.source.behaviour import ARMS, BLOCKS, CONDITIONALS, behav
 from miyabi_ecosystems.source.code import Code
 from miyabi_ecosystems.source.mutations import without
 from miyabi_ecosystems.source.syntax import Node
-from miyabi_gate.strength.sources import Probe, Source, shown, shown_edit
+from miyabi_gate.changes.sources import Edit, Source, shown, shown_edit
 
 # Beyond this many pairs, statements are matched by position and not by likeness.
 _PAIRS_COMPARED = 900
@@ -19,16 +19,18 @@ _ALIKE = 0.5
 
 @dataclass
 class Hunks:
-    """`probes` undo the pieces. `changed` is the new code that behaves otherwise than the old.
+    """`edits` undo the pieces. `changed` is the new code that behaves otherwise than the old.
 
     `branches` take out one branch of code that is all new, where removing the whole would tell little.
+    `neighbours` stand beside code that was removed.
     """
 
     source: Source
-    probes: list[Probe] = field(default_factory=list)
-    branches: list[Probe] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)
+    branches: list[Edit] = field(default_factory=list)
     changed: list[Node] = field(default_factory=list)
-    # Whether the probes leave out a piece that only serves the others, such as a new variable.
+    neighbours: list[Node] = field(default_factory=list)
+    # Whether the edits leave out a piece that only serves the others, such as a new variable.
     partial: bool = False
     _meanings: dict[Node, tuple[str, ...]] = field(default_factory=dict)
     _names: dict[Node, Counter[str]] = field(default_factory=dict)
@@ -102,12 +104,13 @@ class Hunks:
     def _replace(self, gone: Sequence[Node], new: Node) -> None:
         text = _moved(gone, new)
         self._note(new)
-        self._add(new.start, new.end, text, new.line, shown_edit(new.text, "put back", text))
+        self.edits.append(Edit.of(self.source, new, text, shown_edit(new.text, "put back", text)))
 
     def _put_back(self, gone: Sequence[Node], beside: Node, *, before: bool) -> None:
-        text, gap = _moved(gone, beside), "\n" + _indent(beside)
+        text, gap = _moved(gone, beside), "\n" + beside.indent
         at, said = beside.start if before else beside.end, f"the removed {shown(text)} was put back"
-        self._add(at, at, text + gap if before else gap + text, beside.line, said)
+        self.edits.append(Edit(self.source, beside, at, at, text + gap if before else gap + text, said))
+        self.neighbours.append(beside)
 
     def _take_out(self, node: Node, holder: Node) -> None:
         if _name(node) and self._meaning(node) in self._old_definitions:
@@ -116,7 +119,7 @@ class Hunks:
         if self._is_needed(node, holder):
             self.partial = True
         else:
-            self.probes.append(self._removal(node))
+            self.edits.append(self._removal(node))
 
     def _note(self, node: Node) -> None:
         self.changed.append(node)
@@ -128,12 +131,9 @@ class Hunks:
             if inner.start > node.start and (inner.kind in ARMS or (alone and not chained)):
                 self.branches.append(self._removal(inner))
 
-    def _removal(self, node: Node) -> Probe:
+    def _removal(self, node: Node) -> Edit:
         text = without(self.source.new.language, node)
-        return Probe(self.source, node.start, node.end, text, node.line, f"{shown(node.text)} was taken out")
-
-    def _add(self, start: int, end: int, text: str, line: int, said: str) -> None:
-        self.probes.append(Probe(self.source, start, end, text, line, said))
+        return Edit.of(self.source, node, text, f"{shown(node.text)} was taken out")
 
     def _is_needed(self, node: Node, holder: Node) -> bool:
         """Whether it brings a name that other code uses, so that nothing loads without it."""
@@ -225,12 +225,7 @@ def _is_long(node: Node) -> bool:
     return not node.is_string and bool(node.parts) and "\n" in node.text
 
 
-def _indent(node: Node) -> str:
-    line = node.source[node.source.rfind(b"\n", 0, node.start) + 1 : node.start].decode(errors="replace")
-    return line[: len(line) - len(line.lstrip())]
-
-
 def _moved(nodes: Sequence[Node], place: Node) -> str:
     """Their text, indented for `place`."""
     text = nodes[0].source[nodes[0].start : nodes[-1].end].decode(errors="replace")
-    return text.replace("\n" + _indent(nodes[0]), "\n" + _indent(place))
+    return text.replace("\n" + nodes[0].indent, "\n" + place.indent)

@@ -8,12 +8,13 @@ from functools import cached_property
 from miyabi_ecosystems.source.behaviour import behaving
 from miyabi_ecosystems.source.code import Code
 from miyabi_ecosystems.source.inline import parted
-from miyabi_ecosystems.source.mutations import SPELLINGS
 from miyabi_ecosystems.source.syntax import Node
 from miyabi_gate.changes.paths import matches
 from miyabi_gate.changes.roles import File
 
-_NOT_FOR_TESTS = "/{example,examples,bench,benches,benchmark,benchmarks}/ *.{pyi,d.ts,d.mts,d.cts,min.js}"
+_NOT_FOR_TESTS = """
+    /{example,examples,bench,benches,benchmark,benchmarks,script,scripts,ci,.ci}/ /{setup.py,build.rs} *.min.js
+"""
 _SHOWN, _CONTEXT = 70, 20
 
 
@@ -25,6 +26,11 @@ class Source:
     old: Code
     new: Code
 
+    @property
+    def owes_tests(self) -> bool:
+        """Examples, benchmarks and the project's own tooling are run by hand."""
+        return not matches(_NOT_FOR_TESTS, self.file.path)
+
     @cached_property
     def added(self) -> list[Node]:
         """The behaviour that starts on an added line."""
@@ -33,20 +39,31 @@ class Source:
 
 
 @dataclass(frozen=True, eq=False)
-class Probe:
-    """The bytes from `start` to `end` of the new code become `text`. `said` tells a person so."""
+class Edit:
+    """The bytes from `start` to `end` of the new code become `text`. `said` tells a person so.
+
+    `node` is what it replaces, or what it stands beside.
+    """
 
     source: Source
+    node: Node
     start: int
     end: int
     text: str
-    line: int
     said: str
 
-    def meets(self, other: "Probe") -> bool:
+    @classmethod
+    def of(cls, source: Source, node: Node, text: str, said: str = "") -> "Edit":
+        return cls(source, node, node.start, node.end, text, said)
+
+    @property
+    def line(self) -> int:
+        return self.node.line
+
+    def meets(self, other: "Edit") -> bool:
         return self.source is other.source and self.start <= other.end and other.start <= self.end
 
-    def is_inside(self, other: "Probe") -> bool:
+    def is_inside(self, other: "Edit") -> bool:
         return self.source is other.source and other.start <= self.start and self.end <= other.end
 
 
@@ -54,23 +71,34 @@ def read_sources(files: Sequence[File]) -> list[Source]:
     before = {file.path: file.before for file in files}
     found = []
     for file in files:
-        if file.role != "source" or file.is_removed or matches(_NOT_FOR_TESTS, file.path):
+        if file.role != "source" or file.is_removed:
             continue
         moved = re.search(r"^rename from (.*)$", file.change.patch, re.M)
         old = parted(file.path, before.get(moved[1], "") if moved else file.before)
         new = parted(file.path, file.after)
-        if old and new and new[0].language in SPELLINGS:
+        if old and new:
             found.append(Source(file, old[0], new[0]))
     return found
 
 
-def edited(source: Source, probes: Iterable[Probe]) -> bytes:
+def edited(source: Source, edits: Iterable[Edit]) -> bytes:
     text = bytearray(source.new.nodes[0].source)
-    for probe in sorted(probes, key=lambda probe: -probe.start):
-        text[probe.start : probe.end] = probe.text.encode()
-        if not probe.text:
-            _close_gap(text, probe.start)
+    for edit in sorted(edits, key=lambda edit: -edit.start):
+        text[edit.start : edit.end] = edit.text.encode()
+        if not edit.text:
+            _close_gap(text, edit.start)
     return bytes(text.replace(b"\n", b"\r\n") if "\r\n" in source.file.after else text)
+
+
+def apart(edits: Iterable[Edit]) -> list[list[Edit]]:
+    """In as few groups as keep apart the edits that touch."""
+    groups: list[list[Edit]] = []
+    for edit in edits:
+        if group := next((group for group in groups if not any(map(edit.meets, group))), None):
+            group.append(edit)
+        else:
+            groups.append([edit])
+    return groups
 
 
 def _close_gap(text: bytearray, at: int) -> None:

@@ -1,0 +1,1 @@
+"""Which changed lines each test runs."""

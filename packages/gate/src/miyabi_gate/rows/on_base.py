@@ -1,0 +1,86 @@
+"""Run on the base only the tests that a verdict needs."""
+
+from collections.abc import Sequence
+
+from miyabi_ecosystems.results import Case, select_files
+from miyabi_ecosystems.table import ecosystem_of
+from miyabi_gate.changes.paths import is_test_file
+from miyabi_gate.commands import Check
+from miyabi_gate.decision import EXCUSES
+from miyabi_gate.rows.subject import Subject
+from miyabi_gate.running.baseline import baseline, has_baseline
+from miyabi_gate.running.run import Run
+
+
+def warm_caches(subject: Subject, tests: Sequence[Check]) -> None:
+    """Only what the base's commands build is kept, so compiled code runs there once before anything else."""
+    checkout, stamp = subject.checkout, subject.checkout.caches.folder / "warm"
+    ecosystems = map(ecosystem_of, subject.base_tree.entries)
+    if tests and not stamp.exists() and any(ecosystem and ecosystem.compiles for ecosystem in ecosystems):
+        for test in tests:
+            if has_baseline(checkout, test):
+                checkout.run(checkout.base, test)
+            else:
+                baseline(checkout, test)
+        stamp.mkdir()
+        checkout.caches.keep()
+
+
+def results_on_base(subject: Subject, test: Check, after: Run) -> Run:
+    """`after` is the change's run. The base runs the tests that failed or were skipped in it, or may be gone."""
+    checkout = subject.checkout
+    if not (after.cases and after.whole and after.is_selectable) or has_baseline(checkout, test):
+        return baseline(checkout, test)
+    if _needs_every_test(subject):
+        return baseline(checkout, test)
+    files, only = _needed(subject, after)
+    run = checkout.run(checkout.base, test, only) if only else after.but(cases={})
+    if not run.whole or run.cases is None or not _fail_alike(run, after):
+        return baseline(checkout, test)
+    # Every test of a new file is new, and so is one that was added to an old file.
+    added = {(block.path, block.name) for block in subject.edits.touched if block.is_test}
+    new_files = {file.path for file in subject.files if file.is_new}
+    assumed = {
+        key: case
+        for key, case in after.cases.items()
+        if key not in only and case.file not in files | new_files and (case.file, case.name) not in added
+    }
+    return run.but(cases=assumed | run.cases, partial=True)
+
+
+def _needs_every_test(subject: Subject) -> bool:
+    """Any test may be gone if tests share an edit, or if a table that they take their cases from lost a row."""
+    has_code = any(file.role == "source" for file in subject.files)
+    if has_code and not subject.brings_tests and subject.claim not in EXCUSES:
+        return True  # Only an old test that was red can prove it.
+    return subject.shares_test_edits or any(file.alters_loading for file in subject.places)
+
+
+def _needed(subject: Subject, after: Run) -> tuple[set[str], dict[str, Case]]:
+    """The files that run whole, and all that is selected."""
+    failed = after.select(after.having("failed"))
+    if all(file.role == "docs" for file in subject.files):
+        return set(), failed
+    reported = {case.file for case in (after.cases or {}).values()}
+    languages = {ecosystem_of(path) for path in reported if path}
+    silent = {
+        path
+        for path in subject.base_tree.test_code
+        if is_test_file(path) and path not in reported and ecosystem_of(path) in languages
+    }
+    removed = {file.path for file in subject.files if file.is_removed and file.is_for_tests}
+    files = (subject.edits.reworked | removed | silent) & subject.base_tree.entries.keys()
+    # New tests are not there to be run.
+    added = {(block.path, block.name) for block in subject.edits.touched if block.is_test}
+    doubtful = failed | after.select(after.having("skipped"))
+    old = {key: case for key, case in doubtful.items() if (case.file, case.name) not in added}
+    return files, select_files(subject.base_tree.texts(files)) | old
+
+
+def _fail_alike(before: Run, after: Run) -> bool:
+    """A test may fail on the base only because it ran without the others. It then excuses nothing."""
+    now = after.select(after.having("failed"))
+    return all(
+        key in now and now[key].message == case.message
+        for key, case in before.select(before.having("failed")).items()
+    )
