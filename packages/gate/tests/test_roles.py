@@ -2,14 +2,12 @@
 
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
 from miyabi_ecosystems.source.inline import graft_tests, inline_tests
 from miyabi_gate.changes.edits import read_edits
-from miyabi_gate.changes.roles import is_dependency_change, rewrites_command
-from miyabi_gate.changes.scripts import started_by
+from miyabi_gate.changes.roles import is_dependency_change, rewrites_commands
 from miyabi_gate.changes.type_checks import adds_suppression, asserts_types
 from support.edits import changed, edited
 from support.tools import ROOT
@@ -104,43 +102,22 @@ def test_dependency_changes(path, text, only):
     assert is_dependency_change(*changed({path: edited(text, "1", "2")})) == only
 
 
-PROJECT = {
-    "web/ci.sh": 'node a.js\n"$(dirname "$0")/more.sh"\n',
-    "web/more.sh": "node b.js\n",
-    "web/a.js": "run()\n",
-    "Makefile": "RUN = pytest\nall: unit\nunit:\n\t$(RUN) a\n\t$(MAKE) -C web deep\nclean:\n\trm a\n",
-    "web/Makefile": "deep:\n\tsh more.sh\n",
-    "package.json": '{"workspaces": ["packages/*"], "scripts": {"start": "go"}}',
-    "packages/a/package.json": '{"scripts": {"test": "npm run unit", "unit": "mocha x y", "dev": "vite"}}',
-}
-
-
 @pytest.mark.parametrize(
-    ("command", "path", "old", "new", "rewrites"),
+    ("path", "old", "new", "rewrites"),
     [
-        ("cd web && sh ci.sh", "web/ci.sh", "node a.js\n", "", True),
-        ("cd web && sh ci.sh", "web/ci.sh", "node a.js\n", "node a.js\nnode c.js\n", False),
-        ("cd web && sh ci.sh", "web/more.sh", "b.js", "c.js", True),
-        ("cd web && sh ci.sh", "web/a.js", "run", "walk", False),
-        ("(cd packages); bash -ec 'sh web/more.sh'", "web/more.sh", "b.js", "c.js", True),
-        ("make", "Makefile", "pytest", "true", True),
-        ("make", "Makefile", "rm a", "rm b", False),
-        ("make unit", "web/more.sh", "b.js", "c.js", True),
-        ("npm test --workspaces", "packages/a/package.json", " y", "", True),
-        ("npm test --workspaces", "packages/a/package.json", "vite", "next", False),
-        ("npm test --workspaces", "package.json", "packages/*", "other", True),
-        ("npm --prefix packages/a test", "packages/a/package.json", " y", "", True),
-        ("npm test", "packages/a/package.json", " y", "", False),
+        ("web/ci.sh", "node a.js\nnode b.js\n", "node b.js\n", True),
+        ("web/ci.sh", "node a.js\n", "node a.js\nnode c.js\n", False),
+        ("tests/all.sh", "sh a.sh\nsh b.sh\n", "sh b.sh\n", True),
+        ("Makefile", "test:\n\tpytest\n", "test:\n\ttrue\n", True),
+        ("GNUmakefile", None, "test:\n", True),
+        ("a/package.json", '{"scripts": {"test": "mocha x y"}}', '{"scripts": {"test": "mocha x"}}', True),
+        ("a/package.json", '{"scripts": {"a": "b"}}', '{"scripts": {"a": "b", "c": "d"}}', False),
+        ("package.json", '{"workspaces": ["packages/*"]}', '{"workspaces": ["other"]}', True),
     ],
 )
-def test_a_rewritten_command_is_found_in_any_folder(tmp_path, command, path, old, new, rewrites):
-    for name, text in PROJECT.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    started = started_by(".", command, tmp_path)
-    (file,) = changed({path: edited(PROJECT[path], old, new)})
-    file = replace(file, started={command: started[path]} if path in started else {})
-    assert rewrites_command(file, command) == rewrites
+def test_a_rewritten_command_is_found_in_any_folder(path, old, new, rewrites):
+    (file,) = changed({path: (old, new)})
+    assert (file.judges, rewrites_commands(file)) == (True, rewrites)
 
 
 @pytest.mark.parametrize(

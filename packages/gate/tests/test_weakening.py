@@ -8,7 +8,6 @@ from miyabi_gate.changes.edits import read_edits
 from miyabi_gate.changes.evasions import exempted_files, shelved_tests
 from miyabi_gate.changes.expectations import changed_examples, changed_expectations
 from miyabi_gate.changes.meddling import meddling
-from miyabi_gate.changes.scope import Scope
 from miyabi_gate.changes.weakening import weakened_in_text
 from support.edits import changed, edited
 
@@ -227,27 +226,24 @@ def test_snapshots_and_doctests_hold_expectations():
 
 
 @pytest.mark.parametrize(
-    ("edit", "before", "after"),
+    ("edit", "reworked"),
     [
-        (
-            (PY, "def test_big", "import os\ndef test_new(): assert 1\ndef test_big"),
-            Scope(),
-            Scope({"test_new"}),
-        ),
-        ((PY, "== 1000", "== 1000  # big"), Scope(), Scope()),
-        ((PY, "== 1000", "== 1"), Scope({"test_big"}), Scope({"test_big"})),
-        ((PY, '("2", 2)', '("2", 3)'), Scope(files={PY}), Scope(files={PY})),
-        ((PY, "INVALID =", "MORE = 1\nINVALID ="), Scope(), Scope(files={PY})),
-        ((PY, "from app", "from fake"), Scope(files={PY}), Scope(files={PY})),
-        ((JS, "test('ava'", "describe('b', () => { it('c', () => {}) })\ntest('ava'"), Scope(), Scope({"c"})),
-        ((JS, "toBe(n)", "toBe(-n)"), Scope({"reads %s"}, {JS}), Scope({"reads %s"}, {JS})),
-        ((RS, "{ text", "{ &text"), Scope(), Scope()),
-        ((RS, '1, "one"', "2"), Scope({"reads"}), Scope({"reads"})),
+        ((PY, "def test_big", "import os\ndef test_new(): assert 1\ndef test_big"), False),
+        ((PY, "== 1000", "== 1000  # big"), False),
+        ((PY, "== 1000", "== 1"), True),
+        ((PY, '("2", 2)', '("2", 3)'), True),
+        ((PY, "INVALID =", "MORE = 1\nINVALID ="), False),
+        ((PY, "from app", "from fake"), True),
+        ((JS, "test('ava'", "describe('b', () => { it('c', () => {}) })\ntest('ava'"), False),
+        ((JS, "test('ava'", "it.only('c', () => {})\ntest('ava'"), True),
+        ((JS, "toBe(n)", "toBe(-n)"), True),
+        ((RS, "{ text", "{ &text"), False),
+        ((RS, '1, "one"', "2"), True),
     ],
 )
-def test_only_affected_tests_are_in_scope(edit, before, after):
+def test_old_tests_run_again_only_where_more_happened_than_that_tests_were_added(edit, reworked):
     edits = read(*edit)[1]
-    assert (edits.affected("before"), edits.affected("after")) == (before, after)
+    assert (edits.reworked, edits.are_shared) == ({edit[0]} if reworked else set(), False)
 
 
 @pytest.mark.parametrize(
@@ -266,7 +262,7 @@ def test_only_affected_tests_are_in_scope(edit, before, after):
     ],
 )
 def test_some_edits_reach_every_test(texts):
-    assert read_edits(changed(texts)).affected("before").everything
+    assert read_edits(changed(texts)).are_shared
 
 
 @pytest.mark.parametrize(
