@@ -9,7 +9,7 @@ from threading import Barrier
 import pytest
 
 from miyabi_contract import MiyabiError
-from miyabi_gate import guard, judge, prepare, prove
+from miyabi_gate import check_commit, guard, judge, prepare, prove
 from miyabi_workspace import Access, claim_folder, push_lfs
 from support.judging import Court, kinds
 
@@ -67,6 +67,7 @@ def test_an_engine_finds_the_set_up_done_and_nothing_of_it_or_from_the_engine_re
 def test_what_the_base_puts_in_a_cache_is_kept_and_what_a_change_does_to_it_is_undone(project):
     seen = 'mkdir -p "$GOCACHE"; echo "cached: $(cat "$GOCACHE/entry")."; cp value "$GOCACHE/entry"; '
     court = Court(project(), checks={"lint": seen + "sh tests/run.sh", "test": seen})
+    check_commit(court.gate, court.base)
     for value in ("-5", "-6"):
         assert "cached: 1." in court.judge({"value": value}).findings[0].output
 

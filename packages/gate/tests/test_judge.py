@@ -99,7 +99,8 @@ def test_a_time_out_is_a_failure_and_is_not_waited_for_again(shell):
     court = shell(timeout=2.0)
     verdict = court.judge({"tests/run.sh": "sleep 60\n"})
     assert (verdict.passed, verdict.checks[0].after.outcome) == (False, "timed-out")
-    assert runs(court, "test") == ["the base", "the change"]
+    assert runs(court, "test") == ["the change", "the base"]
+    assert "timed out after 2 s (`checks.timeout`" in verdict.reason
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ def test_a_time_out_is_a_failure_and_is_not_waited_for_again(shell):
         ({}, {"news/views.py": "x = 1\n"}, "missing-test", True),
         (
             {},
-            {"lib.py": "def f():\n    '''\n    >>> f()\n    1\n    '''\n    return 1\n"},
+            {"lib.py": "'''\n>>> ONE\n1\n'''\nONE = 1\n"},
             "inseparable",
             False,
         ),
@@ -188,7 +189,7 @@ def test_a_flaky_test_is_named_and_neither_charged_nor_taken_for_proof(make_repo
     court = Court(repo, checks={"test": "python -m unittest"}, sandbox={"mode": "off"})
     verdict = court.judge({"calc.py": RIGHT})
     assert verdict.flaky.first == ("test_moody.Moody.test_moody",)
-    assert (verdict.passed, kinds(verdict.findings)) == (True, {"missing-test"})
+    assert (verdict.passed, kinds(verdict.findings)) == (True, {"missing-test", "not-run"})
     assert "moody" not in feedback(verdict)
     assert "test_moody" in evidence(verdict)
 

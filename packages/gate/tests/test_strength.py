@@ -30,6 +30,9 @@ class Stats(unittest.TestCase):
 
     def test_clamp(self):
         self.assertEqual(stats.clamp(50, 0, 10), 10)
+
+    def test_label(self):
+        self.assertIn("unit", stats.label(2))
 """
 FIXED = CODE.replace("    return sum", "    if not values:\n        return 0\n    return sum")
 EMPTY = "self.assertEqual(stats.mean([]), 0)"

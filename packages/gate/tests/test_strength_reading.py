@@ -29,7 +29,7 @@ def changed(path, before, after):
     old = before.split("\n")
     lines = "".join(f"{' ' if line in old else '+'}{line}\n" for line in after.split("\n"))
     side = Entry(path, "100644", "")
-    return sort_file(FileChange(side, side, f"@@ -1 +1 @@\n{lines}"), before, after, {})
+    return sort_file(FileChange(side, side, f"@@ -1 +1 @@\n{lines}"), before, after, for_tests="test" in path)
 
 
 def source_of(ending, before, after):

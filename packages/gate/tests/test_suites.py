@@ -31,14 +31,14 @@ def steps(court):
     return [re.fullmatch(r"Running (.*) \(\d+ s in\)", step)[1] for step in court.steps]
 
 
-def test_every_suite_is_run_whole_once_a_side_and_only_the_new_test_again(make_repo):
-    court = Court(make_repo(TWO), checks={"suites": suites("api", "jobs")})
+def test_every_suite_is_run_whole_once_and_the_base_runs_only_the_new_test(make_repo):
+    court = Court(make_repo(TWO), checks={"suites": suites("api", "jobs")}, review={"strength_seconds": 0})
     verdict = court.judge(API_FIX)
     assert (verdict.proof, [check.suite for check in verdict.checks]) == ("proven", ["api", "jobs"])
     assert steps(court) == [
-        *(f"test of {suite} on the {side}" for side in ("base", "change") for suite in ("api", "jobs")),
+        *(f"test of {suite} on the change" for suite in ("api", "jobs")),
         "1 test of api on the base with the change's tests",
-        "1 test of api on the change",
+        "1 test of api on the change, watching its lines",
         "1 test of api on the base with the change's tests",
     ]
     assert kinds(court.judge(API_FIX | {"jobs/calc.py": "def add(a, b):\n    return 0\n"}).findings) == {

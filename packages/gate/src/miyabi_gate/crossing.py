@@ -77,7 +77,7 @@ def try_tests(gate: Gate, change: Change, source: str, public: str = "") -> Trie
 
 
 def _files(checkout: Checkout, commit: str) -> list[File]:
-    git, commands = checkout.gate.mirror.git, [check.command for check in checkout.checks.checks]
+    git, commands = checkout.gate.mirror.git, [check.command for check in checkout.checks.tests]
     diff = read_diff(git.sealed(), checkout.base.commit, commit)
     return sort_files(Tree(git, commit), diff, commands)
 

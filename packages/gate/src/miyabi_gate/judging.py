@@ -82,7 +82,7 @@ def _run_rows(
         ):
             gate.report(failure)
         tree = Tree(gate.mirror.git, change.candidate)
-        files = sort_files(tree, diff, [check.command for check in checkout.checks.checks])
+        files = sort_files(tree, diff, [check.command for check in checkout.checks.tests])
         subject = Subject(checkout, change, claim_of(change, files), files, read_edits(files), tree)
         checked = judge_checks(subject)
         flaky = frozenset().union(*(one.flaky for one in checked.runs))

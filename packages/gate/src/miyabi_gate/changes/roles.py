@@ -84,13 +84,16 @@ class File:
 
 
 def sort_files(tree: Tree, changes: Sequence[FileChange], commands: Sequence[str]) -> list[File]:
-    """`tree` is the change's. A rename becomes a removal and an addition, which may differ in role."""
+    """`tree` is the change's, and `commands` run the tests.
+
+    A rename becomes a removal and an addition, which may differ in role.
+    """
     plain = [half for change in changes for half in _halves(change)]
     sides = (side for change in plain if not change.binary for side in (change.old, change.new))
     texts = read_blobs(tree.git, (side.blob for side in sides if side.is_file))
-    started = {
-        word.rpartition("/")[2] for command in commands for word in re.split(r"[\s;&|()'\"]+", command)
-    }
+    # The program that a command starts, or the script that it hands to an interpreter.
+    heads = (part.split()[:2] for command in commands for part in re.split(r"[;&|()\n]", command))
+    started = {word.rpartition("/")[2] for words in heads for word in words}
     return [
         sort_file(
             change,
@@ -116,7 +119,7 @@ def is_settings(path: str) -> bool:
 
 
 def sort_file(change: FileChange, before: str, after: str, *, for_tests: bool, started: bool = False) -> File:
-    """`started` means that a check's command names the file."""
+    """`started` means that a test command starts the file."""
     path = change.path
     role: Role
     if for_tests or matches(_RUNNER, path):

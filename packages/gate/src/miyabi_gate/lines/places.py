@@ -76,9 +76,10 @@ class Places:
 
     @property
     def alters_loading(self) -> bool:
-        """Whether something that ran as the file was loaded is altered or gone, as a row of a table may be."""
-        edits = (edit for edit in self.hunks.edits if edit.text.strip() not in ("", "pass"))
-        return any(not self.places_of(edit) and not self.defines_a_new_name(edit.node) for edit in edits)
+        """Whether the file does something else as it is loaded, besides defining new names."""
+        return any(
+            not self.places_of(edit) and not self.defines_a_new_name(edit.node) for edit in self.hunks.edits
+        )
 
     def defines_a_new_name(self, node: Node) -> bool:
         """Of the statement at the top of the file that holds `node`."""

@@ -13,17 +13,22 @@ from miyabi_gate.running.run import Run
 
 
 def warm_caches(subject: Subject, tests: Sequence[Check]) -> None:
-    """Only what the base's commands build is kept, so compiled code runs there once before anything else."""
-    checkout, stamp = subject.checkout, subject.checkout.caches.folder / "warm"
-    ecosystems = map(ecosystem_of, subject.base_tree.entries)
-    if tests and not stamp.exists() and any(ecosystem and ecosystem.compiles for ecosystem in ecosystems):
-        for test in tests:
-            if has_baseline(checkout, test):
-                checkout.run(checkout.base, test)
-            else:
-                baseline(checkout, test)
-        stamp.mkdir()
-        checkout.caches.keep()
+    """Only what the base's commands compile is kept, so some tests run there once after each set-up."""
+    checkout, base = subject.checkout, subject.base_tree
+    compiles = any((ecosystem := ecosystem_of(path)) and ecosystem.compiles for path in base.entries)
+    installed = checkout.install_key(base.commit)
+    is_shared = checkout.checks.setups and installed == checkout.install_key(subject.change.candidate)
+    stamp = checkout.caches.folder / f"warm-{installed}"
+    if not tests or not (compiles or is_shared) or stamp.exists():
+        return
+    some = select_files(base.texts(sorted(filter(is_test_file, base.test_code))[:1]))
+    for test in tests:
+        if compiles and not has_baseline(checkout, test):
+            baseline(checkout, test)
+        elif compiles or some:
+            checkout.run(checkout.base, test, None if compiles else some)
+    stamp.mkdir(exist_ok=True)
+    checkout.caches.keep()
 
 
 def results_on_base(subject: Subject, test: Check, after: Run) -> Run:
@@ -72,7 +77,10 @@ def _needed(subject: Subject, after: Run) -> tuple[set[str], dict[str, Case]]:
     files = (subject.edits.reworked | removed | silent) & subject.base_tree.entries.keys()
     # New tests are not there to be run.
     added = {(block.path, block.name) for block in subject.edits.touched if block.is_test}
-    doubtful = failed | after.select(after.having("skipped"))
+    # A file that stands as one case may have ended before its tests began.
+    doubtful = {
+        key: case for key, case in (after.cases or {}).items() if case.status != "passed" or case.whole_file
+    }
     old = {key: case for key, case in doubtful.items() if (case.file, case.name) not in added}
     return files, select_files(subject.base_tree.texts(files)) | old
 

@@ -128,7 +128,7 @@ class Checkout:
             self.look(view)
             return
         origin = self.adopted or View(view.label, view.installed_for or view.commit)
-        if not self.adopted and self._key(origin.commit) == self._key(self.base.commit):
+        if not self.adopted and self.install_key(origin.commit) == self.install_key(self.base.commit):
             origin = self.base
         install = self._installation(origin)
         if install.names is not None:
@@ -156,7 +156,9 @@ class Checkout:
         if not self._is_trusted(origin):
             self._install(origin)
             return True
-        with one_at_a_time(self.gate.cache, "setup", self._key(origin.commit), self.gate.runner.cancel):
+        with one_at_a_time(
+            self.gate.cache, "setup", self.install_key(origin.commit), self.gate.runner.cancel
+        ):
             borrowed = any(map(self._take_over, other_slots(self.caches.slot)))
             if not borrowed:
                 self._install(origin)
@@ -276,7 +278,7 @@ class Checkout:
 
     def _installation(self, origin: View) -> Snapshot:
         place = "installs" if self._is_trusted(origin) else "unkept"
-        return Snapshot(self.workspace.path, self._store(place) / self._key(origin.commit))
+        return Snapshot(self.workspace.path, self._store(place) / self.install_key(origin.commit))
 
     def _built(self, view: View) -> Snapshot:
         key = key_of(view.commit, [(entry.path, entry.blob) for entry in view.overlay], view.installed_for)
@@ -285,7 +287,7 @@ class Checkout:
     def _store(self, name: str) -> Path:
         return self.caches.slot / "kept" / name
 
-    def _key(self, commit: str) -> str:
+    def install_key(self, commit: str) -> str:
         if (commit, self.checks.setups) not in self._keys:
             self._keys[commit, self.checks.setups] = install_key(self.gate, self.checks, commit)
         return self._keys[commit, self.checks.setups]
