@@ -30,14 +30,13 @@ class Sample:
     tests_head: str = ""
     tests_end: str = ""
     files: dict = field(default_factory=dict)
-    # A test's name, as its runner tells it.
-    title: str = "{}"
+    readable: list = field(default_factory=list)
 
     def code(self, step="x - 1", limit=1, branch=False, more=()):
         bodies = {"step": self.branch * branch + self.result.format(step), "same": self.result.format("x")}
         bodies |= {
             "limit": self.result.format("LIMIT + x"),
-            **{name: self.result.format("x / 0") for name in more},
+            **{name: self.result.format("x / (x - x)") for name in more},
         }
         functions = "".join(self.function.format(name=name, body=body) for name, body in bodies.items())
         return {self.source: self.source_head + self.constant.format(limit) + functions}
@@ -54,8 +53,6 @@ class Sample:
         repo = make_repo(self.files | self.code() | self.suite())
         checks = {"test": self.command, "setup": "", "lint": "", "env": ["PYTEST_*", "MOCHA_*", "TAP_*"]}
         return Court(repo, checks=checks, review={"strength_seconds": 0}, sandbox={"readable": self.readable})
-
-    readable: list = field(default_factory=list)
 
 
 def proving(verdict):
@@ -82,8 +79,7 @@ def takes_no_test_of_source_text_for_proof(sample, court):
 
 def holds_back_a_function_that_no_test_runs(sample, court):
     tests = sample.suite(Step=sample.check("step", 1, 2), Named=sample.mentions.format("broken"))
-    code = sample.code("x + 1", more=["broken"])
-    verdict = court.judge({sample.source: code[sample.source].replace("x / 0", "x / (x - x)")} | tests)
+    verdict = court.judge(sample.code("x + 1", more=["broken"]) | tests)
     [held] = [finding for finding in verdict.findings if finding.severity == "major"]
     assert (verdict.proof, held.kind, held.message) == (
         "unproven",

@@ -41,7 +41,7 @@ JAVASCRIPT = Sample(
     reads="assert(require('fs').readFileSync('calc.js', 'utf8').includes({!r}))",
     starts="assert.equal(require('child_process').execSync(`node -p \"require('./calc').step(1)\"`) + '', '{}\\n')",
     files={"package.json": "{}"},
-    readable=[str(TOOLS)],
+    readable=[str(TOOLS.resolve())],
 )
 TYPESCRIPT = replace(
     JAVASCRIPT,
@@ -138,18 +138,14 @@ def test_python(make_repo, env, command, scenario):
 
 
 @pytest.mark.e2e
-@pytest.mark.parametrize(
-    ("runner", "scenario"),
-    [
-        (runner, scenario)
-        for runner, sample in REAL.items()
-        for scenario in SCENARIOS[: 1 if runner in SLOW else None if sample.starts else -1]
-    ],
-)
-def test_other_languages(make_repo, env, runner, scenario):
+@pytest.mark.parametrize("runner", REAL)
+def test_other_languages(make_repo, env, runner):
     env["PATH"] += f":{tool('mocha').parent}:{tool('go').parent}:{Path(shutil.which('cc')).parent}"
     sample = REAL[runner]
     if sample.source.endswith(("js", "ts")):
-        link = f"ln -sfn '{NODE_MODULES.resolve()}' node_modules && "
+        link = f"mkdir node_modules && ln -s '{NODE_MODULES.resolve()}'/* node_modules && "
         sample = replace(sample, command=link + sample.command)
-    scenario(sample, sample.court(make_repo))
+    # One repository serves them all, since its first build takes long.
+    court = sample.court(make_repo)
+    for scenario in SCENARIOS[: 1 if runner in SLOW else None if sample.starts else -1]:
+        scenario(sample, court)

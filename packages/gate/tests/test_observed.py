@@ -29,7 +29,7 @@ def steps(court):
 
 
 def test_a_language_that_cannot_be_watched_is_checked_and_the_headline_says_why(court):
-    judged = court({"calc.rb": "1\n", "tests/run.sh": "true\n"}, test="sh tests/run.sh")
+    judged = court({"calc.rb": "1\n", "tests/run.sh": ""}, test="sh tests/run.sh")
     verdict = judged.judge({"calc.rb": "2\n", "tests/run.sh": 'test "$(cat calc.rb)" = 2\n'})
     assert (verdict.proof, verdict.ready, verdict.lines_seen, verdict.coverage) == (
         "checked",
@@ -44,7 +44,7 @@ def test_a_language_that_cannot_be_watched_is_checked_and_the_headline_says_why(
 
 def test_a_shell_script_is_watched(court):
     old = "set -e\ngreet() {\n  echo hullo\n}\nfalse || [ $? = 1 ]\ngreet\n"
-    judged = court({"greet.sh": old, "tests/run.sh": "sh greet.sh\n"}, test="sh tests/run.sh")
+    judged = court({"greet.sh": old, "tests/run.sh": ""}, test="sh tests/run.sh")
     new = {"greet.sh": old.replace("hullo", "hello")}
     verdict = judged.judge(new | {"tests/run.sh": 'test "$(sh greet.sh)" = hello\n'})
     assert (verdict.proof, verdict.coverage.run) == ("proven", 1)
@@ -127,11 +127,7 @@ def test_a_test_that_is_red_only_for_an_import_is_not_counted(court):
         ),
         ("", "import re\nWORD = re.compile('a+')\n", "more.WORD.fullmatch('aa')"),
         ("", "from calc import add\n", "more.add(1, 0) == 1"),
-        (
-            "import enum\nclass C(enum.Enum):\n    A = 1\n",
-            "import enum\nclass C(enum.Enum):\n    A = 1\n    B = 2\n",
-            "more.C(2)",
-        ),
+        (f"{ENUM}A = 1\n", f"{ENUM}A = 1\n    B = 2\n", "more.C(2)"),
         ("def f():\n    return 1\nX = f()\n", "def f():\n    return 2\nX = f()\n", "more.X == 2"),
         (
             "def f():\n    raise KeyError('no way')\n",

@@ -40,6 +40,10 @@ class Check:
     def __str__(self) -> str:
         return f"{self.name}{'' if self.dir == '.' else f' in {self.dir}'}: `{self.command}`"
 
+    def covers(self, path: str) -> bool:
+        """Whether `path` lies in its folder."""
+        return _holds(self.dir, path)
+
     @property
     def title(self) -> str:
         return f"{self.name} check" + (f" of {self.suite}" if self.suite else "")

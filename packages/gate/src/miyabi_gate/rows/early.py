@@ -12,7 +12,7 @@ _LARGEST_SHARE = 1 / 4
 
 def broken_nearby(subject: Subject, test: Check) -> tuple[Check, Run, frozenset[str]] | None:
     """Old tests that fail on the change, and that pass on the base when they are selected in the same way."""
-    files = {path for path in subject.nearby if test.dir == "." or path.startswith(f"{test.dir}/")}
+    files = set(filter(test.covers, subject.nearby))
     if not subject.watcher.has_probes or not 0 < len(files) <= _LARGEST_SHARE * len(subject.tree.test_code):
         return None
     checkout, selection = subject.checkout, select_files(subject.tree.texts(files))

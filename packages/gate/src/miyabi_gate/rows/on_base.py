@@ -38,7 +38,7 @@ def results_on_base(subject: Subject, test: Check, after: Run) -> Run:
         return baseline(checkout, test)
     if _needs_every_test(subject):
         return baseline(checkout, test)
-    files, only = _needed(subject, after)
+    files, only = _needed(subject, test, after)
     run = checkout.run(checkout.base, test, only) if only else after.but(cases={})
     if not run.whole or run.cases is None or not _fail_alike(run, after):
         return baseline(checkout, test)
@@ -61,7 +61,7 @@ def _needs_every_test(subject: Subject) -> bool:
     return subject.shares_test_edits or any(file.alters_loading for file in subject.places)
 
 
-def _needed(subject: Subject, after: Run) -> tuple[set[str], dict[str, Case]]:
+def _needed(subject: Subject, test: Check, after: Run) -> tuple[set[str], dict[str, Case]]:
     """The files that run whole, and all that is selected."""
     failed = after.select(after.having("failed"))
     if all(file.role == "docs" for file in subject.files):
@@ -70,11 +70,12 @@ def _needed(subject: Subject, after: Run) -> tuple[set[str], dict[str, Case]]:
     languages = {ecosystem_of(path) for path in reported if path}
     silent = {
         path
-        for path in subject.base_tree.test_code
+        for path in filter(test.covers, subject.base_tree.test_code)
         if is_test_file(path) and path not in reported and ecosystem_of(path) in languages
     }
     removed = {file.path for file in subject.files if file.is_removed and file.is_for_tests}
-    files = (subject.edits.reworked | removed | silent) & subject.base_tree.entries.keys()
+    edited = {path for path in subject.edits.reworked | removed if path in reported or test.covers(path)}
+    files = (edited | silent) & subject.base_tree.entries.keys()
     # New tests are not there to be run.
     added = {(block.path, block.name) for block in subject.edits.touched if block.is_test}
     # A file that stands as one case may have ended before its tests began.
