@@ -8,6 +8,7 @@ from support.judging import Court, kinds
 WRONG, RIGHT = "def add(a, b):\n    return a - b\n", "def add(a, b):\n    return a + b\n"
 OLD = "import pytest\nimport calc\n\n\ndef test_zero():\n    assert calc.add(1, 0) == 1\n"
 SUM = "\n\ndef test_sum():\n    assert calc.add(1, 2) == 3\n"
+ENUM = "import enum\nclass C(enum.Enum):\n    "
 FIX = {"calc.py": RIGHT, "test_calc.py": OLD + SUM}
 
 
@@ -98,6 +99,12 @@ def test_a_fix_may_take_the_mark_off_a_test_that_was_expected_to_fail(court, mar
         {"calc.py": RIGHT, "test_sum.py": marked.replace(mark, "")}
     )
     assert (verdict.proof, verdict.red_green.count) == ("proven", 1), evidence(verdict)
+
+
+def test_new_tests_that_skip_themselves_are_said_never_to_have_run(court):
+    skipped = OLD + "@pytest.mark.skipif(calc.add, reason='')" + SUM[1:]
+    verdict = court().judge({"calc.py": RIGHT, "test_calc.py": skipped})
+    assert "never ran: test_calc.py::test_sum" in verdict.reason
 
 
 def test_a_failure_that_spoils_later_tests_counts_once(court):

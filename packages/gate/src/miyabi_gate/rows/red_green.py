@@ -7,6 +7,7 @@ from miyabi_ecosystems.source.inline import inline_tests
 from miyabi_gate.changes.protection import is_automation
 from miyabi_gate.changes.roles import is_dependency_change
 from miyabi_gate.changes.type_checks import adds_suppression, asserts_types
+from miyabi_gate.changes.weakening import listed
 from miyabi_gate.decision import EXCUSES
 from miyabi_gate.rows.causes import Reds, is_out_of_sight, proving
 from miyabi_gate.rows.checks import Checked, Compared
@@ -65,13 +66,13 @@ def judge_red_green(subject: Subject, checked: Checked) -> Proved:
         )
     if not any(one.after.shows_a_pass for one in checked.tests):
         return Proved(Row(name="red-green", status="unknown", reason="No test was seen to pass."), (), red)
-    kind, message = _why_not(subject, hollow=any(red.hollow for red in reds))
+    kind, message = _why_not(subject, checked, hollow=any(red.hollow for red in reds))
     finding = Finding(row="red-green", kind=kind, severity="major", message=message)
     result = judged("red-green", [finding], "unknown" if kind == "inseparable" else "failed", seen="")
     return Proved(result.row, result.findings, red)
 
 
-def _why_not(subject: Subject, *, hollow: bool) -> tuple[str, str]:
+def _why_not(subject: Subject, checked: Checked, *, hollow: bool) -> tuple[str, str]:
     if hollow:
         cause = "The tests that fail on the base only look for a name, a file or source text"
         return "hollow-test", f"{cause}. They run no changed line, or pass just as well with it undone."
@@ -90,6 +91,14 @@ def _why_not(subject: Subject, *, hollow: bool) -> tuple[str, str]:
         return (
             "inseparable",
             "The tests are in the same files as the code, so they cannot be run against the base.",
+        )
+    written = {block.name for block in subject.edits.touched if block.is_test}
+    cases = {key: case for one in checked.tests for key, case in (one.after.cases or {}).items()}
+    edited = {key: case for key, case in cases.items() if case.name in written}
+    if edited and all(case.status == "skipped" for case in edited.values()):
+        return (
+            "missing-test",
+            f"The changed tests were skipped here, so they never ran: {listed(set(edited))}.",
         )
     if subject.brings_tests:
         return "missing-test", "The changed tests also pass on the base's code."
