@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from miyabi_contract import Code, decoded
+from miyabi_contract.text import without_colour
 from miyabi_engines.driver import Call
 from miyabi_engines.events import Listener, events, last
 from miyabi_engines.failures import check_ending, failure, last_words, over_budget
@@ -20,7 +21,7 @@ from miyabi_engines.seam import EngineError, Reply
 from miyabi_engines.stored import read_toml, table
 from miyabi_engines.strict import strict
 from miyabi_process import CancelledError
-from miyabi_workspace import Finished, without_colour
+from miyabi_workspace import Finished
 
 # Ignoring the user's configuration also drops the trust without which a repository's servers do not start.
 _ALWAYS = ["exec", "--json", "--ignore-user-config", "--ignore-rules", "--ephemeral", "--skip-git-repo-check"]

@@ -1,11 +1,11 @@
 """The `command` engine: any program that edits the folder it is run in."""
 
 from miyabi_contract import Code, MiyabiError
+from miyabi_contract.text import without_colour
 from miyabi_engines.driver import Call
 from miyabi_engines.failures import check_ending, last_words, with_refusal
 from miyabi_engines.programs import Needs, execute
 from miyabi_engines.seam import EngineError, Reply
-from miyabi_workspace import without_colour
 
 
 def run(call: Call) -> Reply:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal
 
-from miyabi_workspace import without_colour
+from miyabi_contract.text import without_colour
 
 Kind = Literal["said", "thought", "tool", "result", "output"]
 

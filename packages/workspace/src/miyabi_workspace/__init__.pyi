@@ -31,7 +31,6 @@ from .sandbox.runner import (
     Pipes as Pipes,
     Runner as Runner,
     Unconfined as Unconfined,
-    without_colour as without_colour,
 )
 from .sandbox.seam import Access as Access, Sandbox as Sandbox
 from .settings import SandboxConfig as SandboxConfig

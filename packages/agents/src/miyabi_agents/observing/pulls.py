@@ -127,6 +127,10 @@ def _hold(
             "its last commit is not the one that the gate judged",
         ),
         (not published or not published.verdict or published.verdict.proof == "unproven", "it is unproven"),
+        (
+            bool(published and published.verdict and not published.verdict.lines_seen),
+            "the gate could not see whether tests run its changed lines",
+        ),
         (pull.draft, "it is a draft"),
         ("changes_requested" in standing.values(), "a reviewer has asked for changes"),
         (not checks, "no CI has reported on it, and no checks is not green"),

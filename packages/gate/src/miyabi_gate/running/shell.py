@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from miyabi_contract.secrets import redact
+from miyabi_contract.text import without_colour
 from miyabi_ecosystems import results
 from miyabi_ecosystems.results.cases import Case
 from miyabi_ecosystems.results.output import NOT_LOADED, count_run, named_failures
@@ -16,7 +17,7 @@ from miyabi_gate.commands import Check
 from miyabi_gate.running.complaints import count_complaints
 from miyabi_gate.running.prefetch import fetches, in_folder, prefetch
 from miyabi_gate.running.run import Run
-from miyabi_workspace import Access, Runner, remove_tree, without_colour
+from miyabi_workspace import Access, Runner, remove_tree
 
 OUTPUT_KEPT = 4000
 _COVERAGE_THRESHOLD = re.compile(r"(?i)coverage.{0,120}(threshold|fail-under|not met|not reached)")

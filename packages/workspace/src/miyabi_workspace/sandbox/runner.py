@@ -252,11 +252,6 @@ def _not_set_up(output: str) -> MiyabiError:
     )
 
 
-def without_colour(output: str) -> str:
-    """Many projects force colour on, terminal or not."""
-    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", output)
-
-
 @contextmanager
 def _starting(program: str, access: Access) -> Iterator[None]:
     try:
