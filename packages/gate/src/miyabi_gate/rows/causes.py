@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
-from miyabi_ecosystems.source.behaviour import is_inert
+from miyabi_ecosystems.source.behaviour import behaving, is_inert
 from miyabi_ecosystems.source.syntax import Node
 from miyabi_gate.changes.diff import Entry
 from miyabi_gate.changes.paths import is_program
@@ -15,6 +16,7 @@ from miyabi_gate.lines.places import Places
 from miyabi_gate.rows.subject import Subject
 from miyabi_gate.running.checkout import View
 from miyabi_gate.running.run import Run
+from miyabi_gate.strength.literals import unmatched, value_of
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class Reds:
 
 def proving(subject: Subject, reds: Reds) -> frozenset[str]:
     """Those that ran a changed line or depend on a changed constant, and are red for that reason."""
-    if not subject.watcher.has_probes and not _alters_values(subject):
-        return frozenset() if _only_adds_names(subject) else reds.tests
+    if not (subject.watcher.has_probes or _alters_values(subject) or _only_adds_names(subject)):
+        return reds.tests
     if not subject.places and not any(file.is_new for file in subject.unread):
         return reds.tests  # To undo the change would be to repeat the red run.
     ran = _ran(subject, reds, (place for file in subject.places for place in file.changed))
@@ -73,9 +75,8 @@ def _only_adds_names(subject: Subject) -> bool:
     def is_idle(file: Places, node: Node) -> bool:
         code = file.source.new.of(node)
         values = [item.value for item in code.bindings if item.value]
-        is_function = any(inner.kind in code.language.WORDS.functions for inner in node.walk())
         is_plain = bool(values) and all(len(code.of(value).literals) == 1 for value in values)
-        return is_function or (is_plain and all(code.definitions.values()))
+        return _holds_function(file, node) or (is_plain and all(code.definitions.values()))
 
     statements = [(file, node) for file in subject.places for node in file.statements]
     acting = [(file, node) for file, node in statements if not is_inert(node)]
@@ -97,11 +98,26 @@ def _undoing(subject: Subject, *, every_line: bool) -> Iterator[Edit]:
                 yield edit
 
 
+def _other_values(subject: Subject) -> Iterator[Edit]:
+    """New constants have no old value to go back to."""
+    for file in subject.places:
+        for node in filter(file.defines_a_new_name, file.statements):
+            literals = (one for one in behaving(node) if value_of(one) is not None and not one.is_name)
+            for literal in islice(literals, 0 if _holds_function(file, node) else 1):
+                yield Edit.of(file.source, literal, unmatched(literal, 0))
+
+
+def _holds_function(file: Places, node: Node) -> bool:
+    return any(inner.kind in file.source.new.language.WORDS.functions for inner in node.walk())
+
+
 def _fail_when_undone(
     subject: Subject, reds: Reds, tests: frozenset[str], *, every_line: bool
 ) -> frozenset[str]:
     edits: defaultdict[Source, list[Edit]] = defaultdict(list)
-    for edit in next(iter(apart(list(_undoing(subject, every_line=every_line)))), ()):
+    # A test that is red for want of a constant, and then repeats its value, shows nothing that the product does.
+    wanted = [*_undoing(subject, every_line=every_line), *(() if reds.weak else _other_values(subject))]
+    for edit in next(iter(apart(wanted)), ()):
         edits[edit.source].append(edit)
     entries = [subject.tree.holding(source.file.path, edited(source, own)) for source, own in edits.items()]
     for file in subject.unread:
