@@ -5,7 +5,7 @@ from typing import get_args
 
 import pytest
 
-from miyabi_agents import Config, Verdict, next_step
+from miyabi_agents import Config, next_step
 from miyabi_agents.lifecycle import Action, Seen, Wait
 from miyabi_agents.records.parts import Acceptance, Plan, Pull, Setback, Subtask
 from miyabi_agents.records.record import Record
@@ -13,6 +13,7 @@ from miyabi_agents.records.round import Candidate, Cause
 from miyabi_agents.records.talk import Request, Talk
 from miyabi_agents.triage import History, analyse
 from miyabi_contract import Code, MiyabiError
+from miyabi_gate import Verdict
 from miyabi_github import stand_ins
 from miyabi_github.labels import STATES
 

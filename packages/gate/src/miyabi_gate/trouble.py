@@ -49,9 +49,7 @@ def find_trouble(gate: Gate, commit: str) -> Trouble | None:
 def _trouble_of(test: Check, run: Run) -> Trouble | None:
     passed, command = run.result().passed, f"The test command `{test.command}` (from {test.source})"
     # An engine's word that a command runs the tests is not taken: some must be seen to pass.
-    if passed or (
-        test.source != PROPOSAL and not run.is_hopeless and (run.ok or run.named or run.executed())
-    ):
+    if passed or (test.source != PROPOSAL and (run.ok or (run.named and passed is None))):
         return None
     if run.outcome == "failed" and (missing := _MISSING.search(run.output)):
         program = missing[missing.lastindex or 0]
