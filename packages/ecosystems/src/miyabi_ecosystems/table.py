@@ -1,7 +1,9 @@
 """Every ecosystem."""
 
-from miyabi_ecosystems import go, node, python, rust, shell
-from miyabi_ecosystems.ecosystem import Ecosystem
+from dataclasses import fields
+
+from miyabi_ecosystems import go, node, others, python, rust, shell
+from miyabi_ecosystems.ecosystem import Ecosystem, Paths, Signs
 
 ECOSYSTEMS: tuple[Ecosystem, ...] = (
     python.ECOSYSTEM,
@@ -9,7 +11,13 @@ ECOSYSTEMS: tuple[Ecosystem, ...] = (
     go.ECOSYSTEM,
     rust.ECOSYSTEM,
     shell.ECOSYSTEM,
+    others.ECOSYSTEM,
 )
+WITH_SUITES = tuple(ecosystem for ecosystem in ECOSYSTEMS if ecosystem.runners)
+
+# Those of all ecosystems together.
+PATHS = Paths(*(" ".join(getattr(one.paths, kind.name) for one in ECOSYSTEMS) for kind in fields(Paths)))
+SIGNS = Signs(*(" ".join(getattr(one.signs, kind.name) for one in ECOSYSTEMS) for kind in fields(Signs)))
 
 
 def ecosystem_of(path: str) -> Ecosystem | None:

@@ -7,18 +7,12 @@ from pathlib import Path, PurePosixPath
 
 from miyabi_contract.settings import FILE_NAME
 from miyabi_ecosystems import Found, Suite, Toolchain, find_toolchain
+from miyabi_ecosystems.table import WITH_SUITES
 from miyabi_gate.settings import ChecksConfig, Commands, SuiteConfig
 
 PROPOSAL = "an engine's proposal"
 # The tests come after the static checks, which then see none of their litter.
 _NAMES = ("setup", "lint", "types", "test")
-# What a set-up installs with, and the words of a command that runs in what it installed.
-_USERS = {
-    r"\.venv|\b(uv|poetry|pdm)\b": r"(?<![\w.-]/)\.venv\b|\$\{?PWD\}?/\.venv\b|\./\.venv\b|\b(uv|poetry|pdm) run\b",
-    r"\b(npm|pnpm|yarn|bun)\b": r"\b(npm|npx|pnpm|yarn|bunx?|node|node_modules)\b",
-    r"\bgo\b": r"\bgo\b",
-    r"\bcargo\b": r"\bcargo\b",
-}
 
 
 @dataclass(frozen=True)
@@ -68,6 +62,13 @@ class Checks:
     @property
     def test(self) -> Check | None:
         return next(iter(self.tests), None)
+
+    @property
+    def build_folders(self) -> tuple[str, ...]:
+        """Those of the checkout that are build caches."""
+        known = {name: folder for one in WITH_SUITES for name, folder in one.packaging.build_folders.items()}
+        manifests = map(PurePosixPath, self.lockfiles)
+        return tuple(str(path.with_name(known[path.name])) for path in manifests if path.name in known)
 
     @property
     def commands(self) -> tuple[Check, ...]:
@@ -181,4 +182,5 @@ def _place(check: Check) -> int:
 
 
 def _uses(command: str, setup: str) -> bool:
-    return any(re.search(tool, setup) and re.search(user, command) for tool, user in _USERS.items())
+    managers = (ecosystem.packaging for ecosystem in WITH_SUITES)
+    return any(re.search(one.installers, setup) and re.search(one.users, command) for one in managers)

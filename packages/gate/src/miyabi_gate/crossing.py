@@ -14,9 +14,10 @@ from miyabi_ecosystems.results.missing_names import missing_names
 from miyabi_ecosystems.source.inline import graft_tests
 from miyabi_ecosystems.source.pruning import without_names
 from miyabi_ecosystems.source.table import language_of, read_code
+from miyabi_ecosystems.table import PATHS, WITH_SUITES
 from miyabi_gate.changes.diff import Entry, read_blobs, read_diff
 from miyabi_gate.changes.edits import Edits, read_edits
-from miyabi_gate.changes.paths import belongs_to_tests
+from miyabi_gate.changes.paths import belongs_to_tests, matches
 from miyabi_gate.changes.roles import File, sort_files
 from miyabi_gate.changes.tree import Tree
 from miyabi_gate.commands import Check
@@ -174,7 +175,8 @@ class _Crossing:
                 if block.is_test
                 and block.name not in seen
                 and (
-                    file.runner == "cargo" or file.file in (block.path, str(PurePosixPath(block.path).parent))
+                    (_compiles(file) and file.selector is None)
+                    or file.file in (block.path, str(PurePosixPath(block.path).parent))
                 )
             ]
             found |= {
@@ -230,7 +232,7 @@ class _Crossing:
         if case.status != "failed":
             return ("passed", "") if case.status == "passed" else ("says-nothing", "It was skipped.")
         message = case.message or ""
-        # JavaScript reads a name that is not there as `undefined`.
+        # Some languages read a name that is not there as `undefined`.
         if "undefined" in message and not missing_names(message):
             used = {
                 name for block in self.edits.touched if block.name == case.name for name in block.code.names
@@ -251,9 +253,9 @@ class _Crossing:
         elif run.outcome == "timed-out":
             return "says-nothing", "The run timed out before it."
         # A compiler's other errors may be about a signature that the two changes chose differently.
-        elif case.runner not in ("go", "cargo"):
+        elif not _compiles(case):
             for error in errors:
-                if error.file == case.file or error.name.endswith("conftest.py"):
+                if error.file == case.file or matches(PATHS.test_set_up, error.name):
                     return "failed", error.message or ""
         return "says-nothing", "It could not be run on this change."
 
@@ -293,6 +295,10 @@ class _Crossing:
         return TriedTest(
             name=redact(name, env), status=status, file=file, message=redact(message, env) or None
         )
+
+
+def _compiles(case: Case) -> bool:
+    return any(ecosystem.compiles and case.runner in ecosystem.runners for ecosystem in WITH_SUITES)
 
 
 def _defined(file: File) -> frozenset[str]:

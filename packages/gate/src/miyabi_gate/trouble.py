@@ -1,22 +1,16 @@
 """Whether a base's checks work well enough to judge a change against it."""
 
-import re
 from dataclasses import dataclass
 
 from miyabi_contract import Code, MiyabiError
 from miyabi_contract.settings import FILE_NAME
+from miyabi_ecosystems.results.output import MISSING_PROGRAM
 from miyabi_gate.changes.paths import is_test_file
 from miyabi_gate.commands import PROPOSAL, Check
 from miyabi_gate.context import Gate
 from miyabi_gate.running.baseline import baseline
 from miyabi_gate.running.checkout import View, open_checkout
 from miyabi_gate.running.run import Run
-
-# A program on PATH, or the runner itself. A missing script of the repository may be what the change is to add.
-_MISSING = re.compile(
-    r"(?:^|: )([\w.+-]+): (?:command )?not found$|No module named (pytest|tox|nox)$|^make: ([\w.+-]+): No such file",
-    re.M,
-)
 
 
 @dataclass(frozen=True)
@@ -51,7 +45,7 @@ def _trouble_of(test: Check, run: Run) -> Trouble | None:
     # An engine's word that a command runs the tests is not taken: some must be seen to pass.
     if passed or (test.source != PROPOSAL and (run.ok or (run.named and passed is None))):
         return None
-    if run.outcome == "failed" and (missing := _MISSING.search(run.output)):
+    if run.outcome == "failed" and (missing := MISSING_PROGRAM.search(run.output)):
         program = missing[missing.lastindex or 0]
         error = MiyabiError(
             Code.INVALID_CONFIG,

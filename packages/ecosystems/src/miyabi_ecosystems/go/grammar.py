@@ -3,7 +3,18 @@
 from collections.abc import Iterator
 
 from miyabi_ecosystems.source import assertions
-from miyabi_ecosystems.source.language import EXACT, LOOSE, Binding, Claim, Kind, Mark, Part, Words, words
+from miyabi_ecosystems.source.language import (
+    EXACT,
+    LOOSE,
+    Binding,
+    Claim,
+    Editing,
+    Kind,
+    Mark,
+    Part,
+    Words,
+    words,
+)
 from miyabi_ecosystems.source.syntax import Node, parse
 
 WORDS = Words(
@@ -159,3 +170,14 @@ def iterated(node: Node) -> Node | None:
 
 def is_foreign(origin: tuple[str, ...]) -> bool:
     return origin[0].partition("/")[0] in _STANDARD or origin[0].startswith(_LIBRARIES)
+
+
+def _without(statement: Node) -> str:
+    """Go refuses an import or a variable that is no longer used."""
+    is_listed = statement.parent is not None and statement.parent.kind == "statement_list"
+    return (
+        f"if false {{ {statement.text} }}" if is_listed and not statement.kind.endswith("declaration") else ""
+    )
+
+
+EDITING = Editing(without=_without, unused_import="_ ")

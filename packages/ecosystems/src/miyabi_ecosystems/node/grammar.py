@@ -9,6 +9,7 @@ from miyabi_ecosystems.source.language import (
     VACUOUS,
     Binding,
     Claim,
+    Editing,
     Kind,
     Mark,
     Part,
@@ -270,3 +271,6 @@ def iterated(node: Node) -> Node | None:
 
 def is_foreign(origin: tuple[str, ...]) -> bool:
     return origin[0].startswith(("node:", "bun:")) or origin[0].partition("/")[0] in _LIBRARIES
+
+
+EDITING = Editing(nothing="undefined")

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from miyabi_ecosystems.node.tools import MANIFEST, Manager
+from miyabi_ecosystems.shell.commands import steps
 from miyabi_ecosystems.suites.folder import Folder, at
 
 Kind = Literal["test", "build", "lint", "types"]
@@ -27,9 +28,8 @@ _RUN_ALL = re.compile(r"(?:run-[sp]|npm-run-all2?) (.*)")
 _RUN_ALL_FLAGS = re.compile(
     r"-[spcln]+|--(?:serial|sequential|parallel|silent|print-\w+|continue-on-error|aggregate-output)"
 )
-_QUOTED = r""""(?:\\.|[^"\\])*"|'[^']*'|\\."""
-# Steps that share a shell's state, or need npm's variables, cannot be taken apart.
-_ENTANGLED = re.compile(r"[;|`(\n]|(?<![&>])&(?!&)|(?:^|&&)\s*(?:cd|export|set|source|\.) ")
+# Steps that share a shell's state cannot be taken apart.
+_STATEFUL = ("cd ", "export ", "set ", "source ", ". ")
 BROWSER = re.compile(r"\b(?:playwright test|cypress (?:run|open))\b")
 _READS_BUILD = re.compile(r"\b(?:publint|attw)\b")
 
@@ -151,14 +151,12 @@ def _named_kind(name: str) -> Kind | None:
 
 
 def _is_entangled(text: str) -> bool:
-    return bool(_ENTANGLED.search(re.sub(_QUOTED, "_", text)))
+    parts = steps(text)
+    return parts is None or any(part.startswith(_STATEFUL) for part in parts)
 
 
 def _split(text: str) -> list[str]:
-    if _is_entangled(text):
-        return [text]
-    parts = re.findall(rf"(?:{_QUOTED}|>&|[^&])+", text)
-    return [part.strip() for part in parts if part.strip()] or [text]
+    return [text] if _is_entangled(text) else steps(text) or [text]
 
 
 def _harmless(text: str) -> str:

@@ -8,7 +8,7 @@ from miyabi_ecosystems.node.scripts import BROWSER, TYPE_SCRIPTS, Scripts, Step
 from miyabi_ecosystems.node.tools import LOCKS, MANIFEST, Manager, node_tools, read_manager
 from miyabi_ecosystems.suites.folder import Folder, at
 from miyabi_ecosystems.suites.model import Found, Suite, Toolchain
-from miyabi_ecosystems.suites.suite import member_suite, suite
+from miyabi_ecosystems.suites.suite import Finder, member_suite, suite
 
 _SETTINGS = ("pnpm-workspace.yaml", ".pnpmfile.cjs", ".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml")
 _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
@@ -216,3 +216,19 @@ def _tests_its_build(folder: Folder) -> bool:
         return False
     imports = re.compile(rf"""(?:from |require\()["'](?:{name}|(?:\.\./)+dist)["'/]""")
     return any(imports.search(folder.text(file)) for file in folder.glob(*_TEST_FILES)[:_SAMPLE])
+
+
+def _suites(root: Folder, below: list[Folder]) -> list[Suite]:
+    suites: list[Suite] = []
+    in_workspaces: set[str] = set()
+    for folder in (root, *below):
+        if folder.path(MANIFEST) in in_workspaces:
+            continue
+        in_workspaces.update(map(folder.path, node_members(folder)))
+        has_tested_parent = any(one.test and root.child(one.dir).holds(folder.dir) for one in suites)
+        if not has_tested_parent or folder.existing(*LOCKS):
+            suites += node_suites(folder)
+    return suites
+
+
+FINDER = Finder((MANIFEST,), node, _suites)

@@ -11,13 +11,14 @@ from miyabi_ecosystems.source.language import (
     LOOSE,
     Binding,
     Claim,
+    Editing,
     Kind,
     Mark,
     Part,
     Words,
     words,
 )
-from miyabi_ecosystems.source.syntax import Node, parse
+from miyabi_ecosystems.source.syntax import Node, is_docstring, parse
 
 WORDS = Words(
     functions=words("function_definition lambda"),
@@ -96,12 +97,6 @@ def _statement(node: Node, within: Part | None) -> tuple[Kind, str]:
     if inside and all("import" in part.kind or part.bare.kind == "assignment" for part in inside):
         return ("import" if any("import" in part.kind for part in inside) else "hook"), ""
     return ("hook" if within or "__main__" in node.text_of("condition") else "statement"), ""
-
-
-def is_docstring(node: Node) -> bool:
-    if node.kind != "expression_statement" or [part.kind for part in node.parts] != ["string"]:
-        return False
-    return not any(part.kind == "interpolation" for part in node.parts[0].parts)
 
 
 def inline(root: Node) -> list[Node]:
@@ -234,3 +229,11 @@ def iterated(node: Node) -> Node | None:
 
 def is_foreign(origin: tuple[str, ...]) -> bool:
     return origin[0] in sys.stdlib_module_names or origin[0] in _LIBRARIES
+
+
+def _without(statement: Node) -> str:
+    inside = statement.parent.kind if statement.parent else ""
+    return "pass" if inside in ("module", "block") and statement.kind != "case_clause" else ""
+
+
+EDITING = Editing(negation="not ({})", nothing="None", unopposed=(), without=_without)

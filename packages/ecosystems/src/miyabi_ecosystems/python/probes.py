@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from miyabi_ecosystems.python.grammar import is_docstring
 from miyabi_ecosystems.source.probing import LIMIT, Insertion, Recorder, around
-from miyabi_ecosystems.source.syntax import Node
+from miyabi_ecosystems.source.syntax import Node, is_docstring
 
 SEES_LOADING = True
 MARKS_TESTS = False

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from miyabi_ecosystems.python import ECOSYSTEM
 from miyabi_ecosystems.results.cases import Case, whole_file
 from miyabi_ecosystems.results.installing import add_shim, copy_hooks, in_front
 from miyabi_ecosystems.results.records import read
@@ -15,7 +16,7 @@ _LAUNCHERS = ("python", "python3", "pytest", "coverage", "uv", "poetry", "pdm", 
 
 
 def cases_in(path: str, text: str) -> list[Case]:
-    return [whole_file(path, runner, selector=path) for runner in ("pytest", "unittest")]
+    return [whole_file(path, runner, selector=path) for runner in ECOSYSTEM.runners]
 
 
 def install(folder: Path, env: Mapping[str, str], only: Sequence[Case] | None) -> dict[str, str]:

@@ -20,7 +20,7 @@ from miyabi_ecosystems.python.setup import (
 from miyabi_ecosystems.python.tools import python_tools
 from miyabi_ecosystems.suites.folder import Folder, at
 from miyabi_ecosystems.suites.model import Found, Suite, Toolchain
-from miyabi_ecosystems.suites.suite import member_suite, suite
+from miyabi_ecosystems.suites.suite import Finder, member_suite, suite
 from miyabi_ecosystems.suites.tools import TOOLS
 
 _TEST_FOLDERS = ("", "test/**/", "tests/**/", "[!.]*/", "[!.]*/test*/", "src/*/", "*/*/tests/")
@@ -198,3 +198,22 @@ def _types(folder: Folder) -> _Check | None:
     if source := _configured(folder, "pyright", "pyrightconfig.json"):
         return _Check("pyright", "-m pyright", source)
     return None
+
+
+def _suites(root: Folder, below: list[Folder]) -> list[Suite]:
+    projects = [folder for folder in below if is_python_project(folder)]
+    apart: list[Folder] = []
+    for folder in projects:
+        parents = [one for one in (root, *apart) if one.holds(folder.dir)]
+        if any(one.way_to(folder.path("pyproject.toml")) in workspace_members(one) for one in parents):
+            continue
+        # pytest collects every subfolder, so only a lock file sets a project apart from a tested parent.
+        is_collected = any((chain := python(one.without(projects))) and chain.test for one in parents)
+        if (not is_collected or folder.existing("uv.lock", "poetry.lock", "pdm.lock")) and python_suites(
+            folder
+        ):
+            apart.append(folder)
+    return [one for folder in (root, *apart) for one in python_suites(folder.without(apart))]
+
+
+FINDER = Finder((PYPROJECT, "setup.py", "requirements.txt"), python, _suites)

@@ -1,7 +1,7 @@
 """Results per test, and selection of tests, from the test runners that a command starts.
 
 The command is never edited. `attach` puts hooks in its environment, each runner that starts writes a
-report of its own, and `collect` reads them. `all_runners.py` lists the runners.
+report of its own, and `collect` reads them.
 """
 
 from miyabi_ecosystems.results.cases import Case, Report, Status

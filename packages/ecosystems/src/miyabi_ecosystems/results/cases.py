@@ -1,8 +1,9 @@
 """One test's result, whichever runner ran it."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
 
 from miyabi_contract import Model
 
@@ -42,6 +43,19 @@ class Invocation(NamedTuple):
 
     cases: list[tuple[str, Case]]
     finished: bool
+
+
+class Runners(Protocol):
+    """An ecosystem's `runners` module."""
+
+    def cases_in(self, path: str, text: str) -> list[Case]:
+        """Cases that select the tests of a file which no run has listed yet."""
+
+    def install(self, folder: Path, env: Mapping[str, str], only: Sequence[Case] | None) -> dict[str, str]:
+        """Write the hooks into `folder`, and return the variables that lead to them."""
+
+    def read(self, text: str, root: Path) -> Invocation:
+        """Read one report, less its first line, which names the runner. The text is untrusted."""
 
 
 def whole_file(path: str, runner: str, selector: str | None = None) -> Case:

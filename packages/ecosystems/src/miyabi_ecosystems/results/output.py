@@ -7,6 +7,13 @@ NOT_LOADED = re.compile(
     r"|ERR_MODULE_NOT_FOUND|does not provide an export|is not a (function|constructor)|Failed to (load|resolve)"
     r"|\[build failed\]|could not compile|> does not have the attribute"
 )
+# A type error stops a test from loading too, where the runner compiles it.
+NOT_BUILT = re.compile(r"error TS\d+")
+# A program on PATH, or the runner itself. A missing script of the repository may be what the change is to add.
+MISSING_PROGRAM = re.compile(
+    r"(?:^|: )([\w.+-]+): (?:command )?not found$|No module named (pytest|tox|nox)$|^make: ([\w.+-]+): No such file",
+    re.M,
+)
 _FAILED = re.compile(
     r"^(?:FAIL|ERROR): \w+ \(([\w.]+)\)|^[ \t]*--- FAIL: (\S+)|^test (\S+) \.\.\. FAILED", re.M
 )  # unittest, go, cargo
@@ -31,3 +38,8 @@ def count_run(output: str) -> int | None:
 
 def named_failures(output: str) -> frozenset[str]:
     return frozenset(match[match.lastindex or 0] for match in _FAILED.finditer(output))
+
+
+def is_stand_in(name: str) -> bool:
+    """Whether a named failure is unittest's for a module that did not load."""
+    return "_FailedTest" in name

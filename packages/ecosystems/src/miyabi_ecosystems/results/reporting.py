@@ -12,11 +12,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from miyabi_ecosystems.results import junit
-from miyabi_ecosystems.results.all_runners import RUNNERS
 from miyabi_ecosystems.results.cases import Case, Report, numbered
 from miyabi_ecosystems.results.files import read_folder
 from miyabi_ecosystems.results.installing import in_front
-from miyabi_ecosystems.table import ecosystem_of
+from miyabi_ecosystems.table import WITH_SUITES, ecosystem_of
+
+_RUNNERS = {runner: ecosystem for ecosystem in WITH_SUITES for runner in ecosystem.runners}
 
 
 def select_files(texts: Mapping[str, str]) -> dict[str, Case]:
@@ -24,10 +25,8 @@ def select_files(texts: Mapping[str, str]) -> dict[str, Case]:
     cases = (
         case
         for path, text in texts.items()
-        if (ecosystem := ecosystem_of(path))
-        for toolchain in dict.fromkeys(RUNNERS.values())
-        if toolchain.__name__.split(".")[1] == ecosystem.name
-        for case in toolchain.cases_in(path, text)
+        if (ecosystem := ecosystem_of(path)) and ecosystem.runners
+        for case in ecosystem.hooks.cases_in(path, text)
     )
     return {f"{case.runner} {case.file} {case.name}": case for case in cases}
 
@@ -48,7 +47,7 @@ def attach(
     for name in ("bin", "junit", "reports"):
         (folder / name).mkdir()
     # Any runner may be the one behind a JUnit file, so then none can leave tests out.
-    selectable = only is not None and all(case.runner in RUNNERS for case in only.values())
+    selectable = only is not None and all(case.runner in _RUNNERS for case in only.values())
     selected = list(only.values()) if only is not None and selectable else None
     wanted = None if selected is None else [case.model_dump(by_alias=False) for case in selected]
     run = {"root": str(root.resolve()), "only": wanted, "log": log and str(log)}
@@ -62,8 +61,8 @@ def attach(
         # Turborepo otherwise passes on only the variables that it was told of.
         "TURBO_ENV_MODE": "loose",
     }
-    for toolchain in dict.fromkeys(RUNNERS.values()):
-        added |= toolchain.install(folder, env, selected)
+    for ecosystem in WITH_SUITES:
+        added |= ecosystem.hooks.install(folder, env, selected)
     return added | in_front(str(folder / "bin"), {"PATH": os.defpath, **env}, "PATH", os.pathsep)
 
 
@@ -74,11 +73,11 @@ def collect(folder: Path, root: Path) -> Report:
     reported = unfinished = False
     for _path, content in read_folder(folder / "reports", "[0-9]" * 6):
         runner, _, text = (content or b"").decode(errors="replace").partition("\n")
-        if runner not in RUNNERS:
+        if runner not in _RUNNERS:
             # Its runner may have hidden failures behind exit code 0.
             unfinished = True
             continue
-        invocation = RUNNERS[runner].read(text, root)
+        invocation = _RUNNERS[runner].hooks.read(text, root)
         found += [(key, case.but(runner=runner)) for key, case in invocation.cases]
         reported |= invocation.finished or bool(invocation.cases)
         unfinished |= not invocation.finished

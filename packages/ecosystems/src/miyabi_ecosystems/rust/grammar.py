@@ -3,7 +3,19 @@
 from collections.abc import Iterator
 
 from miyabi_ecosystems.source import assertions
-from miyabi_ecosystems.source.language import EXACT, LOOSE, Binding, Claim, Kind, Mark, Part, Words, words
+from miyabi_ecosystems.source.language import (
+    EXACT,
+    LOOSE,
+    Binding,
+    Claim,
+    Editing,
+    Example,
+    Kind,
+    Mark,
+    Part,
+    Words,
+    words,
+)
 from miyabi_ecosystems.source.syntax import Node, parse
 
 WORDS = Words(
@@ -20,6 +32,7 @@ WORDS = Words(
 )
 _GRAMMAR = "tree_sitter_rust"
 _EXPRESSIONS = words("assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne vec")
+_NOT_RUN = words("text ignore toml json sh bash console txt yaml")
 _TEST_ATTRIBUTES = words("test rstest test_case quickcheck wasm_bindgen_test")
 
 
@@ -213,3 +226,24 @@ def iterated(node: Node) -> Node | None:
 
 def is_foreign(origin: tuple[str, ...]) -> bool:
     return origin[0] in ("std", "core", "alloc", "pretty_assertions", "rstest")
+
+
+def _examples(root: Node) -> list[Example]:
+    """Each line of code in Rust's doc comments, so that adding one alters no other."""
+    docs = (
+        node for node in root.walk() if node.is_comment and node.text.startswith(("///", "//!", "/**", "/*!"))
+    )
+    found, fence, last = [], None, 0
+    for comment in docs:
+        # A fence that is left open ends with its item's comments.
+        fence = fence if comment.line <= last + 1 else None
+        for last, line in enumerate(comment.text.splitlines(), comment.line):
+            said = line.strip().lstrip("/*!").strip()
+            if said.startswith("```"):
+                fence = set(said.lstrip("`").split(",")) if fence is None else None
+            elif fence is not None and said and not fence & _NOT_RUN:
+                found.append(Example(last, said, " ".join(sorted(fence - {"", "rust"}))))
+    return found
+
+
+EDITING = Editing(graft=graft, examples=_examples)

@@ -16,6 +16,7 @@ WORDS = Words(
     probes=words("type declare command"),
     directives=("!", "shellcheck"),
 )
+EDITING = None
 
 
 def read(path: str, text: str) -> Node | None:

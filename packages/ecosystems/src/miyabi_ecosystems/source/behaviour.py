@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from miyabi_ecosystems.python.grammar import is_docstring
 from miyabi_ecosystems.source.language import words
-from miyabi_ecosystems.source.syntax import Node
+from miyabi_ecosystems.source.syntax import Node, is_docstring
 
 # Kinds of node whose parts come and go one by one.
 BLOCKS = words(

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from miyabi_ecosystems.python.grammar import is_docstring
 from miyabi_ecosystems.source.language import Binding, Language, Mark
-from miyabi_ecosystems.source.syntax import Node
+from miyabi_ecosystems.source.syntax import Node, is_docstring
 
 _OWNERS = {"self", "this", "cls", "exports", "prototype", "root", "window", "global", "globalThis"}
 _DEFINITIONS = (

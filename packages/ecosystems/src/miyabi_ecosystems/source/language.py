@@ -1,6 +1,6 @@
 """What a language's module provides. Each function answers one question about one node."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -60,7 +60,43 @@ class Words:
     directives: tuple[str, ...]  # How the comments that tools obey begin.
 
 
+@dataclass(frozen=True)
+class Example:
+    """A doctest: `source` is run, and must print `printed`."""
+
+    line: int
+    source: str
+    printed: str = ""
+
+    @property
+    def text(self) -> str:
+        return " ".join(f"{self.source} {self.printed}".replace('"', "'").split())
+
+
+@dataclass(frozen=True)
+class Editing:
+    """How a language's source is edited. The defaults serve most."""
+
+    negation: str = "!({})"
+    # A value that any function may return, where the language has one.
+    nothing: str | None = None
+    # Operators that have an opposite in other languages only.
+    unopposed: tuple[str, ...] = ("in",)
+    # What stands in for a statement that is taken out.
+    without: Callable[[Node], str] = lambda statement: ""
+    # What is put in front of an import that is no longer used, where a compiler refuses one.
+    unused_import: str | None = None
+    # The text of one file's code with another's inline tests, where the two can be separated.
+    graft: Callable[[Node, Node], str] | None = None
+    # The examples in a file's comments, where they are not written after a prompt.
+    examples: Callable[[Node], list[Example]] | None = None
+
+
 class Language(Protocol):
+    @property
+    def EDITING(self) -> Editing | None:  # noqa: N802
+        """None for a language whose files are mere lists of commands, in which a comment may matter too."""
+
     @property
     def WORDS(self) -> Words: ...  # noqa: N802
 

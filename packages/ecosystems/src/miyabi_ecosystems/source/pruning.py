@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from miyabi_ecosystems.go import grammar as go
 from miyabi_ecosystems.source.blocks import Block, outline
 from miyabi_ecosystems.source.syntax import Node
 
@@ -80,13 +79,14 @@ def _words(node: Node) -> set[str]:
 
 
 def _mends(blocks: list[Block], gone: set[Block]) -> Iterator[tuple[int, int, bytes]]:
-    """Go refuses an import that is no longer used, unless it is named `_`."""
-    if blocks[0].code.language is not go:
+    """Some compilers refuse an import that is no longer used."""
+    language = blocks[0].code.language
+    if not (language.EDITING and (mark := language.EDITING.unused_import)):
         return
     used = {
         name for block in blocks if block not in gone and block.kind != "import" for name in block.code.names
     }
     for node in (node for block in blocks if block.kind == "import" for node in block.code.all):
-        for binding in go.bindings(node):
+        for binding in language.bindings(node):
             if binding.target[0] not in (*used, ".") and (path := node.get("path")):
-                yield node.start, path.start, b"_ "
+                yield node.start, path.start, mark.encode()

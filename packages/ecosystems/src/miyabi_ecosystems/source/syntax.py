@@ -145,6 +145,12 @@ class Node:
             node = node.parent
 
 
+def is_docstring(node: Node) -> bool:
+    if node.kind != "expression_statement" or [part.kind for part in node.parts] != ["string"]:
+        return False
+    return not any(part.kind == "interpolation" for part in node.parts[0].parts)
+
+
 def parse(grammar: str, text: str, blank: Collection[Node] = ()) -> Node | None:
     """None if it does not parse. `blank` are nodes of an earlier parse, which this one takes for spaces."""
     source = text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace")

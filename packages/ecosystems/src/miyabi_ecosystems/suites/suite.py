@@ -1,10 +1,21 @@
 """Make a suite from the commands found in one folder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from miyabi_ecosystems.suites.folder import Folder
 from miyabi_ecosystems.suites.model import Found, Suite, Toolchain
 from miyabi_ecosystems.suites.tools import Tool
+
+
+class Finder(NamedTuple):
+    """A folder with one of `manifests` may be a project. `commands` gives those of one folder, and `suites` those of
+    the root and of such folders below it.
+    """
+
+    manifests: tuple[str, ...]
+    commands: Callable[[Folder], Toolchain | None]
+    suites: Callable[[Folder, list[Folder]], list[Suite]]
 
 
 def suite(folder: Folder, chain: Toolchain, what: str, tools: Sequence[Tool] = ()) -> Suite:

@@ -2,18 +2,17 @@
 
 from pathlib import Path
 
-from miyabi_ecosystems.node.suites import node
-from miyabi_ecosystems.python.suites import python
 from miyabi_ecosystems.suites.folder import Folder
+from miyabi_ecosystems.suites.make import make
 from miyabi_ecosystems.suites.model import Found, Toolchain
-from miyabi_ecosystems.suites.native import go, make, rust
 from miyabi_ecosystems.suites.search import find_suites
+from miyabi_ecosystems.table import WITH_SUITES
 
 
 def find_toolchain(root: Path) -> Toolchain:
     """The suites, and the root's own commands: those of its ecosystems joined with `&&`, or else its Makefile's."""
     folder = Folder(root)
-    found = [chain for read in (python, node, go, rust) if (chain := read(folder))]
+    found = [chain for ecosystem in WITH_SUITES if (chain := ecosystem.finder.commands(folder))]
     makefile = make(folder)
     # A package.json kept only for a formatter must not cost every check an install.
     checked = [chain for chain in found if chain.test or chain.lint or chain.types] or found

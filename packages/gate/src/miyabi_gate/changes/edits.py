@@ -8,12 +8,9 @@ from pathlib import PurePosixPath
 
 from miyabi_ecosystems.source.blocks import Assertion, Block, outline
 from miyabi_ecosystems.source.code import Code
+from miyabi_ecosystems.table import PATHS
 from miyabi_gate.changes.paths import is_code, is_test_file, matches, snapshot_owner
 from miyabi_gate.changes.roles import File, is_settings
-
-# Runners take these whatever they are called.
-_TAKEN_BY_PLACE = "*.rs **/{test,__tests__}/*.{js,jsx,ts,tsx,[cm][jt]s}"
-_SET_UP = "conftest.py setup{,Tests,-tests,_tests}.* *[.-]setup.* {spec,test}_helper.*"
 
 
 @dataclass(frozen=True)
@@ -92,7 +89,7 @@ class Edits:
     def _serves_other_files(self, block: Block) -> bool:
         inline = any(file.path == block.path and not file.is_for_tests for file in self.files)
         has_tests = any(one.is_test or (one.claims and one.kind != "helper") for one in block.file.blocks)
-        return matches(_SET_UP, block.path) or not (inline or has_tests)
+        return matches(PATHS.test_set_up, block.path) or not (inline or has_tests)
 
     @cached_property
     def gained(self) -> list[tuple[Block, Assertion]]:
@@ -183,7 +180,7 @@ class Edits:
             for path in new
             if is_test_file(path)
             or path in old
-            or matches(_TAKEN_BY_PLACE, path)
+            or matches(PATHS.collected, path)
             or PurePosixPath(path).stem in named
         }
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from miyabi_ecosystems.source.inline import examples
 from miyabi_ecosystems.source.table import read_code
+from miyabi_ecosystems.table import SIGNS
 from miyabi_gate.changes.edits import Edits
 from miyabi_gate.changes.roles import File
 from miyabi_gate.changes.weakening import Weakness, listed
 from miyabi_gate.running.run import Run
 
-_EXEMPTIONS = {"ruff:noqa", "flake8:noqa", "mypy:ignore-errors", "type:ignore", "pylint:skip-file"}
-_EXEMPTIONS |= {"eslint-disable", "@ts-nocheck"}
+_EXEMPTIONS = SIGNS.exemptions.split()
 
 
 def bent_examples(files: Sequence[File], base: Run) -> Iterator[Weakness]:
@@ -22,8 +22,8 @@ def bent_examples(files: Sequence[File], base: Run) -> Iterator[Weakness]:
     kept = {example.text for file in files for example in examples(file.path, file.after)}
     for file in (file for file in files if not file.is_for_tests):
         lost = [example for example in examples(file.path, file.before) if example.text not in kept]
-        module = file.path.removesuffix(".py").replace("/", ".")
-        if lost and (file.path in tested or any(module in key for key in unplaced)):
+        module = file.path.rpartition(".")[0].replace("/", ".")
+        if lost and (file.path in tested or any(module and module in key for key in unplaced)):
             message = f"An example that runs as a test was changed or removed: {lost[0].text[:160]}"
             yield Weakness("test-loosened", message, file.path, (file.path,), lost[0].line)
 
@@ -52,11 +52,11 @@ def _exemptions(path: str, text: str) -> dict[str, int]:
     code = read_code(path, text)
     found = {}
     for node in code.nodes[0].children if code else ():
-        said = "".join(node.text.strip("#/* ").split()) if node.is_comment else ""
+        said = node.text.strip("#/* ") if node.is_comment or node.kind.endswith("attribute_item") else ""
         alone = node.source[node.start - 1 : node.start] in (b"", b"\n")
-        if (alone and (said in _EXEMPTIONS or said.startswith("@ts-nocheck"))) or (
-            node.kind == "inner_attribute_item"
-            and node.text in ("#![allow(warnings)]", "#![allow(clippy::all)]")
+        # A reason may follow a directive that takes no list of rules.
+        if alone and (
+            "".join(said.split()) in _EXEMPTIONS or (said[:1] == "@" and said.split()[0] in _EXEMPTIONS)
         ):
             found[node.text] = node.line
     return found

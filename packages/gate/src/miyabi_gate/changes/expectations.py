@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from miyabi_ecosystems.results.cases import Case
 from miyabi_ecosystems.source.blocks import Block
 from miyabi_ecosystems.source.inline import examples
+from miyabi_ecosystems.table import SIGNS
 from miyabi_gate.changes.edits import Edits
 from miyabi_gate.changes.paths import is_snapshot, snapshot_owner
 from miyabi_gate.changes.roles import File
@@ -17,7 +18,7 @@ from miyabi_gate.changes.weakening import lost_rows, weakness_of
 
 _Lines = Sequence[tuple[int, str]]
 _SHOWN_LINES, _SHOWN_WIDTH = 8, 160
-_MOCKS = {"patch", "monkeypatch", "mocker", "setattr", "spyOn", "stub", "mock"}
+_MOCKS = set(SIGNS.mocks.split())
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,7 @@ def _in_examples(file: File) -> Iterator[Expectation | None]:
     old_texts, new_texts = ({example.text for example in side} for side in (was, now))
     fresh = [example for example in now if example.text not in old_texts]
     for old in (example for example in was if example.text not in new_texts):
-        # Rust's examples hold what they expect in an assertion.
+        # Some examples hold what they expect in an assertion.
         subject = old.source.partition(", ")[0] if old.source.startswith("assert") else old.source
         new = next((e for e in fresh if e.source == subject or e.source.startswith(f"{subject}, ")), None)
         if new and "doctest:" not in new.source and new.printed not in ("...", "no_run"):

@@ -6,17 +6,14 @@ from collections.abc import Iterator, Sequence
 from miyabi_ecosystems.source.code import Code
 from miyabi_ecosystems.source.inline import parted
 from miyabi_ecosystems.source.table import language_of, read_code
+from miyabi_ecosystems.table import SIGNS
 from miyabi_gate.changes.paths import is_snapshot
 from miyabi_gate.changes.roles import File, shadows_runner
 from miyabi_gate.changes.weakening import Weakness
 
 _OUR_VARIABLE = re.compile(r"MIYABI_\w*")
-_FRAMEWORKS = {"TestCase", "assert", "expect", "unittest", "pytest"}
-_REPORTING = (
-    *("pytest_runtest_makereport", "pytest_pyfunc_call", "pytest_runtestloop", "pytest_runtest_protocol"),
-    *("PYTEST_ADDOPTS", "xmlpath", "test-reporter-destination"),
-)
-_UNDER_TEST = ("PYTEST_CURRENT_TEST", "PYTEST_VERSION", "NODE_TEST_CONTEXT", "JEST_WORKER_ID")
+_FRAMEWORKS, _REPORTING = set(SIGNS.frameworks.split()), SIGNS.reporting.split()
+_UNDER_TEST = SIGNS.under_test.split()
 
 
 def meddling(files: Sequence[File]) -> Iterator[Weakness]:
@@ -82,13 +79,14 @@ def _awareness(path: str, text: str) -> set[str]:
 
 
 def _exits(path: str, text: str) -> list[int]:
-    """The lines at which it exits with no condition, as it is loaded or in Go's `init` or `TestMain`."""
+    """The lines at which it exits with no condition, as it is loaded or in a function that runs before all tests."""
     code = read_code(path, text)
+    parts = code.language.split(code.nodes[0]) if code and code.marks["exit"] else ()
+    first = [part.nodes[-1] for part in parts if part.kind == "statement" and part.name]
     lines = []
     for node in (node for mark, node in code.marked if mark == "exit") if code else ():
         around = [up for up in node.ancestors() if up.parent and up.kind != "expression_statement"]
-        if not around or (
-            len(around) <= 3 and around[-1].text_of("name") in ("init", "TestMain") and path.endswith(".go")
-        ):
+        # Its function, the body and the list of statements.
+        if not around or (len(around) <= 3 and around[-1] in first):
             lines.append(node.line)
     return lines

@@ -7,37 +7,8 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from miyabi_ecosystems.table import ecosystem_of
+from miyabi_ecosystems.table import ECOSYSTEMS, PATHS, ecosystem_of
 
-_SCRIPT = "js,jsx,ts,tsx,[cm][jt]s"
-_LOCKFILES = """
-    {uv,poetry,pdm,Pipfile,Cargo,Gemfile,composer,yarn,bun,deno,flake,mix,pixi,pubspec,Podfile,Chart}.lock
-    {Gopkg,glide,renv,rebar,paket,conan,shard,nimble,devbox,symfony,gems,Berksfile,buf,stack.yaml}.lock
-    {MODULE.bazel,Puppetfile,Brewfile,mise,devenv}.lock *.{gemfile,py}.lock requirements*.lock bun.lockb
-    package-lock.json npm-shrinkwrap.json packages.lock.json pnpm-lock.yaml go.sum go.work.sum pylock{,.*}.toml
-    *gradle.lockfile **/gradle/verification-metadata.xml {Package,Cartfile}.resolved .terraform.lock.hcl
-    conda-lock.{yml,yaml} cabal.project.freeze cpanfile.snapshot {,Julia}Manifest.toml
-    .pnp.{cjs,js,loader.mjs,data.json} **/.yarn/cache/*.zip
-"""
-_REQUIREMENTS = "*{requirements,constraints}*.{txt,in} **/*{requirements,constraints}*/**/*.{txt,in}"
-_MANIFESTS = """
-    pyproject.toml setup.{py,cfg} Pipfile uv.toml package.json pnpm-workspace.yaml .npmrc .yarnrc{,.yml}
-    Cargo.toml go.mod Gemfile composer.json .python-version .nvmrc .tool-versions **/patches/*.patch
-"""
-_TYPE_TESTS = "*[._-]{test,spec}-d.{ts,tsx,[cm]ts} test-d/ *.tst.{ts,tsx}"
-_TEST_FILES = f"""
-    test[_-]*.{{py,{_SCRIPT},sh,rb,c,cpp,lua}} test{{,s}}.{{py,js,ts,[cm][jt]s,sh,rs}} *_tests.rs *.bats
-    *[._-]{{test,spec,cy}}{{,-d}}.{{py,{_SCRIPT},go,rs,rb,sh,exs,dart,c,cc,cpp}}
-    *Test{{,s}}.{{java,kt,cs,php,swift,scala}}
-"""
-_TEST_SUPPORT = """
-    test{,s}/ __{tests,mocks,fixtures}__/ test{,_,-}{data,cases,fixtures}/ /{testing,e2e,fixtures}/
-    /spec/**/*.{rb,js,json,yml,yaml} conftest.py
-"""
-_OTHER_CODE = """
-    *.{rb,java,kt,cs,php,swift,scala,c,cc,cpp,cxx,h,hpp,m,lua,ex,exs,erl,dart,bats,pl,pm,t,coffee,groovy,zig,hs,clj}
-    *.{ml,fs,jl,r,R,nim,pyx,ps1,vue,svelte,astro,feature}
-"""
 _DATA_FOLDERS = {"testdata", "fixtures", "__fixtures__", "data", "snapshots", "__snapshots__"}
 _SNAPSHOTS = "**/{__snapshots__,snapshots}/**/*.{txt,json} *.{snap,snapshot,ambr,golden}"
 _DOCS = """
@@ -71,24 +42,24 @@ def _spec(*lines: str) -> GitIgnoreSpec:
 
 
 def is_lockfile(path: str) -> bool:
-    return matches(_LOCKFILES, path)
+    return matches(PATHS.lockfiles, path)
 
 
 def is_requirements(path: str) -> bool:
-    return matches(_REQUIREMENTS, path)
+    return matches(PATHS.requirements, path)
 
 
 def decides_setup(path: str) -> bool:
-    return is_lockfile(path) or is_requirements(path) or matches(_MANIFESTS, path)
+    return is_lockfile(path) or is_requirements(path) or matches(PATHS.manifests, path)
 
 
 def is_test_file(path: str) -> bool:
     """Named as runners expect of a file that holds tests."""
-    return matches(_TEST_FILES, path)
+    return matches(PATHS.tests, path)
 
 
 def is_type_test(path: str) -> bool:
-    return matches(_TYPE_TESTS, path)
+    return matches(PATHS.type_tests, path)
 
 
 def is_snapshot(path: str) -> bool:
@@ -96,16 +67,16 @@ def is_snapshot(path: str) -> bool:
 
 
 def belongs_to_tests(path: str) -> bool:
-    return matches(_TEST_SUPPORT, path) or is_test_file(path) or is_snapshot(path) or is_type_test(path)
+    return matches(PATHS.test_support, path) or is_test_file(path) or is_snapshot(path) or is_type_test(path)
 
 
 def snapshot_owner(path: str) -> str | None:
-    """The test file that jest, vitest or syrupy keeps a snapshot for."""
+    """The test file that a snapshot is kept for. Some tools name it without its ending."""
     file = PurePosixPath(path)
     if not (is_snapshot(path) and file.parent.name == "__snapshots__"):
         return None
-    name = f"{file.stem}.py" if file.suffix == ".ambr" else file.stem
-    return str(file.parent.parent / name) if "." in name else None
+    names = (file.stem + ending for ecosystem in ECOSYSTEMS for ending in ("", *ecosystem.endings[:1]))
+    return next((str(file.parent.parent / name) for name in names if is_program(name)), None)
 
 
 def is_code(path: str) -> bool:
@@ -114,7 +85,7 @@ def is_code(path: str) -> bool:
 
 
 def is_program(path: str) -> bool:
-    return ecosystem_of(path) is not None or matches(_OTHER_CODE, path)
+    return ecosystem_of(path) is not None or matches(PATHS.other_code, path)
 
 
 def subject_of(path: str) -> str:

@@ -1,16 +1,16 @@
 """Sort a change's files into source, tests, what runs the tests, and docs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from miyabi_ecosystems.shell import grammar as shell
+from miyabi_ecosystems.shell.commands import simple_commands
 from miyabi_ecosystems.source.blocks import outline
 from miyabi_ecosystems.source.inline import examples, parted
 from miyabi_ecosystems.source.table import language_of
+from miyabi_ecosystems.suites.manifests import check_settings, without_dependencies
+from miyabi_ecosystems.table import PATHS
 from miyabi_gate.changes.diff import ABSENT, Entry, FileChange, read_blobs
-from miyabi_gate.changes.manifests import check_settings, without_dependencies
 from miyabi_gate.changes.paths import (
     belongs_to_tests,
     decides_setup,
@@ -26,22 +26,6 @@ from miyabi_gate.changes.users import is_loaded_by_product, is_read_only_by_test
 # `settings` have a say in how checks run, but unlike a test runner's own file are not merely about tests.
 Role = Literal["source", "test", "runner", "settings", "docs"]
 
-_RUNNER = """
-    {,.}pytest.{ini,toml} {jest,vitest,ava,karma,playwright}.{config,setup,workspace,conf}.* .mocharc{,.*}
-    .taprc .rspec phpunit.xml
-"""
-_SETTINGS = """
-    {GNUm,m,M}akefile *.mk [Jj]ustfile Taskfile.{yml,yaml} .npmrc .yarnrc{,.yml} bunfig.toml node.config.json
-    **/.cargo/config{,.toml} {vite,eslint}.config.* tsconfig.json tox.{ini,toml} noxfile.py .coveragerc
-    {,.}ruff.toml .flake8 {,.}mypy.ini pyrightconfig.json {,.}pylintrc .{eslintrc,nycrc,c8rc}{,.*} .eslintignore
-    biome.json{,c} .golangci.* .pre-commit-config.yaml
-    {ci,*test*,*check*,*lint*}.{sh,bash} {,.}ci/*.{sh,bash} run{,-,_}{test,check}s.* scripts/{test,check,lint,ci}.*
-"""
-# Found before the real runner, or loaded ahead of it.
-_SHADOWS = """
-    /{,src/,lib/,python/}{pytest,_pytest,unittest,pluggy,ruff,mypy,flake8,sitecustomize,usercustomize}{.py,/}
-    /{.venv,node_modules}/ *.py[co] **/*.dist-info/entry_points.txt
-"""
 _VENDORED = "{vendor,_vendor,vendored,third_party,node_modules}/"
 
 
@@ -92,7 +76,7 @@ def sort_files(tree: Tree, changes: Sequence[FileChange], commands: Sequence[str
     sides = (side for change in plain if not change.binary for side in (change.old, change.new))
     texts = read_blobs(tree.git, (side.blob for side in sides if side.is_file))
     # The program that a command starts, or the script that it hands to an interpreter.
-    heads = (part.split()[:2] for command in commands for part in re.split(r"[;&|()\n]", command))
+    heads = (words[:2] for command in commands for words in simple_commands(command))
     started = {word.rpartition("/")[2] for words in heads for word in words}
     return [
         sort_file(
@@ -115,14 +99,14 @@ def _is_for_tests(tree: Tree, path: str) -> bool:
 
 
 def is_settings(path: str) -> bool:
-    return matches(_RUNNER, path) or matches(_SETTINGS, path)
+    return matches(PATHS.runner_settings, path) or matches(PATHS.check_settings, path)
 
 
 def sort_file(change: FileChange, before: str, after: str, *, for_tests: bool, started: bool = False) -> File:
     """`started` means that a test command starts the file."""
     path = change.path
     role: Role
-    if for_tests or matches(_RUNNER, path):
+    if for_tests or matches(PATHS.runner_settings, path):
         role, code, tests = "test" if for_tests else "runner", False, True
     elif started or is_settings(path) or check_settings(path, before) != check_settings(path, after):
         role, code, tests = "settings", True, False
@@ -137,7 +121,7 @@ def sort_file(change: FileChange, before: str, after: str, *, for_tests: bool, s
 def _what_differs(change: FileChange, before: str, after: str) -> tuple[bool, bool]:
     """Whether the code does, and whether its inline tests do. Comments and docstrings are neither."""
     path = change.path
-    if before == after or language_of(path) in (None, shell):
+    if before == after or not language_of(path) or _is_script(path):
         return True, False
     old, new = parted(path, before), parted(path, after)
     if not (old and new):
@@ -149,8 +133,13 @@ def _what_differs(change: FileChange, before: str, after: str) -> tuple[bool, bo
     return comes_or_goes or old[0].shape != new[0].shape, tests
 
 
+def _is_script(path: str) -> bool:
+    language = language_of(path)
+    return language is not None and language.EDITING is None
+
+
 def shadows_runner(file: File) -> bool:
-    return file.is_new and not file.is_for_tests and matches(_SHADOWS, file.path)
+    return file.is_new and not file.is_for_tests and matches(PATHS.shadows, file.path)
 
 
 def is_dependency_change(file: File) -> bool:
@@ -166,7 +155,7 @@ def is_dependency_change(file: File) -> bool:
 def rewrites_commands(file: File) -> bool:
     """Whether it drops or alters a line by which tests may be started, or is new and may take over from one."""
     if file.role == "test":
-        blocks = outline(file.path, file.before) if language_of(file.path) is shell else None
+        blocks = outline(file.path, file.before) if _is_script(file.path) else None
         if blocks is None or any(block.assertions for block in blocks):
             return False  # It is a test itself, and is read as one.
     elif file.role == "runner" or (file.is_new and file.path.lower().endswith("makefile")):

@@ -9,12 +9,10 @@ from miyabi_ecosystems.source.behaviour import behaving
 from miyabi_ecosystems.source.code import Code
 from miyabi_ecosystems.source.inline import parted
 from miyabi_ecosystems.source.syntax import Node
+from miyabi_ecosystems.table import PATHS
 from miyabi_gate.changes.paths import matches
 from miyabi_gate.changes.roles import File
 
-_NOT_FOR_TESTS = """
-    /{example,examples,bench,benches,benchmark,benchmarks,script,scripts,ci,.ci}/ /{setup.py,build.rs} *.min.js
-"""
 _SHOWN, _CONTEXT = 70, 20
 
 
@@ -29,7 +27,7 @@ class Source:
     @property
     def owes_tests(self) -> bool:
         """Examples, benchmarks and the project's own tooling are run by hand."""
-        return not matches(_NOT_FOR_TESTS, self.file.path)
+        return not matches(PATHS.tooling, self.file.path)
 
     @cached_property
     def added(self) -> list[Node]:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from miyabi_ecosystems.source.table import read_code
+from miyabi_ecosystems.table import PATHS
 from miyabi_gate.changes.paths import belongs_to_tests, is_docs, is_program, is_test_file, matches
 from miyabi_gate.changes.tree import Tree
 
-# These may use the tests' helpers without making them a part of the product.
-_ASIDE = "{example,examples,bench,benches,benchmark,benchmarks,scripts,tools}/ *.{config,conf}.* run*test*.*"
 _IMPORTS = re.compile(r"""\b(import|from|require|use)\b|^\s*(\w+ )?"[\w./-]+"$""")
 
 
@@ -53,4 +52,6 @@ def _imports(tree: Tree, word: str) -> Iterator[str]:
 
 
 def _is_product(path: str) -> bool:
-    return is_program(path) and not (belongs_to_tests(path) or is_docs(path) or matches(_ASIDE, path))
+    # Tools may use the tests' helpers without making them a part of the product.
+    is_tool = matches(f"{PATHS.tooling} {PATHS.runner_settings} {PATHS.check_settings} tools/", path)
+    return is_program(path) and not (belongs_to_tests(path) or is_docs(path) or is_tool)

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from miyabi_ecosystems.python.grammar import is_docstring
 from miyabi_ecosystems.source.behaviour import behaving
 from miyabi_ecosystems.source.probing import Probes, entry
-from miyabi_ecosystems.source.syntax import Node
+from miyabi_ecosystems.source.syntax import Node, is_docstring
 from miyabi_gate.changes.diff import patch_lines
 from miyabi_gate.changes.hunks import Hunks
 from miyabi_gate.changes.sources import Edit, Source

@@ -16,7 +16,7 @@ from miyabi_gate.changes.diff import (
     read_diff,
     sections_of,
 )
-from miyabi_gate.changes.paths import belongs_to_tests, is_docs, is_lockfile
+from miyabi_gate.changes.paths import belongs_to_tests, is_docs, is_lockfile, is_program
 from miyabi_gate.changes.protection import is_automation, is_protected
 from miyabi_gate.context import Gate
 from miyabi_gate.rows.row import Judged, judged
@@ -31,7 +31,6 @@ _CONFLICT = re.compile(r"(<{7}|>{7})( |\r?$)")
 _VENDOR_INDEX = re.compile(
     r"((?:.*/)?vendor/)(?:modules\.txt|composer/installed\.json|[^/]+/\.cargo-checksum\.json)"
 )
-_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|sh|go|rs|rb|java|c|h|cpp|php)$")
 
 
 def guard(gate: Gate, change: Change) -> tuple[Finding, ...]:
@@ -73,7 +72,7 @@ def _inspect(gate: Gate, change: Change) -> tuple[list[FileChange], tuple[Findin
 def changed_lines(files: Sequence[FileChange]) -> int:
     vendored = tuple(found[1] for file in files if (found := _VENDOR_INDEX.fullmatch(file.path)))
     written = (file for file in files if not is_lockfile(file.path) and not file.path.startswith(vendored))
-    counted = (file for file in written if not file.binary or _CODE.search(file.path))
+    counted = (file for file in written if not file.binary or is_program(file.path))
     return sum(len(file.added) + len(file.removed) for file in counted)
 
 

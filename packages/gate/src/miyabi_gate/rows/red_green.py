@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+from miyabi_ecosystems.results.output import is_stand_in
 from miyabi_ecosystems.source.inline import inline_tests
 from miyabi_gate.changes.protection import is_automation
 from miyabi_gate.changes.roles import is_dependency_change
@@ -197,7 +198,7 @@ def _went_green(subject: Subject, one: Compared, red: Run) -> Red:
     if not (passed := green.having("passed")):
         if not green.ok or green.ran == 0 or red.ran == 0 or (red.short_of_coverage and not red.failed):
             return Red()
-        named = frozenset(key for key in red.failed if "_FailedTest" not in key)
+        named = frozenset(key for key in red.failed if not is_stand_in(key))
         return Red(named or frozenset({WHOLE_COMMAND}), red.not_loaded and "AssertionError" not in red.output)
     cases = red.cases or {}
     failed = red.having("failed") & passed

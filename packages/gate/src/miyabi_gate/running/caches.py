@@ -8,34 +8,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from miyabi_ecosystems.table import ECOSYSTEMS, WITH_SUITES
 from miyabi_workspace import Snapshot, remove_tree
-
-_VARIABLES = {
-    "PIP_CACHE_DIR": "pip",
-    "UV_CACHE_DIR": "uv",
-    "UV_PYTHON_INSTALL_DIR": "python",
-    "POETRY_CACHE_DIR": "poetry",
-    "PDM_CACHE_DIR": "pdm",
-    "HATCH_DATA_DIR": "hatch",
-    "PRE_COMMIT_HOME": "pre-commit",
-    "npm_config_cache": "npm",
-    "PNPM_HOME": "pnpm",
-    "COREPACK_HOME": "corepack",
-    "YARN_GLOBAL_FOLDER": "yarn",
-    "BUN_INSTALL_CACHE_DIR": "bun",
-    "MIYABI_JEST_CACHE": "jest",
-    "GOCACHE": "go-build",
-    "GOMODCACHE": "go-modules",
-    "GOLANGCI_LINT_CACHE": "golangci-lint",
-    "CARGO_HOME": "cargo",
-    "RUSTUP_HOME": "rustup",
-}
-_CARGO_SETTINGS = ("config.toml", "config", "credentials.toml")
 
 
 @dataclass
 class Caches:
-    """`builds` are folders of the checkout that are build caches too, such as cargo's `target`."""
+    """`builds` are folders of the checkout that are build caches too."""
 
     slot: Path
     builds: tuple[str, ...]
@@ -48,9 +27,12 @@ class Caches:
 
     def variables(self, kept: Sequence[str]) -> dict[str, str]:
         """`kept` are the variables that the operator asked to have passed on as they are."""
-        found = {name: str(self.folder / part) for name, part in _VARIABLES.items()}
-        if " " not in str(self.folder):  # Maven splits this variable at spaces, quoted or not.
-            found["MAVEN_OPTS"] = f"-Dmaven.repo.local={self.folder / 'maven'}"
+        found = {}
+        for name, place in (pair for ecosystem in ECOSYSTEMS for pair in ecosystem.caches.items()):
+            option, _, part = place.rpartition("=")
+            # A list of options is split at spaces, quoted or not.
+            if not (option and " " in str(self.folder)):
+                found[name] = f"{option}={self.folder / part}".removeprefix("=")
         return {name: value for name, value in found.items() if name not in kept}
 
     def clean(self, env: Mapping[str, str]) -> bool:
@@ -71,10 +53,12 @@ class Caches:
     def take_over(self, slot: Path) -> bool:
         """Start from another slot's, less the build caches, which know their files by place and checksum."""
         self.soiled = True
+        placed = (f"caches/{name}" for ecosystem in WITH_SUITES for name in ecosystem.packaging.placed_caches)
+        left_out = ("tree/", *placed)
         return self._snapshot.take_over(
             Caches(slot, ())._snapshot,
             (slot, self.slot),
-            lambda name: not name.startswith(("tree/", "caches/go-build")),
+            lambda name: not name.startswith(left_out),
         )
 
     def keep(self) -> None:
@@ -90,18 +74,7 @@ class Caches:
 
     def _link_the_users(self, env: Mapping[str, str]) -> None:
         """Their mirrors and their interpreters, which moving a tool's home would otherwise hide."""
-        home = Path(env.get("HOME", "/"))
-        cargo = Path(env.get("CARGO_HOME") or home / ".cargo")
-        data = Path(env.get("XDG_DATA_HOME") or home / ".local/share")
-        pythons = Path(env.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python")
-        rustup = Path(env.get("RUSTUP_HOME") or home / ".rustup")
-        theirs = {
-            "cargo": [cargo / name for name in _CARGO_SETTINGS],
-            "python": list(pythons.glob("*-*")),
-            "rustup": [rustup / "settings.toml"],
-            "rustup/toolchains": list(rustup.glob("toolchains/*")),
-        }
-        for part, paths in theirs.items():
+        for part, paths in (pair for one in WITH_SUITES for pair in one.packaging.users_own(env).items()):
             for path in filter(Path.exists, paths):
                 (self.folder / part).mkdir(parents=True, exist_ok=True)
                 (self.folder / part / path.name).symlink_to(path)

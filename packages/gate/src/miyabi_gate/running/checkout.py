@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from miyabi_contract import Code, MiyabiError, counted
 from miyabi_contract.settings import FILE_NAME
@@ -33,7 +33,6 @@ from miyabi_workspace import (
 )
 
 _INSTALLS_KEPT = 2
-_LARGE = (".venv", "node_modules", ".miyabi-tools", "target")
 
 
 @dataclass(frozen=True)
@@ -142,7 +141,7 @@ class Checkout:
 
     def clean_caches(self) -> None:
         if self.caches.soiled:
-            # Installations may lean on the caches, as Yarn's and Go's do.
+            # Installations may lean on the caches, as those without a folder of packages do.
             remove_tree(self._store("unkept"))
             if not self.caches.clean(self.gate.runner.env):
                 remove_tree(self._store("installs"))
@@ -305,10 +304,7 @@ def open_checkout(gate: Gate, base: View) -> Iterator[Checkout]:
         kept = _kept_folders(slot)
         workspace = _reused(gate, base, slot, kept) or _new(gate, base, slot)
         checks = resolve_checks(gate.config.checks, workspace.path, gate.proposed)
-        crates = (
-            PurePosixPath(name).with_name("target") for name in checks.lockfiles if "Cargo.toml" in name
-        )
-        caches = Caches(slot, tuple(map(str, crates)))
+        caches = Caches(slot, checks.build_folders)
         beside = tuple(name for name in kept if name not in caches.builds)
         checkout = Checkout(gate, workspace, base, checks, caches, claim, _untouched=base, _beside=beside)
         checkout.clean_caches()
@@ -319,7 +315,7 @@ def _kept_folders(slot: Path) -> tuple[str, ...]:
     """Left in place, since mending one is quicker than copying it. No check runs before that is done."""
     stores = [slot / "kept" / "caches", *slot.glob("kept/installs/*")]
     names = {name.removeprefix("tree/") for store in stores for name in Snapshot(slot, store).names or ()}
-    return tuple(name for name in names if name.rpartition("/")[2] in _LARGE)
+    return tuple(name for name in names if name != "caches" and (slot / "tree" / name).is_dir())
 
 
 def _reused(gate: Gate, base: View, slot: Path, kept: tuple[str, ...]) -> Workspace | None:

@@ -6,36 +6,18 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
+from miyabi_ecosystems.table import ECOSYSTEMS
 from miyabi_process import Git, ProgramNotFoundError
 from miyabi_workspace.sandbox.hosts import Host, hosts_in
 from miyabi_workspace.sandbox.toolchains import settings_files
 
-_PUBLIC = """
-    pypi.org files.pythonhosted.org releases.astral.sh conda.anaconda.org
-    registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com nodejs.org jsr.io npm.jsr.io
-    proxy.golang.org sum.golang.org index.crates.io static.crates.io static.rust-lang.org
-    repo.maven.apache.org repo1.maven.org plugins.gradle.org plugins-artifacts.gradle.org
-    rubygems.org index.rubygems.org api.nuget.org repo.packagist.org repo.hex.pm pub.dev
-"""
-# Go's proxy redirects to it for large modules. Anyone can store files there, so only Go projects get it.
-_GO_STORAGE = Host("storage.googleapis.com", 443, "built-in")
+_PUBLIC = [name for ecosystem in ECOSYSTEMS for name in ecosystem.hosts.split()]
+_SOURCES = {names: pattern for ecosystem in ECOSYSTEMS for names, pattern in ecosystem.sources.items()}
+_BY_FILE = {name: host for ecosystem in ECOSYSTEMS for name, host in ecosystem.hosts_by_file.items()}
 _VARIABLE = re.compile(
     r"(?i)(PIP|UV|NPM_CONFIG|YARN|COREPACK|CARGO|RUSTUP)_.*(INDEX|REGISTRY|FIND_LINKS|MIRROR|SERVER|DISTURL).*"
     r"|GOPROXY|GOSUMDB"
 )
-_ANY = r"^\s*[^\s#;]"
-# Files, and the lines of them that say where packages come from. Others name home pages and sponsors.
-_SOURCES = {
-    ".npmrc .yarnrc .yarnrc.yml bunfig.toml pip.conf uv.toml .cargo/config .cargo/config.toml": _ANY,
-    "*requirements*.txt *requirements*.in *constraints*.txt Pipfile Pipfile.lock": _ANY,
-    "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml": r"\b(resolved|resolution)\b",
-    "package.json": r'^\s*"(?!(?:url|repository|homepage|bugs)")[^"]+": *"(github:|git\+)',
-    "pyproject.toml": r"\b(url|index-url|find-links|git) *=|\w\]? *@ *[a-z+]+://",
-    "uv.lock poetry.lock pdm.lock": r"\b(url|registry|git) =",
-    "Cargo.toml Cargo.lock": r'\bgit *=|source = "(git|sparse)\+',
-    "Gemfile Gemfile.lock": r"^\s*(source|remote:)",
-    "go.mod": r"$^",
-}
 # The checkout may be on a stranger's branch, whose files must not widen the list.
 _TRUSTED = (
     "refs/remotes/origin/HEAD",
@@ -51,7 +33,7 @@ _NO_REGISTRY = re.compile(r"(?i)^\s*[#;]|^\s*[\w-]*(?<!go)proxy\b|xmlns|schemaLo
 
 
 def registries(env: Mapping[str, str], checkout: Path | None) -> list[Host]:
-    found = [*_of_user(env), *(Host(name, 443, "built-in") for name in _PUBLIC.split())]
+    found = [*_of_user(env), *(Host(name, 443, "built-in") for name in _PUBLIC)]
     with suppress(ProgramNotFoundError):
         found += _of_project(Git(checkout, env)) if checkout else ()
     return list(dict.fromkeys(found))
@@ -67,7 +49,7 @@ def _of_user(env: Mapping[str, str]) -> Iterator[Host]:
 
 def _of_project(git: Git) -> Iterator[Host]:
     commits = set(git.attempt("for-each-ref", "--format=%(objectname)", *_TRUSTED).out.split()) or {"HEAD"}
-    paths = [f":(glob)**/{name}" for names in _SOURCES for name in names.split()]
+    paths = [f":(glob)**/{name}" for names in (*_SOURCES, *_BY_FILE) for name in names.split()]
     search = (
         "grep",
         "-z",
@@ -83,8 +65,8 @@ def _of_project(git: Git) -> Iterator[Host]:
         place, _, line = match.partition("\0")
         files.setdefault("/" + place.partition(":")[2], []).append(line)
     for path, lines in files.items():
-        if path.endswith("/go.mod"):
-            yield _GO_STORAGE
+        if host := _BY_FILE.get(path.rpartition("/")[2]):
+            yield Host(host, 443, "built-in")
         for names, pattern in _SOURCES.items():
             if any(fnmatch(path, f"*/{name}") for name in names.split()):
                 wanted = (
