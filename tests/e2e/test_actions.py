@@ -111,7 +111,10 @@ def test_act_takes_several_issues_to_pull_requests(make_hub):
     assert (state_of(labels), values(labels, "type"), hub.owner.comments(strangers)) == (None, ["bug"], [])
 
     writes = len(hub.fake.writes)
-    assert "Take the issue" not in act(hub, "schedule", {})
+    assert "schedule:" not in (hub.repo.path / workflow.PATH).read_text()
+    assert subprocess.run([tool("actionlint")], cwd=hub.repo.path).returncode == 0
+    on_schedule = act(hub, "schedule", {})
+    assert ("List the issues" in on_schedule, "Take the issue" in on_schedule) == (True, False)
     assert "Install Miyabi" not in act(
         hub, "issues", {"action": "labeled", "label": {"name": "state:reviewing"}}
     )

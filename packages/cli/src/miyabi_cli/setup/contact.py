@@ -58,7 +58,8 @@ def examine_pulls(session: Session) -> Finding:
         return Finding("A pull request is a branch of this repository")
     gaps = list(access.write_gaps())
     if hasattr(access, "workflow_gaps") and (session.checkout.root / workflow.PATH).exists():
-        gaps += access.workflow_gaps(Path(workflow.PATH).name, workflow.TOKEN_SECRET)
+        files = [Path(path).name for path in (workflow.PATH, workflow.TIMER_PATH)]
+        gaps += access.workflow_gaps(files, workflow.TOKEN_SECRET)
     if session.writes.dry_run:
         return _finding(gaps, f"Whether the token may open pull requests {_NOT_TRIED}")
     return _finding(gaps, "The token may open pull requests and write to issues")

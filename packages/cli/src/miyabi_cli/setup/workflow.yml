@@ -13,8 +13,7 @@ on:
   push:
     branches: ["miyabi/issue-*"]
   merge_group:
-  schedule:
-    - cron: "17 */2 * * *"
+  workflow_call: # by miyabi-timer.yml
   workflow_dispatch:
 
 permissions: {}

@@ -1,6 +1,6 @@
 """What a token may do, learnt by asking. Each write is one that the server must reject, so nothing is made."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -61,13 +61,14 @@ class GitHubAccess:
         ]
         return max([graphql.required_approvals(self._rest, branch), *counts])
 
-    def workflow_gaps(self, file: str, secret: str) -> Iterator[Gap]:
-        """Whether the workflow `file` is on, and could open pull requests. Only an admin's token is told the latter."""
+    def workflow_gaps(self, files: Sequence[str], secret: str) -> Iterator[Gap]:
+        """Whether the workflows are on, and could open pull requests. Only an admin's token is told the latter."""
         http, path = self._rest.http, f"{self._rest.path}/actions"
-        found = http.get(f"{path}/workflows/{file}")
-        if found.ok and (state := found.json["state"]) != "active":
-            message = f"The workflow is switched off ({state}), so labels and comments start nothing"
-            yield Gap(message, f"Run `gh workflow enable {file}`.", essential=False)
+        for file in files:
+            found = http.get(f"{path}/workflows/{file}")
+            if found.ok and (state := found.json["state"]) != "active":
+                message = f"The workflow {file} is switched off ({state})"
+                yield Gap(message, f"Run `gh workflow enable {file}`.", essential=False)
         setting = http.get(f"{path}/permissions/workflow")
         if not setting.ok or setting.json["can_approve_pull_request_reviews"]:
             return
