@@ -19,6 +19,7 @@ from support.engines import CLIS, KEY, answer_step, engine_for, failure, pointed
 from support.model import scripted_model
 from support.repos import Repo
 from support.servers import web_server
+from support.tools import with_srt
 
 pytestmark = pytest.mark.e2e
 each_cli = pytest.mark.parametrize("cli", CLIS)
@@ -465,3 +466,13 @@ def test_probe_tells_the_version_and_the_login_without_calling_the_model(workspa
     assert not unknown.logged_in
     assert cli in unknown.fix
     assert model.requests == []
+
+
+@each_cli
+def test_under_srt_it_edits_and_its_key_stays_outside(real, workspace, env, tmp_path, cli):
+    with_srt(env, tmp_path / "srt")
+    with scripted_model([shell_step(cli, "env > seen.txt"), {"text": "Done."}]) as model:
+        [key] = (value for name, value in pointed_at(model, cli, env)[1].items() if name.endswith("_KEY"))
+        real(model, cli, sandbox={"tool": "srt"}).edit(TASK, workspace.path)
+    assert key not in (workspace.path / "seen.txt").read_text()
+    assert key in str(model.requests[-1]["headers"])

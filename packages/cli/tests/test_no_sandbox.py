@@ -106,3 +106,14 @@ def test_the_engine_of_a_killed_run_leaves_nothing_in_the_next_issues_pull_reque
     branch = shop("run", second).data["pullRequest"]["branch"]
 
     assert shop.repo.git("diff", "--name-only", "main", branch) == "two.md"
+
+
+def test_a_killed_call_leaves_no_temporary_folder(make_shop, tmp_path):
+    shop = make_shop(claude=True, triage={"use_engine": False})
+    shop.script(code=[{"hold": True}])
+    (temporary := tmp_path / "temporary").mkdir()
+    shop.repo.env["TMPDIR"] = str(temporary)
+    with shop.start("run", shop.issue()) as worker:
+        eventually(shop.calls)
+        worker.kill()
+    eventually(lambda: not any(temporary.iterdir()))

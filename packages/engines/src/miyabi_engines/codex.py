@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from miyabi_engines.programs import Needs, execute
 from miyabi_engines.seam import EngineError, Reply
 from miyabi_engines.stored import read_toml, table
 from miyabi_engines.strict import strict
-from miyabi_process import CancelledError
+from miyabi_process import CancelledError, scratch_folder
 from miyabi_workspace import Finished
 
 # Ignoring the user's configuration also drops the trust without which a repository's servers do not start.
@@ -47,7 +46,7 @@ _USAGE_LINE = re.compile(r"^\S+ +INFO .*codex_otel\.log_only: .*\binput_token_co
 def run(call: Call) -> Reply:
     with (
         lent(CODEX, call.runner, call.settings) as needs,
-        tempfile.TemporaryDirectory(prefix="miyabi-schema-") as scratch,
+        scratch_folder("miyabi-schema-") as scratch,
     ):
         argv, prompt = (
             [*_argv(call), *(f"--config={line}" for line in needs.settings)],

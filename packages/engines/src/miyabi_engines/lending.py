@@ -19,6 +19,7 @@ from miyabi_engines.programs import Needs
 from miyabi_engines.providers import Provider
 from miyabi_engines.settings import EngineSettings
 from miyabi_engines.stored import Json, read_json, read_untrusted
+from miyabi_process import scratch_folder
 from miyabi_workspace import Runner, hosts_in
 
 _RENEWED = {"accessToken", "refreshToken", "expiresAt", "refreshTokenExpiresAt"}
@@ -34,11 +35,7 @@ def lent(login: Login | None, runner: Runner, settings: EngineSettings) -> Itera
     provider = login.provider_for(runner.env, settings)
     with ExitStack() as stack:
         needs, relayed = _pointed(login, provider, runner, settings, stack)
-        scratch = Path(
-            stack.enter_context(
-                tempfile.TemporaryDirectory(prefix="miyabi-login-", ignore_cleanup_errors=True)
-            )
-        )
+        scratch = stack.enter_context(scratch_folder("miyabi-login-"))
         for variable, text in provider.files.items():
             (file := scratch / variable.lower()).write_text(text, encoding="utf-8")
             needs = replace(
@@ -75,7 +72,7 @@ def _pointed(
     hosts = (*provider.hosts, *addresses, *(host for host in hosts_in(url) if host.name not in known))
     relayed = False
     # A client certificate has to be shown by the agent itself.
-    if keys and runner.is_bubblewrap and "CLAUDE_CODE_CLIENT_CERT" not in theirs:
+    if keys and runner.is_built_in and "CLAUDE_CODE_CLIENT_CERT" not in theirs:
         from miyabi_workspace import can_relay, relay  # asyncio is slow to import.
 
         if relayed := can_relay(url, runner.env):

@@ -4,7 +4,6 @@ import filecmp
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ from miyabi_engines.driver import Call
 from miyabi_engines.events import Listener
 from miyabi_engines.providers import hosts_named_by
 from miyabi_engines.seam import EngineError, Reply
-from miyabi_process import ProgramNotFoundError
+from miyabi_process import ProgramNotFoundError, scratch_folder
 from miyabi_workspace import Access, Finished, Host, Runner
 
 _INTERPRETER = re.compile(r"(ba|da|z)?sh|python[\d.]*|node|ruby|perl|php")
@@ -58,7 +57,7 @@ def execute(
 @contextmanager
 def prepared(call: Call, argv: Sequence[str], needs: Needs) -> Iterator[tuple[list[str], Access]]:
     """`argv` as it is to be run in the workspace, and what it may touch."""
-    with tempfile.TemporaryDirectory(prefix="miyabi-engine-") as scratch:
+    with scratch_folder("miyabi-engine-") as scratch:
         words = list(argv)
         if Path(words[0]).name != words[0]:
             words[0] = _operators_copy(words[0], call, Path(scratch, "program"))
