@@ -75,6 +75,8 @@ def plan_files(session: Session, root: Path, location: Location, clients: Collec
     # Gitea's runner cannot build a matrix from another job's output; `auto` does that work there.
     if location.kind == "github":
         changes += files.plan(root, [(workflow.PATH, rewrite)])
+        if workflow.is_ours(_text(changes[-1])):
+            changes += files.plan(root, [(workflow.TIMER_PATH, workflow.timer)])
     return [*changes, *prepare_pack(session, root, clients)]
 
 
