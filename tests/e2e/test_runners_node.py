@@ -128,3 +128,11 @@ def test_a_coverage_threshold_fails_only_a_whole_run(project, command):
     report = project.run(command)
     assert (statuses(report), report.unfinished, project.code) == ({"test/a.test.js > a": "passed"}, False, 1)
     assert (project.run(command, report.cases), project.code) == (report, 0)
+
+
+@pytest.mark.parametrize("runner", ["mocha", "jest"])
+def test_a_timer_that_a_failed_test_leaves_is_not_waited_for(project, runner):
+    body = "require('timers').setInterval(() => {}, 1000); throw new Error('boom');"
+    project.write({"package.json": "{}", "test/a.test.js": f"it('a', () => {{ {body} }});\n"})
+    report = project.run(runner)
+    assert (statuses(report), report.unfinished, project.code) == ({"test/a.test.js > a": "failed"}, False, 0)

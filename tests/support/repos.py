@@ -29,7 +29,7 @@ def clean_env(home, programs):
     return {
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), str(programs)]),
         "HOME": str(home),
-        "XDG_CACHE_HOME": str(home / ".cache"),
+        "XDG_CACHE_HOME": str(home / "cache"),
         "LANG": "C.UTF-8",
         "GIT_CONFIG_NOSYSTEM": "1",
         **{name: value for name, value in os.environ.items() if name.startswith("COVERAGE_")},

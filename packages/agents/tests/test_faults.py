@@ -53,7 +53,7 @@ def test_a_cache_that_is_deleted_under_the_engine_is_named_and_uses_no_attempt(m
     shop = make_shop(review={"attempts": 1})
     number = shop.issue()
     with shop.while_coding("run", number) as run:
-        shutil.rmtree(shop.repo.path.parent / "home/.cache/miyabi")
+        shutil.rmtree(shop.repo.path.parent / "home/cache/miyabi")
 
     error = run.result().error
     assert (error["code"], "cache" in error["message"], shop.record(number)["round"]) == (

@@ -147,6 +147,32 @@ def test_linters_and_type_checkers_run_only_where_configured(find, files, lint, 
     assert commands(find(files))[2:] == [lint, types]
 
 
+HOOKS = """
+repos:
+- {repo: https://example.invalid/ruff-pre-commit, rev: v0.5.1, hooks: [{id: ruff-check}]}
+- {repo: https://example.invalid/mirrors-mypy, rev: v1.2.3, hooks: [{id: mypy, exclude: ^docs/}]}
+"""
+AS_THE_HOOK = " --ignore-missing-imports --scripts-are-modules --no-site-packages --exclude '^docs/'"
+
+
+@pytest.mark.parametrize(
+    ("files", "pins", "flags"),
+    [
+        ({"requirements-dev.txt": "pytest\n"}, "ruff==0.5.1 mypy==1.2.3", AS_THE_HOOK),
+        ({"requirements-dev.txt": "ruff\nmypy>=1.9\n"}, "ruff==0.5.1", ""),
+        (
+            {"requirements.txt": "six\n", "tox.ini": "[testenv:a]\ndeps = mypy==1.8\ncommands = mypy .\n"},
+            "ruff==0.5.1 mypy==1.8",
+            "",
+        ),
+    ],
+)
+def test_checkers_have_the_version_and_the_flags_that_the_project_runs_them_with(find, files, pins, flags):
+    chain = find({".pre-commit-config.yaml": HOOKS, "ruff.toml": "", "mypy.ini": "[mypy]\n", **files})
+    assert f"pip install {pins} || " in chain.setup.command
+    assert chain.types.command == f"{VENV} -m mypy{flags} ."
+
+
 @pytest.mark.parametrize(
     ("files", "setup", "test"),
     [

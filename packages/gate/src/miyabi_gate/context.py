@@ -1,6 +1,6 @@
 """What the gate works with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ class Gate:
     """`cache` is one repository's folder, outside its checkout. `report` takes one-line progress messages.
 
     `proposed` are an engine's suites, which stand in for discovered ones that could not be made to work.
+    `ignored` lists the files that git ignores in the user's working tree, where that is at hand.
     """
 
     mirror: Mirror
@@ -21,3 +22,4 @@ class Gate:
     cache: Path
     report: Callable[[str], None]
     proposed: tuple[SuiteConfig, ...] = ()
+    ignored: Callable[[], Sequence[str]] = tuple

@@ -30,6 +30,8 @@ NOT_THE_ENGINES = (
     "no-tests-ran",
     "still-red",
     "host-refused",
+    "needs-ignored",
+    "tree-moved",
     "inseparable",
     "expectation-changed",
     WITNESS_FAILED,

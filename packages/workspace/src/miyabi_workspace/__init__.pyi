@@ -12,7 +12,7 @@ from .claim import (
 )
 from .lfs import fetch_lfs as fetch_lfs, push_lfs as push_lfs
 from .mirror import Mirror as Mirror, RefUpdate as RefUpdate, open_mirror as open_mirror
-from .places import cache_folder as cache_folder
+from .places import cache_folder as cache_folder, unhidden as unhidden
 from .preferences import replace_file as replace_file
 from .removal import remove_tree as remove_tree
 from .repair import is_partial as is_partial, shows_damage as shows_damage

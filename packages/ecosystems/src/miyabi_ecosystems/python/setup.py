@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from miyabi_ecosystems.python.envs import TestEnv, read_test_env
+from miyabi_ecosystems.python.pins import pinned_requirements
 from miyabi_ecosystems.suites.folder import Folder, at, strings
 from miyabi_ecosystems.suites.model import Found
 
@@ -31,6 +32,9 @@ class Needs:
     env: TestEnv = field(default_factory=TestEnv)
 
     def names(self) -> set[str]:
+        return _names(self.requirements())
+
+    def requirements(self) -> list[str]:
         lists = (
             self.own,
             self.env.packages,
@@ -38,7 +42,7 @@ class Needs:
             *self.groups.values(),
             *self.files.values(),
         )
-        return {name for requirements in lists for name in _names(requirements)}
+        return [item for requirements in lists for item in requirements]
 
     def for_checks(self, tools: Sequence[str]) -> "Needs":
         """Without documentation builders and the like: what is named for checks, or alone supplies a tool."""
@@ -149,8 +153,10 @@ def _managed(
     files = {name: lines for name, lines in wanted.files.items() if name in wanted.env.files}
     missing += _flags("-r", files)
     installed |= Needs(wanted.env.packages, files=files).names()
-    if missing := missing + [tool for tool in tools if tool not in installed]:
+    unpinned, then = _add_pinned(folder, add, [tool for tool in tools if tool not in installed])
+    if missing := missing + unpinned:
         command += f" && {add} {' '.join(missing)}"
+    command += then
     return Found(command=command, source=folder.first(lock) or PYPROJECT)
 
 
@@ -171,7 +177,11 @@ def _pip(folder: Folder, project: dict[str, Any], wanted: Needs, tools: Sequence
     words += map(
         shlex.quote, dict.fromkeys(item for items in (*lists, wanted.env.packages) for item in items)
     )
-    words += [tool for tool in tools if tool not in wanted.names()]
+    add = ".venv/bin/python -m pip install"
+    # A requirement that is a bare name leaves the version to whatever pins it.
+    undecided = [tool for tool in tools if tool not in wanted.names() or tool in wanted.requirements()]
+    unpinned, then = _add_pinned(folder, add, undecided)
+    words += [tool for tool in unpinned if tool not in wanted.names()]
     manifest = folder.first(
         *([PYPROJECT] if metadata else []),
         "setup.py",
@@ -179,8 +189,17 @@ def _pip(folder: Folder, project: dict[str, Any], wanted: Needs, tools: Sequence
         "setup.cfg",
         *wanted.env.sources,
     )
-    command = f"python3 -m venv .venv && .venv/bin/python -m pip install {' '.join(words)}"
+    command = f"python3 -m venv .venv && {add} {' '.join(words)}{then}"
     return Found(command=command, source=manifest or PYPROJECT)
+
+
+def _add_pinned(folder: Folder, add: str, tools: Sequence[str]) -> tuple[list[str], str]:
+    """The tools that nothing pins, and the step that installs the others."""
+    pins = {tool: found for tool in tools if (found := pinned_requirements(folder, tool))}
+    exact = shlex.join(item for items in pins.values() for item in items)
+    # An old release may not install on this Python, which must not keep the tests from running.
+    step = f" && ({add} {exact} || {add} {' '.join(pins)})" if pins else ""
+    return [tool for tool in tools if tool not in pins], step
 
 
 def _group(groups: Mapping[str, Any], name: str) -> list[str]:

@@ -8,6 +8,7 @@ from functools import reduce
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from miyabi_ecosystems.python.pins import mypy_flags
 from miyabi_ecosystems.python.setup import (
     PYPROJECT,
     Needs,
@@ -40,7 +41,7 @@ class _Check(NamedTuple):
 def python(folder: Folder, members: Sequence[Folder] = ()) -> Toolchain | None:
     """The set-up also serves the tests of the workspace's `members`."""
     needs = reduce(Needs.plus, map(read_needs, members), read_needs(folder))
-    test, lint, types = _test(folder, needs), _lint(folder), _types(folder)
+    test, lint, types = _test(folder, needs), _lint(folder), _types(folder, needs)
     manifests = lockfiles(folder, needs)
     if not (manifests or test or lint or types):
         return None
@@ -189,12 +190,13 @@ def _lint(folder: Folder) -> _Check | None:
     return None
 
 
-def _types(folder: Folder) -> _Check | None:
+def _types(folder: Folder, needs: Needs) -> _Check | None:
     if source := _configured(folder, "mypy", "mypy.ini", ".mypy.ini", sections={"setup.cfg": "mypy"}):
         settings = at(folder.table(source), "tool", "mypy") or at(folder.ini(source), "mypy")
         target = " src" if folder.glob("src/*.py", "src/*/*.py") else " ."
         names_targets = settings.keys() & {"files", "packages", "modules"}
-        return _Check("mypy", "-m mypy" + ("" if names_targets else target), source)
+        flags = "" if "mypy" in needs.names() else mypy_flags(folder)
+        return _Check("mypy", f"-m mypy{flags}" + ("" if names_targets else target), source)
     if source := _configured(folder, "pyright", "pyrightconfig.json"):
         return _Check("pyright", "-m pyright", source)
     return None

@@ -9,6 +9,7 @@ from pydantic import Field
 from miyabi_contract.settings import FILE_NAME, parse_settings
 from miyabi_gate import decision
 from miyabi_gate.context import Gate
+from miyabi_gate.local.later_edits import with_later_edits
 from miyabi_gate.local.repository import Repository, commit_of
 from miyabi_gate.local.revisions import commit_named, find_base, resolve
 from miyabi_gate.reports.files import check_report_paths, own_reports, write_reports
@@ -65,8 +66,11 @@ def prove(
         runner = open_runner(config.sandbox, env, cancel or Cancel(), checkout=root, readable=readable)
         if head is not None:
             runner.require_sandbox()
-        gate = Gate(mirror, runner, config, cache, progress)
-        return gate, _judged(gate, change, fresh=fresh)
+        gate = Gate(mirror, runner, config, cache, progress, ignored=repository.ignored)
+        verdict = _judged(gate, change, fresh=fresh)
+        if head is None and verdict.checks:
+            verdict = with_later_edits(gate, verdict, repository.working_tree(mirror, left_out))
+        return gate, verdict
 
     try:
         gate, verdict = judged()
@@ -121,7 +125,8 @@ def _settings_at(mirror: Mirror, commit: str) -> ProveConfig:
 
 def _judged(gate: Gate, change: Change, *, fresh: bool) -> Verdict:
     trees = gate.mirror.git("rev-parse", f"{change.base}^{{tree}}", f"{change.candidate}^{{tree}}")
-    folder, key = gate.cache / "gate" / "verdicts", store.key_of(trees, change.claim, store.machine_of(gate))
+    folder = gate.cache / "gate" / "verdicts"
+    key = store.key_of(trees, change.claim, store.machine_of(gate), store.programs_of(gate))
     kept = None if fresh else store.load(folder, key, Verdict)
     # The Diff row also reads the commits between the trees.
     if kept and not guard(gate, change):
@@ -136,7 +141,9 @@ def _judged(gate: Gate, change: Change, *, fresh: bool) -> Verdict:
     if (
         verdict.checks
         and not hung
-        and all(finding.kind not in ("still-red", "host-refused") for finding in verdict.findings)
+        and all(
+            finding.kind not in ("still-red", "host-refused", "needs-ignored") for finding in verdict.findings
+        )
     ):
         store.save(folder, key, verdict)
     return verdict

@@ -13,11 +13,12 @@ from miyabi_gate.changes.weakening import listed
 from miyabi_gate.commands import Check, Checks, resolve_checks
 from miyabi_gate.rows.early import broken_nearby
 from miyabi_gate.rows.failures import WHOLE_COMMAND, find_failures
+from miyabi_gate.rows.ignored import needing_ignored_files
 from miyabi_gate.rows.on_base import results_on_base, warm_caches
 from miyabi_gate.rows.row import Judged, judged, tests_count
 from miyabi_gate.rows.subject import Subject
 from miyabi_gate.running.baseline import baseline, keep_as_baseline
-from miyabi_gate.running.checkout import SetupFailedError
+from miyabi_gate.running.checkout import SetupFailedError, with_tools_outside
 from miyabi_gate.running.run import Run
 from miyabi_gate.verdict import Finding, NotSeen, Severity
 
@@ -114,7 +115,9 @@ def _is_needed(check: Check, subject: Subject) -> bool:
 def _adopt_first_tests(subject: Subject) -> None:
     """With no tests on the base there are none to evade, so the change may say how its own are run."""
     checkout = subject.checkout
-    offered = resolve_checks(checkout.gate.config.checks, checkout.look(subject.candidate))
+    offered = with_tools_outside(
+        resolve_checks(checkout.gate.config.checks, checkout.look(subject.candidate))
+    )
     if offered.tests:
         checkout.checks = Checks(offered.setups, (*checkout.checks.checks, *offered.tests), offered.lockfiles)
         checkout.adopted = subject.candidate
@@ -201,7 +204,10 @@ def _compare_tests(subject: Subject, test: Check, before: Run | None, first: Run
         how = f"{failure_of(test, after)}, as it does on the base"
         cause = f"The {test.title} ends before its tests do" if after.ok else how
         findings.append(_finding("still-red", "major", f"{cause}, so some tests may not have run.", after))
-    return Compared(test, before, after, tuple(findings), flaky, frozenset(after.failed - flaky))
+    red = frozenset(after.failed - flaky)
+    if subject.claim != "docs":
+        findings += needing_ignored_files(after.select(red), subject.checkout.gate.ignored)
+    return Compared(test, before, after, tuple(findings), flaky, red)
 
 
 def _refused(subject: Subject, title: str, before: Run | None, after: Run) -> Finding | None:

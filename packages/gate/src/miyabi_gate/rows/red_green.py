@@ -149,8 +149,8 @@ def _find_red(subject: Subject, one: Compared, view: View, only: frozenset[str] 
         return Red()
     reds, watched = _green_again(subject, one, red)
     if reds.tests and not (red.weak and reds.only):
-        # A test that needs others before it is red only among those.
-        reds = replace(reds, tests=reds.tests & _observe(subject, one, view, reds.only).tests)
+        reds, spoiled = _red_again(subject, one, view, reds)
+        red = replace(red, tests=red.tests - spoiled)
     flaky = red.tests - reds.tests
     if not reds.tests:
         return Red(flaky=flaky)
@@ -159,6 +159,16 @@ def _find_red(subject: Subject, one: Compared, view: View, only: frozenset[str] 
     if not watched or is_out_of_sight(subject, reds):
         return Red(reds.tests, red.weak, unseen=True, flaky=flaky)
     return Red(hollow=True, flaky=flaky)
+
+
+def _red_again(subject: Subject, one: Compared, view: View, reds: Reds) -> tuple[Reds, frozenset[str]]:
+    """Those that fail once more. Also the old tests that failed only for what a new test's failure left behind."""
+    old = reds.tests & one.before.having("passed") if one.before and reds.only else frozenset()
+    if old and (new := reds.tests - old) and (lasting := _observe(subject, one, view, new).tests):
+        alone = _observe(subject, one, view, old).tests
+        return replace(reds, tests=lasting | alone), old - alone
+    # A test that needs others before it is red only among those.
+    return replace(reds, tests=reds.tests & _observe(subject, one, view, reds.only).tests), frozenset()
 
 
 def _green_again(subject: Subject, one: Compared, red: Red) -> tuple[Reds, bool]:

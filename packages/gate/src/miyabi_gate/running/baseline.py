@@ -33,7 +33,8 @@ def keep_as_baseline(checkout: Checkout, commit: str, check: Check, run: Run) ->
 
 def _key(checkout: Checkout, commit: str, check: Check) -> str:
     commands = [(one.dir, one.command) for one in (*checkout.checks.setups, check)]
-    return store.key_of(checkout.tree_of(commit), commands, store.machine_of(checkout.gate))
+    machine = store.machine_of(checkout.gate), store.programs_of(checkout.gate)
+    return store.key_of(checkout.tree_of(commit), commands, machine)
 
 
 def _keep(checkout: Checkout, key: str, run: Run) -> Run:

@@ -9,6 +9,7 @@ from pathlib import Path
 from miyabi_contract import Code, MiyabiError, counted
 from miyabi_contract.settings import FILE_NAME
 from miyabi_ecosystems.results.cases import Case
+from miyabi_ecosystems.suites.tools import TOOLS
 from miyabi_gate.changes.diff import Entry
 from miyabi_gate.commands import Check, Checks, resolve_checks
 from miyabi_gate.context import Gate
@@ -33,6 +34,8 @@ from miyabi_workspace import (
 )
 
 _INSTALLS_KEPT = 2
+# Tests that commit count on an author. In the system's settings, it yields to any other.
+_GIT_IDENTITY = b"[user]\nname = Miyabi\nemail = miyabi@localhost\n"
 
 
 @dataclass(frozen=True)
@@ -255,7 +258,7 @@ class Checkout:
             self.soil()
         seconds = min(timeout or config.timeout, config.timeout)
         run = run_check(
-            self.runner,
+            self._with_git_identity(self.runner),
             check,
             self.workspace.path,
             pass_env=config.env,
@@ -265,6 +268,19 @@ class Checkout:
         )
         self.claim.check()
         return run
+
+    def _with_git_identity(self, runner: Runner) -> Runner:
+        settings = self.caches.slot / "identity" / "gitconfig"
+        remove_tree(settings.parent)
+        settings.parent.mkdir()
+        system = b"" if runner.env.get("GIT_CONFIG_NOSYSTEM") else b"[include]\npath = /etc/gitconfig\n"
+        settings.write_bytes(_GIT_IDENTITY + system)
+        variables = {"GIT_CONFIG_SYSTEM": str(settings), "GIT_CONFIG_NOSYSTEM": "0"}
+        return replace(
+            runner,
+            extra_env={**variables, **runner.extra_env},
+            extra_writable=(*runner.extra_writable, settings.parent),
+        )
 
     def _keep_if_trusted(self, view: View) -> None:
         if self._is_trusted(view):
@@ -299,16 +315,27 @@ def open_checkout(gate: Gate, base: View) -> Iterator[Checkout]:
         None, [*fetch_submodules(gate.mirror, base.commit), fetch_lfs(gate.mirror, base.commit)]
     ):
         gate.report(failure)
-    with lend_slot(gate.cache) as claim:
+    with lend_slot(gate.cache, sandboxed=gate.runner.is_built_in) as claim:
         slot = claim.folder
         kept = _kept_folders(slot)
         workspace = _reused(gate, base, slot, kept) or _new(gate, base, slot)
-        checks = resolve_checks(gate.config.checks, workspace.path, gate.proposed)
+        checks = with_tools_outside(resolve_checks(gate.config.checks, workspace.path, gate.proposed))
         caches = Caches(slot, checks.build_folders)
         beside = tuple(name for name in kept if name not in caches.builds)
         checkout = Checkout(gate, workspace, base, checks, caches, claim, _untouched=base, _beside=beside)
         checkout.clean_caches()
         yield checkout
+
+
+def with_tools_outside(checks: Checks) -> Checks:
+    """Interpreters and package managers go among the caches, where no linter or test runner comes upon them."""
+    outside = "../caches/tools"
+
+    def moved(check: Check) -> Check:
+        folders = tuple(folder.replace(TOOLS, outside) for folder in check.bin)
+        return replace(check, command=check.command.replace(f"{TOOLS}/", f"{outside}/"), bin=folders)
+
+    return replace(checks, setups=tuple(map(moved, checks.setups)), checks=tuple(map(moved, checks.checks)))
 
 
 def _kept_folders(slot: Path) -> tuple[str, ...]:

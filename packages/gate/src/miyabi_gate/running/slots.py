@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from miyabi_gate.running.store import FORMAT, make_folder
 from miyabi_process import Cancel, Clock
-from miyabi_workspace import IN_USE, FolderClaim, claim_folder, is_claimed, remove_tree
+from miyabi_workspace import IN_USE, FolderClaim, claim_folder, is_claimed, remove_tree, unhidden
 
 # Caches only grow, and the machine's tools change under them.
 _LIFE_SECONDS = 14 * 24 * 3600
@@ -21,9 +21,10 @@ _POLL_SECONDS = 0.02
 
 
 @contextmanager
-def lend_slot(cache: Path) -> Iterator[FolderClaim]:
+def lend_slot(cache: Path, *, sandboxed: bool) -> Iterator[FolderClaim]:
     """The first folder that is free. It holds `tree` only if its last user finished."""
     home = make_folder(make_folder(cache.resolve()) / "gate")
+    home = unhidden(home) if sandboxed else home
     for number in count():
         lock = FileLock(home / f"slot-{number}.lock")
         try:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import time
 from pathlib import Path
 from typing import TypeVar
@@ -28,6 +29,12 @@ def machine_of(gate: Gate) -> list[str | None]:
     # Installing another release rewrites this file, and its rules may differ.
     release = str(Path(__file__).stat().st_mtime_ns)
     return [release, gate.runner.sandbox.name, *(gate.runner.env.get(name) for name in names)]
+
+
+def programs_of(gate: Gate) -> list[int]:
+    """It changes when a program is installed or removed, which may turn a result."""
+    folders = map(Path, gate.runner.env.get("PATH", os.defpath).split(os.pathsep))
+    return [path.stat().st_mtime_ns for path in folders if path.is_absolute() and os.access(path, os.F_OK)]
 
 
 def forget(folder: Path) -> None:

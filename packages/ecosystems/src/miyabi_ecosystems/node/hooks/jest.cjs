@@ -56,6 +56,8 @@ function adjust(config) {
       // A sequencer that is an ES module: every file runs.
     }
   }
+  // Jest reads this last, once its reporters and its teardown are through.
+  Object.defineProperty(adjusted, "forceExit", { enumerable: true, get: () => config.forceExit || report.mayHang });
   process.on("exit", (code) => code || report.ids || report.finish());
   return Object.freeze(adjusted);
 }

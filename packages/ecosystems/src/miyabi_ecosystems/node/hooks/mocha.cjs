@@ -2,8 +2,10 @@
 "use strict";
 const fs = require("fs");
 const path = require("path");
+const { setTimeout } = require("timers");
 const { DIED, Report, claim, dropFlags } = require("./report.cjs");
 
+const GRACE_MS = 200;
 const HAS_TESTS = /\b(it|test|specify|describe|suite)(\.\w+)?\s*\(/;
 // Other files depend on one that has root hooks or sets globals.
 const SETS_UP = /^(before|after|suiteSetup|setup|global(This)?\.|chai\.use)/m;
@@ -111,9 +113,13 @@ exports.attach = (folder) => {
       for (const failed of eachFile(this)) await loadFilesAsync.apply(this, args).catch(failed);
     };
   }
-  prototype.run = function (...args) {
-    if (!isOurs(this)) return run.apply(this, args);
-    const runner = run.apply(this, args);
+  prototype.run = function (done, ...rest) {
+    if (!isOurs(this)) return run.call(this, done, ...rest);
+    const leave = (...results) => {
+      if (report.mayHang) setTimeout(() => process.exit(), GRACE_MS).unref();
+      return done?.(...results);
+    };
+    const runner = run.call(this, leave, ...rest);
     // No test starts before the next turn of the event loop.
     listen(runner, report);
     return runner;

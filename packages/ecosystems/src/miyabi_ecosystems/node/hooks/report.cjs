@@ -109,6 +109,11 @@ class Report {
     this.write(stringify({ ...fields, message }, whole));
   }
 
+  /** A test that failed, or was left out, may be the one that closes a server. The process would then never end. */
+  get mayHang() {
+    return this.finished && (this.failures > 0 || Boolean(this.only));
+  }
+
   /** Makes the process exit 0, and returns true, if a test failed, or if it had no selected test to run. */
   finish() {
     if (this.finished) return false;

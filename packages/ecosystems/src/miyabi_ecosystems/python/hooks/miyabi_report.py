@@ -1,12 +1,16 @@
 """The report of one start of a runner, and the tests that it should run."""
 
+import atexit
 import itertools
 import json
 import os
 import posix
+import sys
+import threading
 
 FOLDER = globals()["FOLDER"]
 SHIMS = os.path.join(FOLDER, "bin") + os.pathsep
+GRACE_SECONDS = 1
 DIED = "The process ended during this test."
 
 with open(os.path.join(FOLDER, "run.json"), "rb") as _file:
@@ -56,6 +60,20 @@ def describe(error):
         return type(error).__name__
 
 
+def leave_threads_behind():
+    """A test that failed may not have stopped its thread. Python would wait for it for ever."""
+    others = [
+        one for one in threading.enumerate() if not one.daemon and one is not threading.current_thread()
+    ]
+    for thread in others:
+        thread.join(GRACE_SECONDS / len(others))
+    if any(thread.is_alive() for thread in others):
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        posix._exit(0)
+
+
 class Report:
     def __init__(self, runner):
         self.ids = itertools.count()
@@ -93,4 +111,6 @@ class Report:
         """Whether the runner should exit 0 because its failures are all in the report."""
         written = finished and self.write('{"finished": true}')
         self.file.close()
+        if written and self.failed and hasattr(threading, "_register_atexit"):
+            threading._register_atexit(leave_threads_behind)
         return written and self.failed
