@@ -5,6 +5,7 @@ from graphlib import TopologicalSorter
 
 import grimp
 
+from miyabi_ecosystems.table import ECOSYSTEMS
 from support.tools import ROOT
 
 AGENTS = ROOT / "packages/agents/src/miyabi_agents"
@@ -27,3 +28,14 @@ def test_no_modules_import_each_other_in_a_circle():
 
 def test_agents_has_at_most_eight_loose_modules():
     assert len(list(AGENTS.glob("[!_]*.py"))) <= 8
+
+
+def test_the_gate_imports_no_languages_folder():
+    graph = grimp.build_graph("miyabi_gate", "miyabi_ecosystems", cache_dir=None)
+    folders = [f"miyabi_ecosystems.{ecosystem.name}" for ecosystem in ECOSYSTEMS]
+    gate = [module for module in graph.modules if module.startswith("miyabi_gate")]
+    imported = {name for module in gate for name in graph.find_modules_directly_imported_by(module)}
+    # Every command line is a shell's, whatever the project's language.
+    assert {name for name in imported if name.startswith(tuple(folders))} == {
+        "miyabi_ecosystems.shell.commands"
+    }

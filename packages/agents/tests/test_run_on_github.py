@@ -111,6 +111,15 @@ def test_auto_merge_takes_only_a_judged_commit_with_green_ci(make_shop):
     assert shop.states(green) == ["state:done"]
 
 
+def test_auto_merge_leaves_a_change_whose_lines_were_not_seen(make_shop):
+    shop = make_shop(merge="auto")
+    shop.script(code=[{"files": feature("one") | {"app/fast.c": "int fast;\n"}}])
+    review = shop("run", number := shop.issue()).data["review"]
+    shop.hub.ci(review["commit"], "success")
+    assert (review["proof"], review["notSeen"][0]["what"]) == ("checked", "lines")
+    assert "could not see whether tests run its changed lines" in shop("run", number).data["waiting"]
+
+
 def test_auto_merge_refuses_an_unproven_change_that_a_person_marked_ready(make_shop):
     shop = make_shop(merge="auto", review={"attempts": 1})
     number = shop.issue()

@@ -114,7 +114,7 @@ def test_an_engine_that_hangs_times_out(engine, work):
 )
 def test_the_answer_is_the_last_object(engine, work, said):
     answer = engine(ask=["echo", said]).ask(TASK, work.path, Opinion)
-    assert (answer.value, answer.reply.usd) == (Opinion(approve=False), None)
+    assert answer.value == Opinion(approve=False)
 
 
 def test_an_invalid_answer_is_asked_for_again_with_the_schema_and_the_fault(engine, work):

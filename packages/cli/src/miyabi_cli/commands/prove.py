@@ -34,7 +34,10 @@ class Proved(Verdict, Plannable):
     help="What the change is. A refactor, or a change of dependencies, owes no new test.",
 )
 @click.option(
-    "--accept", metavar="TEST", multiple=True, help="A test, or its file, whose new expectation is intended."
+    "--accept",
+    metavar="NAME",
+    multiple=True,
+    help="A test whose new expectation is intended, a function that may stay untested, or its file.",
 )
 @click.option("--report", metavar="FILE", multiple=True, help="Also write a .md, .html or .sarif file.")
 @click.option("--fresh", is_flag=True, help="Run everything again, even if these trees were judged today.")
