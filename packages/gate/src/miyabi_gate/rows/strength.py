@@ -46,7 +46,9 @@ def judge_strength(subject: Subject, checked: Checked, proved: Proved) -> Tried:
     covered = replace(covered, findings=(*covered.findings, *findings))
     if strength.complete or strength.hunks or strength.mutants:
         return _finish(covered, strength)
-    why = "The time ran out before any edit of the change had been tried (`review.strength_seconds`)."
+    why = (
+        "The time ran out before an edit of the change could be built and tried (`review.strength_seconds`)."
+    )
     covered = replace(covered, not_seen=(*covered.not_seen, NotSeen(what="strength", why=why)))
     return _finish(covered, strength, why_not=why)
 

@@ -121,7 +121,9 @@ class Trials:
         )
 
     def _affords(self) -> bool:
-        fits = len(self._took) < self.sure or time.monotonic() + min(self._took, default=0) < self.until
+        # One that did not build told nothing, so another may take its place.
+        is_owed = len(self._took) < self.sure + min(self.sure, len(self._having("broken")))
+        fits = is_owed or time.monotonic() + min(self._took, default=0) < self.until
         self.short_of_time |= not fits
         return fits
 
