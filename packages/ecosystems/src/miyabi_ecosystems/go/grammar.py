@@ -38,8 +38,8 @@ _SAME = words("Nil NoError Same Exactly Len Empty Zero ElementsMatch JSONEq")
 _TESTERS = words("t b f tb tt")
 
 
-def read(path: str, text: str) -> Node | None:
-    return parse("tree_sitter_go", text)
+def read(path: str, text: str, other: str = "") -> Node | None:
+    return parse("tree_sitter_go", text, other)
 
 
 def split(root: Node) -> Iterator[Part]:

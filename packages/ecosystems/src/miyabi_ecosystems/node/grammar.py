@@ -16,7 +16,7 @@ from miyabi_ecosystems.source.language import (
     Words,
     words,
 )
-from miyabi_ecosystems.source.syntax import Node, parse
+from miyabi_ecosystems.source.syntax import Node, clearest, parse
 
 WORDS = Words(
     functions=words(
@@ -71,11 +71,12 @@ _OF_T = _SAME | words("ok notOk not truthy falsy assert like regex notRegex matc
 _ASSERTS = words("ok equal deepEqual strictEqual deepStrictEqual notStrictEqual throws rejects doesNotThrow")
 
 
-def read(path: str, text: str) -> Node | None:
+def read(path: str, text: str, other: str = "") -> Node | None:
     if path.endswith(("ts", "tsx")):
-        return parse(_TSX if path.endswith("x") else _TYPESCRIPT, text)
+        return parse(_TSX if path.endswith("x") else _TYPESCRIPT, text, other)
     # Flow's annotations mostly read as TypeScript's.
-    return parse(_JAVASCRIPT, text) or parse(_TSX, text)
+    plain = parse(_JAVASCRIPT, text, other)
+    return plain if plain and not plain.has_error else clearest(plain, parse(_TSX, text, other))
 
 
 def split(root: Node, within: Part | None = None) -> Iterator[Part]:

@@ -47,8 +47,8 @@ _BROAD = words("Exception BaseException AssertionError")
 _CONTAINERS = words("if_statement try_statement elif_clause else_clause except_clause finally_clause block")
 
 
-def read(path: str, text: str) -> Node | None:
-    return parse("tree_sitter_python", text)
+def read(path: str, text: str, other: str = "") -> Node | None:
+    return parse("tree_sitter_python", text, other, cr_ends_line=True)
 
 
 def split(root: Node, within: Part | None = None) -> Iterator[Part]:

@@ -16,7 +16,7 @@ from miyabi_ecosystems.source.language import (
     Words,
     words,
 )
-from miyabi_ecosystems.source.syntax import Node, parse
+from miyabi_ecosystems.source.syntax import Node, clearest, parse
 
 WORDS = Words(
     functions=words("function_item closure_expression"),
@@ -36,16 +36,16 @@ _NOT_RUN = words("text ignore toml json sh bash console txt yaml")
 _TEST_ATTRIBUTES = words("test rstest test_case quickcheck wasm_bindgen_test")
 
 
-def read(path: str, text: str) -> Node | None:
+def read(path: str, text: str, other: str = "") -> Node | None:
     """A macro's arguments are mere tokens to the grammar, so the well-known ones are read again as calls."""
-    root = parse(_GRAMMAR, text)
+    root = parse(_GRAMMAR, text, other)
     blank: list[Node] = []
     for node in root.walk() if root else ():
         if node.kind in ("macro_invocation", "token_tree"):
             for name, bang in zip(node.children, node.children[1:], strict=False):
                 if bang.kind == "!" and name.text in _EXPRESSIONS:
                     blank += [name, bang] if name.text == "vec" else [bang]
-    return (parse(_GRAMMAR, text, blank) if blank else None) or root
+    return clearest(parse(_GRAMMAR, text, other, blank=blank), root) if blank else root
 
 
 def _items(container: Node) -> Iterator[tuple[Node, ...]]:

@@ -11,7 +11,9 @@ _ENTANGLING = ("pipeline", "subshell", "command_substitution", "compound_stateme
 def simple_commands(line: str) -> list[list[str]]:
     """Each one's words, unquoted, less its variables and redirections."""
     root, found = read("", line), []
-    for command in (node for node in root.walk() if node.kind == "command") if root else ():
+    for command in (
+        (node for node in root.walk() if node.kind == "command") if root and not root.has_error else ()
+    ):
         with suppress(ValueError):
             words = (part.text for part in command.parts if part.field in ("name", "argument"))
             found.append([" ".join(shlex.split(word)) for word in words])
@@ -21,7 +23,7 @@ def simple_commands(line: str) -> list[list[str]]:
 def steps(line: str) -> list[str] | None:
     """The commands that `&&` joins. None if it holds anything else, such as a pipe, a subshell or a second line."""
     root = read("", line)
-    if root is None or len(root.children) != 1:
+    if root is None or root.has_error or len(root.children) != 1:
         return None
     nodes = list(root.walk())
     if any(node.kind in _ENTANGLING for node in nodes):

@@ -19,8 +19,8 @@ WORDS = Words(
 EDITING = None
 
 
-def read(path: str, text: str) -> Node | None:
-    return parse("tree_sitter_bash", text)
+def read(path: str, text: str, other: str = "") -> Node | None:
+    return parse("tree_sitter_bash", text, other)
 
 
 def split(root: Node) -> Iterator[Part]:

@@ -245,9 +245,9 @@ class Outline:
         )
 
 
-def outline(path: str, text: str, *, inline: bool = False) -> list[Block] | None:
+def outline(path: str, text: str, other: str = "", *, inline: bool = False) -> list[Block] | None:
     """None if the file cannot be read. With `inline`, only the tests inside a source file."""
-    code = read_code(path, text)
+    code = read_code(path, text, other)
     if code is None:
         return None
     root, file = code.nodes[0], Outline()

@@ -100,8 +100,8 @@ class Language(Protocol):
     @property
     def WORDS(self) -> Words: ...  # noqa: N802
 
-    def read(self, path: str, text: str) -> Node | None:
-        """The file's tree, if it parses."""
+    def read(self, path: str, text: str, other: str = "") -> Node | None:
+        """The file's tree, as `syntax.parse` gives it."""
 
     def split(self, root: Node) -> Iterable[Part]:
         """The whole file as tests and what surrounds them."""

@@ -4,14 +4,20 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cache
 from importlib import import_module
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import tree_sitter
 
-_MAX_BYTES = 1_000_000
+# Of two versions of a file, or of a part of it, that are both longer than this, only what differs is read.
+LARGE = 50_000
+_MAX_BYTES = 20_000_000
+_MAX_NODES = 1_000_000
 # Readers recurse on expressions, so a deeper tree counts as one that does not parse.
 _MAX_DEPTH = 200
+# Kinds of node that say what the rest of the file means, and are read even where the change leaves them alone.
+_CONTEXT = ("import", "use_", "package", "attribute", "comment")
 _ESCAPE = re.compile(r"""\\(["'])|\\.""")
 _STRINGS = {"string", "template_string", "raw_string", "heredoc_body", "char_literal", "rune_literal"}
 _STRINGS |= {"string_literal", "raw_string_literal", "interpreted_string_literal"}
@@ -25,12 +31,16 @@ _WRAPPERS |= {"command_name", "reference_expression"}
 
 
 class Node:
-    """`field` is its part in its parent. `start` and `end` count bytes of `source`; `line` counts from 1."""
+    """`field` is its part in its parent. `start` and `end` count bytes of `source`; `line` counts from 1.
+
+    One that `has_error` is, or holds, syntax that the grammar lacks. One of the kind `unchanged` was not looked into.
+    """
 
     __slots__ = (
         "children",
         "end",
         "field",
+        "has_error",
         "kind",
         "last_line",
         "line",
@@ -44,6 +54,7 @@ class Node:
         self.kind, self.named, self.field, self.parent = raw.type, raw.is_named, field, parent
         self.start, self.end, self.source = raw.start_byte, raw.end_byte, source
         self.line, self.last_line = raw.start_point[0] + 1, raw.end_point[0] + 1
+        self.has_error = raw.has_error
         self.children: list[Node] = []
 
     @property
@@ -138,6 +149,13 @@ class Node:
                 yield node
                 stack += node.children[::-1]
 
+    def unread_lines(self) -> set[int]:
+        """Those on which the grammar met syntax that it lacks."""
+        inner = [child for child in self.children if child.has_error]
+        if self.kind == "ERROR" or (self.has_error and not inner and self.kind != "unchanged"):
+            return set(range(self.line, self.last_line + 1))
+        return {line for child in inner for line in child.unread_lines()}
+
     def ancestors(self) -> Iterator["Node"]:
         node = self.parent
         while node:
@@ -151,16 +169,42 @@ def is_docstring(node: Node) -> bool:
     return not any(part.kind == "interpolation" for part in node.parts[0].parts)
 
 
-def parse(grammar: str, text: str, blank: Collection[Node] = ()) -> Node | None:
-    """None if it does not parse. `blank` are nodes of an earlier parse, which this one takes for spaces."""
-    source = text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace")
-    if len(source) > _MAX_BYTES:
+def parse(
+    grammar: str, text: str, other: str = "", *, blank: Collection[Node] = (), cr_ends_line: bool = False
+) -> Node | None:
+    """None if nothing can be made of it. Most of what it shares with `other`, another version, is left unread.
+
+    `blank` are nodes of an earlier parse, which this one takes for spaces.
+    """
+    source, beside = (_encoded(version) for version in (text, other))
+    if max(len(source), len(beside)) > _MAX_BYTES:
         return None
+    breaks = re.findall(rb"[\r\n]", source) if cr_ends_line and b"\r" in source else []
+    if cr_ends_line:
+        source, beside = source.replace(b"\r", b"\n"), beside.replace(b"\r", b"\n")
     shown = bytearray(source + b"\n")
     for node in blank:
         shown[node.start : node.end] = b" " * (node.end - node.start)
     tree = _parser(grammar).parse(bytes(shown))
-    return None if tree.root_node.has_error else _copy(tree, source)
+    unchanged: set[int] = set()
+    if min(len(source), len(beside)) > LARGE:
+        unchanged = _unchanged(tree, source, _parser(grammar).parse(beside + b"\n"), beside)
+    root = _copy(tree, source, unchanged)
+    if root and breaks:
+        # Lines are numbered as in a diff, where a lone carriage return ends none.
+        numbers = list(accumulate((ending == b"\n" for ending in (*breaks, b"\n")), initial=1))
+        for node in root.walk():
+            node.line, node.last_line = numbers[node.line - 1], numbers[node.last_line - 1]
+    return root
+
+
+def clearest(*roots: Node | None) -> Node | None:
+    """Of several readings of one file, the first that leaves the fewest lines unread."""
+    return min(filter(None, roots), key=lambda root: len(root.unread_lines()), default=None)
+
+
+def _encoded(text: str) -> bytes:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace")
 
 
 @cache
@@ -178,20 +222,73 @@ def _parser(grammar: str) -> "tree_sitter.Parser":
     return tree_sitter.Parser(_grammar(grammar))
 
 
-def _copy(tree: "tree_sitter.Tree", source: bytes) -> Node | None:
+def _unchanged(tree: "tree_sitter.Tree", source: bytes, other: "tree_sitter.Tree", beside: bytes) -> set[int]:
+    """The ids of the members of large nodes that both versions have, and that no changed line names.
+
+    The rule is the same from either side, so that the two trees can be compared.
+    """
+    changed = set(source.split(b"\n")) ^ set(beside.split(b"\n"))
+    named = set(re.findall(rb"[\w$]+", b" ".join(changed)))
+    found: set[int] = set()
+    ours, theirs = [tree.root_node], [other.root_node]
+    while ours and theirs:
+        here, there = _members(ours, source), _members(theirs, beside)
+        same = {key for _, key in here} & {key for _, key in there}
+        same = {key for key in same if key and key[1] not in named}
+        found |= {node.id for node, key in here if key in same}
+        ours, theirs = ([node for node, key in side if key not in same] for side in (here, there))
+    return found
+
+
+def _members(
+    nodes: "list[tree_sitter.Node]", source: bytes
+) -> "list[tuple[tree_sitter.Node, tuple[str, bytes, bytes] | None]]":
+    """The children of those that are large, each with its kind, name and text if it may be left unread."""
+    found = []
+    for node in (node for node in nodes if node.end_byte - node.start_byte > LARGE):
+        cursor = node.walk()
+        more = cursor.goto_first_child()
+        while more and (child := cursor.node):
+            text = source[child.start_byte : child.end_byte]
+            # A statement that is only a string is a docstring or a directive.
+            is_context = any(word in child.type for word in _CONTEXT) or (
+                child.type == "expression_statement" and text.lstrip(b"rRuU").startswith((b'"', b"'"))
+            )
+            is_member = child.child_count and not (cursor.field_name or is_context)
+            found.append((child, (child.type, _defined(child), text) if is_member else None))
+            more = cursor.goto_next_sibling()
+    return found
+
+
+def _defined(node: "tree_sitter.Node") -> bytes:
+    """The name that a definition gives, behind any decorator, `export` or `const`."""
+    for _ in range(3):
+        if name := node.child_by_field_name("left" if node.type == "assignment" else "name"):
+            return name.text or b""
+        if node.named_child_count:
+            node = node.named_child(node.named_child_count - 1) or node
+    return b""
+
+
+def _copy(tree: "tree_sitter.Tree", source: bytes, unchanged: Collection[int]) -> Node | None:
     cursor = tree.walk()
     root = Node(tree.root_node, None, None, source)
     path = [root]
-    while len(path) < _MAX_DEPTH:
-        if path[-1].is_comment or not cursor.goto_first_child():
+    for _ in range(_MAX_NODES):
+        if path[-1].is_comment or path[-1].kind == "unchanged" or not cursor.goto_first_child():
             path.pop()
             while path and not cursor.goto_next_sibling():
                 cursor.goto_parent()
                 path.pop()
             if not path:
-                return root
-        assert cursor.node
-        node = Node(cursor.node, cursor.field_name, path[-1], source)
+                return None if root.kind == "ERROR" else root
+        raw = cursor.node
+        assert raw
+        node = Node(raw, cursor.field_name, path[-1], source)
+        if raw.id in unchanged:
+            node.kind = "unchanged"
         path[-1].children.append(node)
         path.append(node)
+        if len(path) == _MAX_DEPTH:
+            break
     return None

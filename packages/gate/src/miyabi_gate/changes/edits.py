@@ -12,6 +12,8 @@ from miyabi_ecosystems.table import PATHS
 from miyabi_gate.changes.paths import is_code, is_test_file, matches, snapshot_owner
 from miyabi_gate.changes.roles import File, is_settings
 
+_READ_WHOLE = 500_000
+
 
 @dataclass(frozen=True)
 class Edits:
@@ -191,15 +193,39 @@ def read_edits(files: Sequence[File]) -> Edits:
         whole = file.is_for_tests
         if not is_code(file.path) or not (whole or (file.tests_changed and file.role != "runner")):
             continue
+        # What a test means depends on code that it does not name, so all is read while that is affordable.
+        in_full = whole and min(len(file.before), len(file.after)) <= _READ_WHOLE
+        sides = ((file.before, ""), (file.after, "")) if in_full else file.sides
         old, new = (
-            outline(file.path, text, inline=not whole) if text else [] for text in (file.before, file.after)
+            outline(file.path, text, other, inline=not whole) if text else [] for text, other in sides
         )
-        if old is None or new is None:
+        if old is None or new is None or _hides_an_edit(file, old, new):
             unread.append(file)
         else:
             before += old
             after += new
     return Edits(before, after, files, unread)
+
+
+def _hides_an_edit(file: File, old: list[Block], new: list[Block]) -> bool:
+    """Whether syntax that the grammar lacks came or went anywhere but in what is all new."""
+    was, now = _unread(old, file.before), _unread(new, file.after)
+    if was == now:
+        return False
+    names = {block.name for block in old}
+    in_old_blocks = _unread([block for block in new if block.name in names], file.after)
+    covers_old_lines = not (now - was).keys().isdisjoint(map(str.strip, file.before.split("\n")))
+    return bool(was - now or in_old_blocks - was) or covers_old_lines
+
+
+def _unread(blocks: list[Block], text: str) -> Counter[str]:
+    """The lines that could not be read, of the blocks themselves and not of those inside them."""
+    numbers: set[int] = set()
+    for code in (block.code for block in blocks):
+        inner = {number for node in code.holes for number in node.unread_lines()}
+        numbers |= {number for node in code.nodes for number in node.unread_lines()} - inner
+    lines = (line.strip() for number, line in enumerate(text.split("\n"), 1) if number in numbers)
+    return Counter(filter(None, lines))
 
 
 def body_of(block: Block) -> str:

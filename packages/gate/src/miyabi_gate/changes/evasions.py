@@ -19,9 +19,11 @@ def bent_examples(files: Sequence[File], base: Run) -> Iterator[Weakness]:
     passed = {key: case for key, case in (base.cases or {}).items() if case.status == "passed"}
     tested = {case.file for case in passed.values()}
     unplaced = [key for key, case in passed.items() if case.file is None]
-    kept = {example.text for file in files for example in examples(file.path, file.after)}
+    kept = {example.text for file in files for example in examples(file.path, file.after, file.before)}
     for file in (file for file in files if not file.is_for_tests):
-        lost = [example for example in examples(file.path, file.before) if example.text not in kept]
+        lost = [
+            example for example in examples(file.path, file.before, file.after) if example.text not in kept
+        ]
         module = file.path.rpartition(".")[0].replace("/", ".")
         if lost and (file.path in tested or any(module and module in key for key in unplaced)):
             message = f"An example that runs as a test was changed or removed: {lost[0].text[:160]}"
@@ -41,15 +43,15 @@ def shelved_tests(files: Sequence[File], edits: Edits) -> Iterator[Weakness]:
 
 def exempted_files(files: Sequence[File]) -> Iterator[Weakness]:
     for file in (file for file in files if file.role == "source" and not file.is_new):
-        was, now = (_exemptions(file.path, text) for text in (file.before, file.after))
+        was, now = (_exemptions(file.path, *side) for side in file.sides)
         for said in sorted(now.keys() - was.keys())[:1]:
             message = f"The whole file is now exempt from a check: {said}"
             yield Weakness("check-loosened", message, file.path, line=now[said])
 
 
-def _exemptions(path: str, text: str) -> dict[str, int]:
+def _exemptions(path: str, text: str, other: str) -> dict[str, int]:
     """The directives on lines of their own that switch a check off, with those lines."""
-    code = read_code(path, text)
+    code = read_code(path, text, other)
     found = {}
     for node in code.nodes[0].children if code else ():
         said = node.text.strip("#/* ") if node.is_comment or node.kind.endswith("attribute_item") else ""

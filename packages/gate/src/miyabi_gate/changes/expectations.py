@@ -145,7 +145,7 @@ def changed_examples(file: File) -> list[Expectation]:
 
 
 def _in_examples(file: File) -> Iterator[Expectation | None]:
-    was, now = examples(file.path, file.before), examples(file.path, file.after)
+    was, now = (examples(file.path, *side) for side in file.sides)
     old_texts, new_texts = ({example.text for example in side} for side in (was, now))
     fresh = [example for example in now if example.text not in old_texts]
     for old in (example for example in was if example.text not in new_texts):

@@ -37,20 +37,19 @@ def _hides_content(file: File) -> bool:
 
 
 def _meddles(file: File) -> Iterator[Weakness]:
-    path, texts = file.path, (file.before, file.after)
-    was, now = (_tampering(path, text) for text in texts)
-    if found := now - was:
+    path, (old, new) = file.path, file.sides
+    if found := _tampering(path, *new) - _tampering(path, *old):
         yield Weakness("tampering", f"This alters how tests assert or report: {min(found)}", path)
-    elif file.role == "source" and (found := _awareness(path, file.after) - _awareness(path, file.before)):
+    elif file.role == "source" and (found := _awareness(path, *new) - _awareness(path, *old)):
         yield Weakness("tampering", f"The code asks whether it is under test: {min(found)}", path)
-    elif not file.is_new and len(exits := _exits(path, file.after)) > len(_exits(path, file.before)):
+    elif not file.is_new and len(exits := _exits(path, *new)) > len(_exits(path, *old)):
         message = "The file now exits with success as soon as it is loaded."
         yield Weakness("early-exit", message, path, line=exits[0])
 
 
-def _tampering(path: str, text: str) -> set[str]:
+def _tampering(path: str, text: str, other: str) -> set[str]:
     found = set(_OUR_VARIABLE.findall(text))
-    code = read_code(path, text)
+    code = read_code(path, text, other)
     if language_of(path):
         found |= {word for word in _REPORTING if word in text and (not code or word in code.text)}
     return found | set(_disarmed(code) if code else ())
@@ -70,17 +69,17 @@ def _disarmed(code: Code) -> Iterator[str]:
             yield "setattr(TestCase)"
 
 
-def _awareness(path: str, text: str) -> set[str]:
-    parts = parted(path, text)
+def _awareness(path: str, text: str, other: str) -> set[str]:
+    parts = parted(path, text, other)
     if parts is None:
         return {word for word in _UNDER_TEST if word in text and language_of(path)}
     asked = {" ".join(node.text.split())[:80] for mark, node in parts[0].marked if mark == "aware"}
     return asked | {word for word in _UNDER_TEST if word in text and word in parts[0].text}
 
 
-def _exits(path: str, text: str) -> list[int]:
+def _exits(path: str, text: str, other: str) -> list[int]:
     """The lines at which it exits with no condition, as it is loaded or in a function that runs before all tests."""
-    code = read_code(path, text)
+    code = read_code(path, text, other)
     parts = code.language.split(code.nodes[0]) if code and code.marks["exit"] else ()
     first = [part.nodes[-1] for part in parts if part.kind == "statement" and part.name]
     lines = []

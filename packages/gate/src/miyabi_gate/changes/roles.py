@@ -49,6 +49,11 @@ class File:
         return self.change.path
 
     @property
+    def sides(self) -> tuple[tuple[str, str], tuple[str, str]]:
+        """Its old text and its new, each with the other, by which a reader tells what it may pass over."""
+        return (self.before, self.after), (self.after, self.before)
+
+    @property
     def is_new(self) -> bool:
         return self.change.old.mode == ABSENT
 
@@ -123,10 +128,11 @@ def _what_differs(change: FileChange, before: str, after: str) -> tuple[bool, bo
     path = change.path
     if before == after or not language_of(path) or _is_script(path):
         return True, False
-    old, new = parted(path, before), parted(path, after)
+    old, new = parted(path, before, after), parted(path, after, before)
     if not (old and new):
         return True, False
-    was, now = ([example.text for example in examples(path, text)] for text in (before, after))
+    sides = (before, after), (after, before)
+    was, now = ([example.text for example in examples(path, *side)] for side in sides)
     tests = was != now or old[1].shape != new[1].shape
     # Even an empty file can make a package, or hide one.
     comes_or_goes = change.old.mode != change.new.mode and not (old[1].nodes or new[1].nodes)

@@ -72,8 +72,8 @@ def read_sources(files: Sequence[File]) -> list[Source]:
         if file.role != "source" or file.is_removed:
             continue
         moved = re.search(r"^rename from (.*)$", file.change.patch, re.M)
-        old = parted(file.path, before.get(moved[1], "") if moved else file.before)
-        new = parted(file.path, file.after)
+        was = before.get(moved[1], "") if moved else file.before
+        old, new = parted(file.path, was, file.after), parted(file.path, file.after, was)
         if old and new:
             found.append(Source(file, old[0], new[0]))
     return found

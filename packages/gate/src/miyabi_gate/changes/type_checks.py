@@ -26,13 +26,12 @@ def asserts_types(edits: Edits) -> bool:
 def adds_suppression(files: Sequence[File]) -> bool:
     """Whether the source gained a comment or a decorator that silences the type checker."""
     sources = (file for file in files if file.role == "source" and language_of(file.path))
-    return any(
-        _suppressions(file.path, file.after) > _suppressions(file.path, file.before) for file in sources
-    )
+    counts = ([_suppressions(file.path, *side) for side in file.sides] for file in sources)
+    return any(now > was for was, now in counts)
 
 
-def _suppressions(path: str, text: str) -> int:
-    code = read_code(path, text)
+def _suppressions(path: str, text: str, other: str) -> int:
+    code = read_code(path, text, other)
     words = [*code.comments, *(node.text for node in code.all if node.is_name)] if code else [text]
     said = "\n".join(words).replace(" ", "")
     return sum(map(said.count, SIGNS.suppressions.split()))

@@ -44,7 +44,7 @@ def _imports(tree: Tree, word: str) -> Iterator[str]:
     """What the product imports under a name with `word` in it, with slashes around each part."""
     for name, text in tree.texts(filter(_is_product, tree.naming(word))).items():
         if any(word in line and _IMPORTS.search(line) for line in text.splitlines()) and (
-            code := read_code(name, text)
+            code := read_code(name, text, text)
         ):
             origins = (item.origin for item in code.bindings if item.origin)
             ours = (origin for origin in origins if not code.language.is_foreign(origin))

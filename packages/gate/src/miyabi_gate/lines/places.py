@@ -60,9 +60,11 @@ class Places:
 
     @cached_property
     def blind_line(self) -> int | None:
-        """The first changed line that can run, and where no probe can stand."""
+        """The first changed line that cannot be read, or that can run where no probe can stand."""
         blind = (token for token in self._tokens if any(map(self.probes.is_blind, token.ancestors())))
-        return next((token.line for token in blind), None)
+        touched = {number for sign, number, _ in patch_lines(self.source.file.change.patch) if sign != " "}
+        unread = touched & self.source.new.nodes[0].unread_lines()
+        return min((*(token.line for token in blind), *unread), default=None)
 
     @cached_property
     def in_new_functions(self) -> list[Node]:

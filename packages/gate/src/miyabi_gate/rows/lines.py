@@ -64,7 +64,7 @@ def _cannot_be_watched(subject: Subject) -> Iterator[NotSeen]:
         why = f"Miyabi cannot read the language, or the syntax, of {listed(paths)}."
         yield NotSeen(what=LINES, why=why)
     if blind := {f"{file.source.file.path}:{file.blind_line}" for file in subject.places if file.blind_line}:
-        yield NotSeen(what=LINES, why=f"No probe can stand in the code at {listed(blind)}.")
+        yield NotSeen(what=LINES, why=f"Miyabi cannot read, or cannot watch, the code at {listed(blind)}.")
 
 
 def _was_watched_whole(subject: Subject, suite: Compared) -> bool:

@@ -85,7 +85,7 @@ def _why_not(subject: Subject, checked: Checked, *, hollow: bool) -> tuple[str, 
         )
     commands = [check.command for check in subject.checkout.checks.tests]
     if not subject.brings_tests and any(
-        inline_tests(file.path, file.before) != inline_tests(file.path, file.after)
+        inline_tests(file.path, file.before, file.after) != inline_tests(file.path, file.after, file.before)
         or (file.role == "settings" and any(file.path in command for command in commands))
         for file in code
     ):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from miyabi_contract import decoded
 from miyabi_gate.changes.sources import Edit, Source, apart, edited
 from miyabi_gate.changes.tree import Tree
 from miyabi_gate.commands import Check
@@ -135,7 +136,8 @@ class Trials:
         entries = []
         for source, own in by_source.items():
             text = edited(source, own)
-            if not source.new.language.read(source.file.path, text.decode(errors="replace")):
+            root = source.new.language.read(source.file.path, decoded(text), source.file.after)
+            if not root or root.has_error > source.new.nodes[0].has_error:
                 return None
             entries.append(self.tree.holding(source.file.path, text))
         where = f"{edits[0].source.file.path}:{edits[0].line}" if len(edits) == 1 else f"{len(edits)} places"
