@@ -193,3 +193,40 @@ def test_strength_spends_its_time_on_edits_that_count(court):
     )
     strength = judged.judge({"calc.py": code, "test_calc.py": tests}).strength
     assert strength.mutants_caught >= len(numbers)
+
+
+TABLE = "import table\n@pytest.mark.parametrize('row', table.ROWS)\ndef test_row(row):\n    assert row\n"
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        "SOME = [1]\nROWS = SOME + [3]\nROWS.append(4)\n",
+        "SOME = [1, 2]\nROWS = SOME + [3]\n",
+        "SOME = [1, 2]\nROWS = SOME + [3]\nROWS.append(4)\nROWS.pop()\n",
+    ],
+)
+def test_a_case_that_goes_with_a_row_of_the_products_table_is_missed(court, new):
+    old = "SOME = [1, 2]\nROWS = SOME + [3]\nROWS.append(4)\n"
+    judged = court({"table.py": old, "test_rows.py": f"import pytest\n{TABLE}"})
+    assert "test-removed" in kinds(judged.judge(FIX | {"table.py": new}).findings)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"calc.py": f"_SIZE = 1\n{WRONG}"}, {"calc.py": f"_SIZE = 2\n{RIGHT}"}),
+        (
+            {"test_a.py": "def one():\n    return 1\ndef test_a():\n    assert one()\n"},
+            {"test_a.py": "def one():\n    return 2 - 1\ndef test_a():\n    assert one()\n"},
+        ),
+        (
+            {"test_a.py": "import calc\ndef test_a():\n    calc.x = 1\n    assert calc.x\n"},
+            {"test_a.py": "import calc\ndef test_a():\n    calc.x = 1\n    assert calc.x\n    assert calc\n"},
+        ),
+    ],
+)
+def test_the_base_is_not_run_whole_for_an_edit_that_no_other_test_can_meet(court, before, after):
+    judged = court({"test_b.py": "def test_b(one=1):\n    assert one\n"} | before)
+    assert judged.judge(FIX | after).proof == "proven"
+    assert "test on the base" not in steps(judged)

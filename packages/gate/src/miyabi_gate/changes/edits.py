@@ -85,7 +85,7 @@ class Edits:
             or any(file.role in ("runner", "settings") for file in self.files)
             or any(is_settings(f.path) or not (f.is_new or snapshot_owner(f.path)) for f in self.data)
             or any(map(self._serves_other_files, (*gone, *come)))
-            or any(map(_outlasts_its_test, come))
+            or any(_outlasts_its_test(block, gone) for block in come)
         )
 
     def _serves_other_files(self, block: Block) -> bool:
@@ -272,11 +272,13 @@ def _rebound(before: list[Block], after: list[Block]) -> set[str]:
     return {key[0] for key in old.keys() & new.keys() if old[key] != new[key]}
 
 
-def _outlasts_its_test(block: Block) -> bool:
-    """Whether it runs as its file is loaded, or assigns to something that the file does not own."""
+def _outlasts_its_test(block: Block, gone: Sequence[Block]) -> bool:
+    """Whether it runs as its file is loaded, or newly assigns to something that the file does not own."""
     if block.code.marks["shared"] or block.code.marks["exit"] or block.kind == "statement":
         return True
-    assigned = {item.target[0] for item in block.code.bindings if not item.declares} - {"self", "this", "cls"}
+    was = (old for old in gone if block.is_test and (old.path, old.name) == (block.path, block.name))
+    fresh = _assignments(block).difference(*map(_assignments, was))
+    assigned = {target[0] for target, _ in fresh} - {"self", "this", "cls"}
     if not assigned:
         return False
     bound = [item for other in block.file.blocks for item in other.code.bindings]
@@ -284,3 +286,8 @@ def _outlasts_its_test(block: Block) -> bool:
     # Its parameters are its own too.
     own |= {node.text for node in block.code.all if node.parent and "parameter" in node.parent.kind}
     return not assigned <= own
+
+
+def _assignments(block: Block) -> set[tuple[tuple[str, ...], str]]:
+    bound = (item for item in block.code.bindings if not item.declares)
+    return {(item.target, item.value.text if item.value else "") for item in bound}

@@ -76,11 +76,27 @@ class Places:
         return list(dict.fromkeys(map(_outermost, self._tokens)))
 
     @property
-    def alters_loading(self) -> bool:
-        """Whether the file does something else as it is loaded, besides defining new names."""
-        return any(
-            not self.places_of(edit) and not self.defines_a_new_name(edit.node) for edit in self.hunks.edits
-        )
+    def altered_on_loading(self) -> set[str]:
+        """The old names that may stand for other values once the file is loaded, and those derived from them."""
+        old, new, names = self.source.old, self.source.new, set[str]()
+        for edit in self.hunks.edits:
+            if self.places_of(edit) or self._only_adds(edit):
+                continue
+            statement = new.of(_outermost(edit.node))
+            # A statement that was removed, or that defines nothing, may have filled any table of the file.
+            is_plain = edit.start < edit.end and statement.definitions
+            names |= statement.definitions.keys() if is_plain else statement.names | old.definitions.keys()
+        for statement in map(new.of, new.nodes[0].parts if names else ()):
+            if names & statement.names and not any(map(self._is_function, statement.all)):
+                names |= statement.definitions.keys()
+        return names & old.definitions.keys()
+
+    def _only_adds(self, edit: Edit) -> bool:
+        """A new name, or a new statement that touches nothing that the file had."""
+        statement = self.source.new.of(_outermost(edit.node))
+        if statement.definitions:
+            return edit.start < edit.end and self.defines_a_new_name(edit.node)
+        return not edit.text and not statement.names & self.source.old.definitions.keys()
 
     def defines_a_new_name(self, node: Node) -> bool:
         """Of the statement at the top of the file that holds `node`."""

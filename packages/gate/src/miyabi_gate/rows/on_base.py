@@ -11,6 +11,8 @@ from miyabi_gate.rows.subject import Subject
 from miyabi_gate.running.baseline import baseline, has_baseline
 from miyabi_gate.running.run import Run
 
+_NAMES_SOUGHT = 30
+
 
 def warm_caches(subject: Subject, tests: Sequence[Check]) -> None:
     """Only what the base's commands compile is kept, so some tests run there once after each set-up."""
@@ -58,7 +60,11 @@ def _needs_every_test(subject: Subject) -> bool:
     has_code = any(file.role == "source" for file in subject.files)
     if has_code and not subject.brings_tests and subject.claim not in EXCUSES:
         return True  # Only an old test that was red can prove it.
-    return subject.shares_test_edits or any(file.alters_loading for file in subject.places)
+    names = {name for file in subject.places for name in file.altered_on_loading}
+    if subject.shares_test_edits or len(names) > _NAMES_SOUGHT:
+        return True
+    tree = subject.base_tree
+    return not {path for name in names for path in tree.naming(name)}.isdisjoint(tree.test_code)
 
 
 def _needed(subject: Subject, test: Check, after: Run) -> tuple[set[str], dict[str, Case]]:

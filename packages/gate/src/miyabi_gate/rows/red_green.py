@@ -26,6 +26,7 @@ class Red:
     """`weak` means that on the base the tests did not get as far as asserting.
 
     `hollow` means that tests were red for no changed behaviour, and `unseen` that no probe could tell.
+    `seconds` is how long the run took in which they failed.
     """
 
     tests: frozenset[str] = frozenset()
@@ -33,6 +34,7 @@ class Red:
     hollow: bool = False
     unseen: bool = False
     flaky: frozenset[str] = frozenset()
+    seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -163,7 +165,7 @@ def _find_red(subject: Subject, one: Compared, view: View, only: frozenset[str] 
 
 def _red_again(subject: Subject, one: Compared, view: View, reds: Reds) -> tuple[Reds, frozenset[str]]:
     """Those that fail once more. Also the old tests that failed only for what a new test's failure left behind."""
-    old = reds.tests & one.before.having("passed") if one.before and reds.only else frozenset()
+    old = _passed_before(one, reds.tests) if reds.only else frozenset()
     if old and (new := reds.tests - old) and (lasting := _observe(subject, one, view, new).tests):
         alone = _observe(subject, one, view, old).tests
         return replace(reds, tests=lasting | alone), old - alone
@@ -171,9 +173,27 @@ def _red_again(subject: Subject, one: Compared, view: View, reds: Reds) -> tuple
     return replace(reds, tests=reds.tests & _observe(subject, one, view, reds.only).tests), frozenset()
 
 
+def _passed_before(one: Compared, tests: frozenset[str]) -> frozenset[str]:
+    return tests & one.before.having("passed") if one.before else frozenset()
+
+
+def _seen_green(subject: Subject, one: Compared, red: Red) -> frozenset[str] | None:
+    """The tests of an earlier run with probes, if one more run of those is quicker than two of the red ones."""
+    if _passed_before(one, red.tests) not in (frozenset(), red.tests):
+        return None  # They will be run apart.
+    for seen in subject.watcher.watched:
+        passed = frozenset(seen.run.having("passed"))
+        is_alike = seen.check == one.check and seen.marked and not seen.whole and seen.run.ok
+        if is_alike and red.tests <= passed and seen.run.seconds < 2 * red.seconds:
+            return passed
+    return None
+
+
 def _green_again(subject: Subject, one: Compared, red: Red) -> tuple[Reds, bool]:
     """Those that pass once more, by themselves if they can. Also whether they passed with the probes in place."""
     green, watcher = one.after, subject.watcher
+    if earlier := _seen_green(subject, one, red):
+        return Reds(one.check, green, red.tests, earlier, red.weak), True
     named = red.tests <= green.having("passed")
     files = {case.file for case in green.select(red.tests).values() if case.file} | subject.edits.paths
 
@@ -197,7 +217,7 @@ def _observe(subject: Subject, one: Compared, view: View, only: frozenset[str] |
         return Red()  # A busy machine, sooner than a hang that was mended.
     red = _went_green(subject, one, run)
     tests = (red.tests & only if only else red.tests) - one.flaky
-    return Red(tests, red.weak) if tests and WHOLE_COMMAND not in one.flaky else Red()
+    return Red(tests, red.weak, seconds=run.seconds) if tests and WHOLE_COMMAND not in one.flaky else Red()
 
 
 def _went_green(subject: Subject, one: Compared, red: Run) -> Red:

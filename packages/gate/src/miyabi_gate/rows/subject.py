@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 
+from miyabi_ecosystems.source.blocks import Block
 from miyabi_ecosystems.source.inline import graft_tests
 from miyabi_ecosystems.table import ecosystem_of
 from miyabi_gate.changes.diff import Entry
 from miyabi_gate.changes.edits import Edits
 from miyabi_gate.changes.hunks import find_hunks
-from miyabi_gate.changes.paths import is_program, subject_of
+from miyabi_gate.changes.paths import is_program, is_test_file, subject_of
 from miyabi_gate.changes.roles import File
 from miyabi_gate.changes.sources import read_sources
 from miyabi_gate.changes.tree import Tree
@@ -69,12 +71,16 @@ class Subject:
         return self.edits.are_shared or any(map(self._is_used_elsewhere, self._reworked_helpers))
 
     @property
-    def _reworked_helpers(self) -> set[str]:
-        return {block.name for block in self.edits.altered if block.kind == "helper" and block.name}
+    def _reworked_helpers(self) -> list[Block]:
+        return [block for block in self.edits.altered if block.kind == "helper" and block.name]
 
-    def _is_used_elsewhere(self, name: str) -> bool:
-        others = set(self.base_tree.naming(name)) - self.edits.paths
-        return not others.isdisjoint(self.base_tree.test_code)
+    def _is_used_elsewhere(self, helper: Block) -> bool:
+        tree, ecosystem = self.base_tree, ecosystem_of(helper.path)
+        others = set(tree.naming(helper.name)).intersection(tree.test_code) - self.edits.paths
+        # The files of a compiled package share their names. Others have to import the helper's file.
+        if others and ecosystem and not ecosystem.compiles and is_test_file(helper.path):
+            others &= set(tree.naming(PurePosixPath(helper.path).stem))
+        return bool(others)
 
     def old_tests_on_new_code(self) -> View:
         overlay = [file.change.old for file in self.files if file.judges]
