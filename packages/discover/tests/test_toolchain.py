@@ -147,6 +147,12 @@ def test_linters_and_type_checkers_run_only_where_configured(find, files, lint, 
     assert commands(find(files))[2:] == [lint, types]
 
 
+def test_the_set_up_starts_pyright_once_since_that_downloads_it(find):
+    chain = find({"pyrightconfig.json": "{}", "requirements.txt": "six\n"})
+    assert chain.setup.command.endswith(" pyright && (.venv/bin/python -m pyright --version || true)")
+    assert chain.types.command == f"PYRIGHT_PYTHON_IGNORE_WARNINGS=1 {VENV} -m pyright"
+
+
 HOOKS = """
 repos:
 - {repo: https://example.invalid/ruff-pre-commit, rev: v0.5.1, hooks: [{id: ruff-check}]}

@@ -53,6 +53,7 @@ ECOSYSTEM = Ecosystem(
         "PDM_CACHE_DIR": "pdm",
         "HATCH_DATA_DIR": "hatch",
         "PRE_COMMIT_HOME": "pre-commit",
+        "PYRIGHT_PYTHON_CACHE_DIR": "pyright",
     },
     hosts="pypi.org files.pythonhosted.org releases.astral.sh conda.anaconda.org",
     sources={

@@ -28,6 +28,10 @@ _TEST_FOLDERS = ("", "test/**/", "tests/**/", "[!.]*/", "[!.]*/test*/", "src/*/"
 _TEST_FILES = [folder + name for folder in _TEST_FOLDERS for name in ("test_*.py", "*_test.py", "tests.py")]
 _NEEDS_PYTEST = re.compile(r"^(?:(?:import|from) pytest|(?:async )?def test)", re.M)
 _SAMPLE = 50
+# Its package may be only a launcher, which gets the program from npm at its first start. No check reaches npm.
+_FETCH_PYRIGHT = ".venv/bin/python -m pyright --version"
+# The launcher would also ask PyPI for a newer release at every start.
+_QUIET_PYRIGHT = "PYRIGHT_PYTHON_IGNORE_WARNINGS=1 "
 
 
 class _Check(NamedTuple):
@@ -49,6 +53,8 @@ def python(folder: Folder, members: Sequence[Folder] = ()) -> Toolchain | None:
     install = setup(
         folder, needs, list(dict.fromkeys(check.tool for check in checks if check and check.tool))
     )
+    if install and types and types.tool == "pyright":
+        install = install.but(command=f"{install.command} && ({_FETCH_PYRIGHT} || true)")
     is_installed = install and (manager(folder) or " -e " in install.command)
     path = "PYTHONPATH=src " if not is_installed and folder.glob("src/*.py", "src/*/*.py") else ""
 
@@ -56,7 +62,8 @@ def python(folder: Folder, members: Sequence[Folder] = ()) -> Toolchain | None:
         if check is None:
             return None
         if install:
-            return Found(command=f"{path}{in_venv('.venv')} python {check.words}", source=check.source)
+            quiet = _QUIET_PYRIGHT if check.tool == "pyright" else ""
+            return Found(command=f"{path}{quiet}{in_venv('.venv')} python {check.words}", source=check.source)
         if check is not test:
             return Found(command=check.words.removeprefix("-m "), source=check.source)
         return Found(command=f"{path}python3 {check.words}", source=check.source)
