@@ -44,7 +44,7 @@ def test_a_dirty_checkout_is_untouched(make_shop):
     before = snapshot()
     assert shop("run", number).data["review"]["proof"] == "proven"
     assert snapshot() == before
-    assert list((repo.path.parent / "home").glob("cache/miyabi/*/work/*-*/tree/app")) == []
+    assert list((repo.path.parent / "home").glob("cache/miyabi/*/work/*/tree")) == []
 
 
 def test_a_failing_check_goes_back_to_the_engine_with_its_output(make_shop):
@@ -264,7 +264,7 @@ def test_a_killed_workers_lease_is_taken_over_at_once_and_its_checkout_removed(m
 
     assert shop("run", number).data["state"] == "reviewing"
     assert [call["settled"] for call in shop("logs", number).data["calls"]] == [False, True]
-    assert list((shop.repo.path.parent / "home").glob(f"cache/miyabi/*/work/{worker.pid}-*")) == []
+    assert list((shop.repo.path.parent / "home").glob("cache/miyabi/*/work/*/tree")) == []
 
 
 def test_a_deleted_comment_and_a_removed_label_are_repaired(make_shop):

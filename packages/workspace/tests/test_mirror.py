@@ -8,7 +8,7 @@ import pytest
 
 from miyabi_contract import Code, MiyabiError, Writes
 from miyabi_process import Git, GitRemote
-from miyabi_workspace import RefUpdate, open_mirror, scratch_workspace
+from miyabi_workspace import IN_USE, RefUpdate, borrow_mirror, open_mirror, scratch_workspace
 from support.repos import Repo
 
 MAIN = "refs/heads/main"
@@ -172,3 +172,26 @@ def test_pushing_packs_both_repositories_and_loses_no_object(repo):
     ]
     assert mirror.has(unreferenced)
     assert ((repo.path / ".git/index").read_bytes(), repo.git("show", ":many/7")) == (before, "7")
+
+
+def test_a_borrowing_mirror_sees_new_commits_and_tags_with_no_fetch(repo, tmp_path):
+    git, path = Git(repo.path, repo.env), tmp_path / "borrowed.git"
+    path.write_text("in the way")
+    borrow_mirror(path, git)
+    repo.commit({"file": "two\n"})
+    repo.git("tag", "v2")
+    assert borrow_mirror(path, git).git("show", "v2:file") == "two"
+    assert [file.name for file in (path / "objects").rglob("*") if file.is_file()] == ["alternates"]
+
+
+def test_scratch_checkouts_share_no_path_and_clear_what_a_killed_worker_left(repo, tmp_path):
+    mirror, pool = mirror_of(repo), tmp_path / "work"
+    base = mirror.head(MAIN)
+    with scratch_workspace(mirror, base, pool) as first, scratch_workspace(mirror, base, pool) as second:
+        assert (first.path / "file").read_text() == (second.path / "file").read_text()
+    first.path.mkdir(parents=True)
+    (pool / "slot-0" / IN_USE).touch()
+    with scratch_workspace(mirror, base, pool) as third:
+        assert len({first.path, second.path, third.path}) == 3
+        assert not first.path.exists()
+    assert list(pool.glob("*/tree")) == []

@@ -26,7 +26,7 @@ from miyabi_gate.running import store
 from miyabi_gate.running.baseline import baseline
 from miyabi_gate.running.checkout import Checkout, View, open_checkout
 from miyabi_gate.running.run import Run
-from miyabi_gate.running.slots import one_at_a_time
+from miyabi_gate.running.turns import one_at_a_time
 from miyabi_gate.verdict import Change
 
 Answer = Literal["passed", "failed", "says-nothing"]

@@ -11,8 +11,14 @@ from .claim import (
     is_claimed as is_claimed,
 )
 from .lfs import fetch_lfs as fetch_lfs, push_lfs as push_lfs
-from .mirror import Mirror as Mirror, RefUpdate as RefUpdate, open_mirror as open_mirror
+from .mirror import (
+    Mirror as Mirror,
+    RefUpdate as RefUpdate,
+    borrow_mirror as borrow_mirror,
+    open_mirror as open_mirror,
+)
 from .places import cache_folder as cache_folder, unhidden as unhidden
+from .pool import lend_slot as lend_slot, other_slots as other_slots
 from .preferences import replace_file as replace_file
 from .removal import remove_tree as remove_tree
 from .repair import is_partial as is_partial, shows_damage as shows_damage

@@ -6,17 +6,17 @@ We look at its files through the mirror, with an index kept where the untrusted 
 
 import hashlib
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from miyabi_process import Git
-from miyabi_workspace.claim import claim_folder
 from miyabi_workspace.lfs import filter_settings
 from miyabi_workspace.mirror import Mirror
+from miyabi_workspace.pool import lend_slot
 from miyabi_workspace.preferences import copy_rules
 from miyabi_workspace.removal import remove_tree
 from miyabi_workspace.staging import really_edited, stage, unstaged
@@ -150,11 +150,10 @@ def _workspace(mirror: Mirror, folder: Path) -> Workspace:
 
 @contextmanager
 def scratch_workspace(mirror: Mirror, commit: str, parent: Path) -> Iterator[Workspace]:
-    """A checkout under `parent` that is removed with the block. Its name says which process owns it."""
-    parent.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=parent))
-    try:
-        with claim_folder(folder):
-            yield check_out(mirror, commit, folder)
-    finally:
-        remove_tree(folder)
+    """A checkout in a slot under `parent`, which is removed with the block."""
+    with lend_slot(parent) as claim:
+        try:
+            # A deployment may outlive its worker, and must not find another commit at its path.
+            yield check_out(mirror, commit, claim.folder / "tree" / secrets.token_hex(4))
+        finally:
+            remove_tree(claim.folder / "tree")

@@ -12,7 +12,7 @@ from filelock import FileLock
 from miyabi_contract import Code, MiyabiError, Planned, Writes
 from miyabi_process import Git, GitRemote
 from miyabi_workspace.packing import is_recent, pack_if_due
-from miyabi_workspace.preferences import Preferences
+from miyabi_workspace.preferences import Preferences, replace_file
 from miyabi_workspace.repair import KEPT, RepairingGit, rebuild
 from miyabi_workspace.transport import failure
 
@@ -222,6 +222,28 @@ def open_mirror(path: Path, checkout: Git, remote: GitRemote, writes: Writes) ->
             raise error
 
     return Mirror(path, RepairingGit(**vars(plain), home=path, repair=repair), remote, writes, checkout)
+
+
+def borrow_mirror(path: Path, checkout: Git) -> Mirror:
+    """One that reads the checkout's objects where they are, and so needs no fetch. It never pushes.
+
+    It holds nothing worth repairing: if it shows damage, remove it and start again.
+    """
+    if not (path / "HEAD").is_file():
+        rebuild(path, checkout, empty=True)
+    (path / "objects" / "info").mkdir(parents=True, exist_ok=True)
+    git = checkout.at(path).with_env(GIT_DIR=str(path))
+    mirror = Mirror(path, git, GitRemote(str(checkout.cwd)), Writes(dry_run=True), checkout)
+    theirs = mirror.users_git_dir
+    replace_file(path / "objects" / "info" / "alternates", os.fsencode(theirs / "objects") + b"\n")
+    # Builds take their version from tags, and git must know where a shallow history ends.
+    tags = checkout.raw("for-each-ref", "--format=%(objectname) %(refname)", _TAGS)
+    replace_file(path / "packed-refs", tags)
+    if (theirs / "shallow").is_file():
+        replace_file(path / "shallow", (theirs / "shallow").read_bytes())
+    else:
+        (path / "shallow").unlink(missing_ok=True)
+    return mirror
 
 
 def _covers(ref: str, name: str) -> bool:

@@ -48,15 +48,15 @@ class RepairingGit(Git):
         return super().attempt(*args, stdin=stdin)
 
 
-def rebuild(path: Path, checkout: Git) -> bool:
-    """Seed the mirror from the user's checkout, unless a sound one is there. True if it was made."""
+def rebuild(path: Path, checkout: Git, *, empty: bool = False) -> bool:
+    """Make the mirror, `empty` or from the user's checkout, unless a sound one is there. True if it was made."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if path.is_dir() and _in(path, checkout).attempt("fsck", "--no-dangling", "--no-progress").ok:
             return False
         scratch = Path(tempfile.mkdtemp(prefix="rebuilding-", dir=path.parent))
         try:
-            _seed(scratch / "new", checkout)
+            _seed(scratch / "new", checkout, empty)
             if path.exists() or path.is_symlink():
                 _salvage(path, _in(scratch / "new", checkout))
                 path.rename(scratch / "old")
@@ -70,11 +70,11 @@ def _in(path: Path, checkout: Git) -> Git:
     return checkout.at(path).with_env(GIT_DIR=str(path))
 
 
-def _seed(path: Path, checkout: Git) -> None:
+def _seed(path: Path, checkout: Git, empty: bool) -> None:
     # A local clone links the objects, at next to no cost. A shallow or partial checkout would pass
     # its gaps on, so then the mirror starts empty and fetches.
     shallow, object_format = checkout("rev-parse", "--is-shallow-repository", "--show-object-format").split()
-    if shallow == "true" or is_partial(checkout):
+    if empty or shallow == "true" or is_partial(checkout):
         checkout("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}", str(path))
     else:
         checkout("clone", "--quiet", "--bare", "--template=", str(checkout.cwd), str(path))

@@ -1,4 +1,4 @@
-"""Remove what is no longer needed: dead workers' checkouts, unwanted objects, and long-closed issues' records."""
+"""Remove what is no longer needed: unwanted objects, and long-closed issues' records."""
 
 import random
 from contextlib import suppress
@@ -8,7 +8,6 @@ from miyabi_agents.project import Project
 from miyabi_agents.records import budget
 from miyabi_agents.records.record import Record, ReviewRecord
 from miyabi_contract import Code, MiyabiError
-from miyabi_process import is_dead, process_id
 from miyabi_workspace import remove_tree
 
 KEPT = timedelta(days=30)
@@ -44,16 +43,8 @@ def prune(project: Project) -> None:
 
 def prune_disk(project: Project) -> None:
     """Next to free, but for once a day. It only saves room, so an outage puts it off."""
-    prune_workspaces(project)
     with suppress(MiyabiError):
         project.mirror.tidy()
-
-
-def prune_workspaces(project: Project) -> None:
-    machine = process_id().partition(":")[0]
-    for folder in project.workspaces.glob("*-*"):
-        if (pid := folder.name.partition("-")[0]).isdigit() and is_dead(f"{machine}:{pid}"):
-            remove_tree(folder)
 
 
 def _closed_before(project: Project, record: Record, cutoff: datetime) -> bool:

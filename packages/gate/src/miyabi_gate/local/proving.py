@@ -18,7 +18,15 @@ from miyabi_gate.running import store
 from miyabi_gate.settings import GateConfig
 from miyabi_gate.verdict import Change, Claim, Finding, Verdict
 from miyabi_process import Cancel, Git, GitError
-from miyabi_workspace import Mirror, SandboxConfig, cache_folder, open_runner, remove_tree, shows_damage
+from miyabi_workspace import (
+    Mirror,
+    SandboxConfig,
+    borrow_mirror,
+    cache_folder,
+    open_runner,
+    remove_tree,
+    shows_damage,
+)
 
 
 class ProveConfig(GateConfig):
@@ -57,7 +65,7 @@ def prove(
     by_person = head is not None if by_person is None else by_person
 
     def judged() -> tuple[Gate, Verdict]:
-        mirror = repository.mirror(store.make_folder(store.make_folder(cache) / "prove.git"))
+        mirror = borrow_mirror(store.make_folder(cache) / "prove.git", repository.git)
         left_out = [*leave_out, *own_reports(cache, root, reports)]
         commits = _commits(repository, mirror, base, head, left_out)
         change = Change(*commits, claim=claim, vouched=claim is not None, by_person=by_person)

@@ -1,4 +1,4 @@
-"""A mirror that borrows the objects of the user's repository, and their working tree as a commit in it."""
+"""The user's repository, and their working tree as a commit in a mirror."""
 
 import os
 import shutil
@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from miyabi_contract import Code, MiyabiError, Writes
-from miyabi_process import Git, GitRemote
-from miyabi_workspace import Mirror, Workspace, is_partial, remove_tree, replace_file
+from miyabi_contract import Code, MiyabiError
+from miyabi_process import Git
+from miyabi_workspace import Mirror, Workspace, is_partial
 
 
 @dataclass(frozen=True)
@@ -20,41 +20,24 @@ class Repository:
     git: Git
     git_dir: Path
     index: Path
-    object_format: str
 
     @classmethod
     def at(cls, git: Git) -> Self:
-        flags = ("--show-toplevel", "--git-common-dir", "--git-path", "index", "--show-object-format")
+        flags = ("--show-toplevel", "--git-common-dir", "--git-path", "index")
         found = git.attempt("rev-parse", "--path-format=absolute", *flags)
         if "dubious ownership" in found.err:
             raise MiyabiError(Code.GIT_ERROR, found.err.strip())
         if not found.ok:
             raise MiyabiError(Code.NO_GIT_REPOSITORY, f"{git.cwd} is not inside a git repository")
-        root, git_dir, index, object_format = os.fsdecode(found.stdout).splitlines()
-        return cls(git.at(Path(root)), Path(git_dir), Path(index), object_format)
+        root, git_dir, index = os.fsdecode(found.stdout).splitlines()
+        return cls(git.at(Path(root)), Path(git_dir), Path(index))
 
     @property
     def object_folders(self) -> list[Path]:
         own = self.git_dir / "objects"
         listing = own / "info" / "alternates"
-        borrowed = listing.read_text(errors="surrogateescape").splitlines() if listing.is_file() else []
+        borrowed = os.fsdecode(listing.read_bytes()).splitlines() if listing.is_file() else []
         return [own, *((own / name).resolve() for name in borrowed)]
-
-    def mirror(self, path: Path) -> Mirror:
-        if not ((path / "HEAD").is_file() and (path / "objects" / "info").is_dir()):
-            remove_tree(path / "HEAD")
-            flags = ("--quiet", "--bare", "--template=", f"--object-format={self.object_format}")
-            self.git("init", *flags, str(path))
-        replace_file(path / "objects" / "info" / "alternates", os.fsencode(self.git_dir / "objects") + b"\n")
-        # Builds take their version from tags, and git must know where a shallow history ends.
-        tags = self.git.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        replace_file(path / "packed-refs", tags)
-        if (self.git_dir / "shallow").is_file():
-            replace_file(path / "shallow", (self.git_dir / "shallow").read_bytes())
-        else:
-            (path / "shallow").unlink(missing_ok=True)
-        git = self.git.at(path).with_env(GIT_DIR=str(path))
-        return Mirror(path, git, GitRemote(str(self.git.cwd)), Writes(dry_run=True), self.git)
 
     def fill_gaps(self, base: str, head: str) -> None:
         """A partial clone fetches a file when its own git reads it, which the mirror's cannot."""

@@ -4,7 +4,7 @@ from miyabi_gate.commands import Check
 from miyabi_gate.running import store
 from miyabi_gate.running.checkout import Checkout
 from miyabi_gate.running.run import Run
-from miyabi_gate.running.slots import one_at_a_time
+from miyabi_gate.running.turns import one_at_a_time
 
 
 def baseline(checkout: Checkout, check: Check) -> Run:

@@ -17,8 +17,8 @@ from miyabi_gate.running.caches import Caches
 from miyabi_gate.running.installs import install_key, is_tool_cache, read_products
 from miyabi_gate.running.run import Run
 from miyabi_gate.running.shell import apart_from_user, run_check
-from miyabi_gate.running.slots import lend_slot, one_at_a_time, other_slots
-from miyabi_gate.running.store import key_of
+from miyabi_gate.running.store import key_of, make_folder
+from miyabi_gate.running.turns import one_at_a_time
 from miyabi_process import GitError
 from miyabi_workspace import (
     IN_USE,
@@ -29,8 +29,11 @@ from miyabi_workspace import (
     check_out,
     fetch_lfs,
     fetch_submodules,
+    lend_slot,
+    other_slots,
     remove_tree,
     reopen,
+    unhidden,
 )
 
 _INSTALLS_KEPT = 2
@@ -315,7 +318,8 @@ def open_checkout(gate: Gate, base: View) -> Iterator[Checkout]:
         None, [*fetch_submodules(gate.mirror, base.commit), fetch_lfs(gate.mirror, base.commit)]
     ):
         gate.report(failure)
-    with lend_slot(gate.cache, sandboxed=gate.runner.is_built_in) as claim:
+    home = make_folder(make_folder(gate.cache.resolve()) / "gate")
+    with lend_slot(unhidden(home) if gate.runner.is_built_in else home) as claim:
         slot = claim.folder
         kept = _kept_folders(slot)
         workspace = _reused(gate, base, slot, kept) or _new(gate, base, slot)

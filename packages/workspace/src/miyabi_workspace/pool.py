@@ -1,4 +1,4 @@
-"""The folders in which checkouts are kept between uses, each lent to one worker at a time.
+"""The folders that hold checkouts, each lent to one worker at a time.
 
 A virtual environment and most build caches work only at the path where they were made, so that path recurs.
 """
@@ -11,20 +11,19 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from miyabi_gate.running.store import FORMAT, make_folder
-from miyabi_process import Cancel, Clock
-from miyabi_workspace import IN_USE, FolderClaim, claim_folder, is_claimed, remove_tree, unhidden
+from miyabi_workspace.claim import IN_USE, FolderClaim, claim_folder, is_claimed
+from miyabi_workspace.removal import remove_tree
 
+# Raised when what is kept in a slot changes shape.
+_FORMAT = 2
 # Caches only grow, and the machine's tools change under them.
 _LIFE_SECONDS = 14 * 24 * 3600
-_POLL_SECONDS = 0.02
 
 
 @contextmanager
-def lend_slot(cache: Path, *, sandboxed: bool) -> Iterator[FolderClaim]:
-    """The first folder that is free. It holds `tree` only if its last user finished."""
-    home = make_folder(make_folder(cache.resolve()) / "gate")
-    home = unhidden(home) if sandboxed else home
+def lend_slot(home: Path) -> Iterator[FolderClaim]:
+    """The first folder in `home` that is free. It holds `tree` only if its last user finished."""
+    home.mkdir(parents=True, exist_ok=True)
     for number in count():
         lock = FileLock(home / f"slot-{number}.lock")
         try:
@@ -50,23 +49,8 @@ def other_slots(slot: Path) -> list[Path]:
     ]
 
 
-@contextmanager
-def one_at_a_time(cache: Path, work: str, key: str, cancel: Cancel) -> Iterator[None]:
-    """For `work` whose result is kept under `key`: the others wait for the first, and then find it done."""
-    lock = FileLock(make_folder(cache / "gate" / "turns") / f"{work}-{key[:2]}")
-    while not lock.is_locked:
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            Clock().sleep(_POLL_SECONDS, cancel)
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 def _tidy(folder: Path) -> None:
-    born = folder / f"format-{FORMAT}"
+    born = folder / f"format-{_FORMAT}"
     if not born.exists() or time.time() - born.stat().st_mtime > _LIFE_SECONDS:
         remove_tree(folder)
         folder.mkdir()
