@@ -116,7 +116,7 @@ def test_auto_merge_leaves_a_change_whose_lines_were_not_seen(make_shop):
     shop.script(code=[{"files": feature("one") | {"app/fast.c": "int fast;\n"}}])
     review = shop("run", number := shop.issue()).data["review"]
     shop.hub.ci(review["commit"], "success")
-    assert (review["proof"], review["notSeen"][0]["what"]) == ("checked", "lines")
+    assert (review["proof"], review["notSeen"][-1]["what"]) == ("checked", "lines")
     assert "could not see whether tests run its changed lines" in shop("run", number).data["waiting"]
 
 

@@ -38,10 +38,10 @@ def results_on_base(subject: Subject, test: Check, after: Run) -> Run:
     checkout = subject.checkout
     if not (after.cases and after.whole and after.is_selectable) or has_baseline(checkout, test):
         return baseline(checkout, test)
-    if _needs_every_test(subject):
+    if after.hindered or _needs_every_test(subject):
         return baseline(checkout, test)
     files, only = _needed(subject, test, after)
-    run = checkout.run(checkout.base, test, only) if only else after.but(cases={})
+    run = checkout.run(checkout.base, test, only) if only else Run(outcome="passed", code=0, seconds=0, output="", cases={})
     if not run.whole or run.cases is None or not _fail_alike(run, after):
         return baseline(checkout, test)
     # Every test of a new file is new, and so is one that was added to an old file.
