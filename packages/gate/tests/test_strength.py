@@ -40,8 +40,8 @@ EMPTY = "self.assertEqual(stats.mean([]), 0)"
 
 @pytest.fixture
 def judge(make_repo):
-    def judge(code, claim=EMPTY, seconds=600, tests=TESTS, **checks):
-        repo = make_repo({"stats.py": CODE, "test_stats.py": tests})
+    def judge(code, claim=EMPTY, seconds=600, tests=TESTS, more=None, **checks):
+        repo = make_repo({"stats.py": CODE, "test_stats.py": tests} | (more or {}))
         checks = {"test": f"{sys.executable} -S -m unittest"} | checks
         judge.court = Court(repo, {"mode": "off"}, checks=checks, review={"strength_seconds": seconds})
         new = f"{tests}\n    def test_new(self):\n        {claim}\n"
@@ -111,24 +111,25 @@ def test_a_mutant_that_hangs_is_caught_and_a_new_function_gets_mutants(judge):
 
 
 @pytest.mark.proof
-def test_survivors_meet_a_slow_suite_together_and_one_that_it_holds_is_not_named(judge):
+def test_in_a_slow_suite_an_edit_meets_the_tests_that_ran_its_line(judge):
     slow = TESTS + "\n    def test_slow(self):\n        __import__('time').sleep(3)\n"
     held = "    if value > high:\n        return high\n    if value < low:\n        return low\n    return value\n"
     code = FIXED.replace("max(low, min(", "within(low, *(") + f"\n\ndef within(low, value, high):\n{held}"
     verdict = judge(code, tests=slow, seconds=60, test=f"{sys.executable} -m unittest")
     # Only an old test needs the upper bound, on line 16.
-    assert [line for kind, line, _ in advice(verdict) if kind == "untested-hunk"] == [8, 18]
-    assert any("Running test on the change altered at 2 places" in step for step in judge.court.steps)
+    assert [line for kind, line, _ in advice(verdict) if kind != "surviving-mutant"] == [18, 8]
+    assert not any("Only" in message for _, _, message in advice(verdict))
+    assert any("tests on the change altered at 2 places" in step for step in judge.court.steps)
 
 
 @pytest.mark.proof
-def test_a_suite_that_is_slow_for_the_budget_is_not_run_whole_and_the_advice_says_so(judge):
-    slow = TESTS + "\n    def test_slow(self):\n        __import__('time').sleep(4)\n"
-    code = FIXED.replace(" units", " unit")
-    verdict = judge(code, tests=slow, seconds=20, test=f"{sys.executable} -m unittest")
+def test_a_slow_suite_is_not_run_whole_and_the_advice_says_so(judge):
+    slow = TESTS + "\n    def test_slow(self):\n        __import__('time').sleep(3)\n"
+    code = FIXED.replace("not values", "len(values) < 1")
+    verdict = judge(code, more={"test_far.py": slow}, seconds=60, test=f"{sys.executable} -m unittest")
     [(kind, line, message)] = advice(verdict)
-    assert (kind, line) == ("untested-hunk", 12)
-    assert message.endswith("Only the 1 test that proves the change ran, to save time.")
+    assert (kind, line) == ("surviving-mutant", 2)
+    assert message.endswith("Only 4 tests near it ran, to save time.")
     assert not any("Running test on the change altered" in step for step in judge.court.steps)
 
 

@@ -93,6 +93,11 @@ class Watcher:
     def passed(self) -> set[str]:
         return {key for one in self.watched for key in one.run.having("passed")}
 
+    @property
+    def told_apart(self) -> set[str]:
+        """The tests of which it is known which lines they ran."""
+        return {key for one in self.watched for key in one.hits.by_test}
+
     def _view(self, test_files: Collection[str]) -> tuple[View, dict[int, Start]]:
         sources = {file.source.file.path: file for file in self.places}
         texts = self.tree.texts(test_files) | {path: file.source.file.after for path, file in sources.items()}

@@ -41,7 +41,11 @@ def results_on_base(subject: Subject, test: Check, after: Run) -> Run:
     if after.hindered or _needs_every_test(subject):
         return baseline(checkout, test)
     files, only = _needed(subject, test, after)
-    run = checkout.run(checkout.base, test, only) if only else Run(outcome="passed", code=0, seconds=0, output="", cases={})
+    run = (
+        checkout.run(checkout.base, test, only)
+        if only
+        else Run(outcome="passed", code=0, seconds=0, output="", cases={})
+    )
     if not run.whole or run.cases is None or not _fail_alike(run, after):
         return baseline(checkout, test)
     # Every test of a new file is new, and so is one that was added to an old file.

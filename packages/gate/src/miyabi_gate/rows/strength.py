@@ -70,6 +70,8 @@ def _try_edits(subject: Subject, suites: Sequence[Suite], proved: Proved) -> tup
     trials = Trials(subject.checkout, subject.tree, suites, until, 0 if budget else _SURE_RUNS)
     passed = frozenset().union(*(suite.passed for suite in suites))
     proving = (proved.red.tests & passed) or None
+    near = frozenset(key for suite in suites for key in suite.run.within(subject.nearby)) & passed
+    unknown = passed - subject.watcher.told_apart
     files = [file for file in subject.places if file.source.owes_tests]
     names = {suite.run.name_of(key) for suite in suites for key in proved.red.tests}
     examples = read_examples(subject.edits, names)
@@ -82,7 +84,7 @@ def _try_edits(subject: Subject, suites: Sequence[Suite], proved: Proved) -> tup
             places = file.places_of(edit)
             ran = frozenset(subject.watcher.tests_that_ran(places)) & passed
             if not places or any(map(subject.watcher.ran, places)):
-                found[edit] = None if plain <= QUICK_SECONDS or not proving else ran or proving
+                found[edit] = None if plain <= QUICK_SECONDS or not proving else ran or proving | near
         return found
 
     # To take out a whole new function shows only that a test names it.
@@ -98,11 +100,10 @@ def _try_edits(subject: Subject, suites: Sequence[Suite], proved: Proved) -> tup
         lookups = [one for one in lookups if trials.attempt(one.edits, proving)[0] != "survived"]
         if only := _already_undone(subject, proved):
             trials.outcomes[only] = "noticed"
-        near = frozenset(key for suite in suites for key in suite.run.within(subject.nearby)) & passed
         # Not all at once: undoing a call would hide the loss of a branch in what it calls.
         for edits in ({edit: tests for edit, tests in pieces.items() if edit is not only}, branches, mutants):
             trials.try_all(edits, one_a_line=edits is mutants)
-            trials.widen(near | (proving or set()) or None)
+            trials.widen(near & unknown)
         complete = not trials.short_of_time
     hunks = [*pieces, *branches]
     strength = Strength(
@@ -112,7 +113,10 @@ def _try_edits(subject: Subject, suites: Sequence[Suite], proved: Proved) -> tup
         mutants_caught=_count(trials, list(mutants), "noticed"),
         complete=complete,
     )
-    advice = [*_advice(trials, "untested-hunk", hunks), *_advice(trials, "surviving-mutant", list(mutants))]
+    advice = [
+        *_advice(trials, "untested-hunk", hunks, unknown),
+        *_advice(trials, "surviving-mutant", list(mutants), unknown),
+    ]
     return strength, [*map(_special_cased, lookups), *advice]
 
 
@@ -127,11 +131,16 @@ def _count(trials: Trials, edits: Sequence[Edit], *outcomes: str) -> int:
     return sum(trials.outcomes.get(edit) in outcomes for edit in edits)
 
 
-def _advice(trials: Trials, kind: str, edits: Sequence[Edit]) -> Iterator[Finding]:
+def _advice(trials: Trials, kind: str, edits: Sequence[Edit], unknown: frozenset[str]) -> Iterator[Finding]:
+    """`unknown` are the tests that may run any line."""
     alive = (edit for edit in edits if trials.outcomes.get(edit) == "survived")
     for edit in sorted(alive, key=lambda edit: (edit.source.file.path, edit.line)):
         tests = trials.met[edit]
-        only = "" if tests is None else f" Only {counted(len(tests), 'test')} near it ran, to save time."
+        only = (
+            ""
+            if tests is None or unknown <= tests
+            else f" Only {counted(len(tests), 'test')} near it ran, to save time."
+        )
         message = f"No test noticed when {edit.said}.{only}"
         path = edit.source.file.path
         yield Finding(row="strength", kind=kind, severity="minor", message=message, path=path, line=edit.line)

@@ -37,7 +37,7 @@ class Suite:
 
 @dataclass
 class Trials:
-    """After `sure` runs, none starts that is not expected to end by `until`. `met` holds each edit's widest tests."""
+    """After `sure` runs, none starts that is not expected to end by `until`. `met` holds each edit's tests."""
 
     checkout: Checkout
     tree: Tree
@@ -59,9 +59,9 @@ class Trials:
             waiting = [edit for edit in waiting if edit not in group]
             self._try_together(group, tests)
 
-    def widen(self, tests: Tests) -> None:
+    def widen(self, tests: frozenset[str]) -> None:
         """Put the survivors to more tests, together. If those fail, put each to the ones that failed."""
-        alive = [edit for edit in self._having("survived") if self.met[edit] not in (None, tests)]
+        alive = [edit for edit in self._having("survived") if not tests <= (self.met[edit] or tests)]
         for group in apart(alive):
             if not self._affords():
                 return
@@ -108,7 +108,7 @@ class Trials:
 
     def _record(self, edits: Sequence[Edit], outcome: Outcome, tests: Tests) -> None:
         self.outcomes |= dict.fromkeys(edits, outcome)
-        self.met |= dict.fromkeys(edits, tests)
+        self.met |= {edit: tests and tests | (self.met.get(edit) or set()) for edit in edits}
 
     def _having(self, outcome: Outcome) -> list[Edit]:
         return [edit for edit, own in self.outcomes.items() if own == outcome]
