@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from miyabi_contract import decoded
 from miyabi_process import Completed, Git
 from miyabi_workspace.removal import remove_tree
 
@@ -88,9 +89,9 @@ def _salvage(old: Path, new: Git) -> None:
     """Carry over what no remote has yet, as far as it can be read. git may no longer open `old`."""
     rows = ""
     with suppress(OSError):
-        rows = (old / "packed-refs").read_text(errors="replace")
+        rows = decoded((old / "packed-refs").read_bytes())
     for file in filter(Path.is_file, (old / KEPT).rglob("*")):
-        rows += f"\n{file.read_text(errors='replace').strip()} {file.relative_to(old)}"
+        rows += f"\n{decoded(file.read_bytes()).strip()} {file.relative_to(old)}"
     kept = {ref: sha for sha, ref in re.findall(rf"(?m)^([0-9a-f]{{40,64}}) ({KEPT}\S+)$", rows)}
     both = new.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=str(old / "objects"))
     for ref, sha in kept.items():

@@ -13,7 +13,7 @@ from miyabi_cli.pack.files import Change, Edit
 from miyabi_cli.pack.hooks import HOOKS, with_hooks, with_safe_exit
 from miyabi_cli.pack.servers import CLIENTS, Launcher, with_entry
 from miyabi_cli.version import VERSION
-from miyabi_contract import Code, MiyabiError
+from miyabi_contract import Code, MiyabiError, decoded
 
 MANIFEST_PATH = ".miyabi/pack.json"
 SKILL_PATH = ".claude/skills/miyabi/SKILL.md"
@@ -30,7 +30,7 @@ class Manifest(NamedTuple):
 def read_manifest(root: Path) -> Manifest | None:
     """None if it is missing or damaged: the file is ours, and is then written afresh."""
     try:
-        raw = keys.parse_json((files.read(root / MANIFEST_PATH, MANIFEST_PATH) or b"").decode("utf-8-sig"))
+        raw = keys.parse_json(decoded(files.read(root / MANIFEST_PATH, MANIFEST_PATH) or b"", strict=True))
         if raw["format"] > FORMAT:
             raise _newer(str(raw["version"]))
         return Manifest(str(raw["version"]), tuple(map(str, raw["clients"])))

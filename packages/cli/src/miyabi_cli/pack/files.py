@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from miyabi_contract import Code, MiyabiError, Planned, Writes
+from miyabi_contract import Code, MiyabiError, Planned, Writes, decoded
 
 Action = Literal["created", "updated", "unchanged"]
 Edit = Callable[[str | None], str]
 """From a file's text, or None if there is no file, to its new text. A `ValueError` refuses the file."""
 
 MAX_BYTES = 10_000_000
-_BOM = "\ufeff"
 
 
 class Change(NamedTuple):
@@ -86,11 +85,10 @@ def _edited(path: str, before: bytes | None, edit: Edit) -> bytes:
     try:
         if before is None:
             return edit(None).encode()
-        whole = before.decode()
-        text = whole.removeprefix(_BOM)
+        text = decoded(before, strict=True)
         newline = "\r\n" if 0 < text.count("\n") == text.count("\r\n") else "\n"
         edited = edit(text.replace(newline, "\n")).replace("\n", newline)
-        return (whole.removesuffix(text) + edited).encode()
+        return before.removesuffix(text.encode()) + edited.encode()
     except UnicodeDecodeError as error:
         hint = "Save it as UTF-8; nothing was changed."
         raise MiyabiError(

@@ -3,6 +3,8 @@
 from functools import cache
 from importlib.resources import files
 
+from miyabi_contract import decoded
+
 GUIDE_PATH = ".miyabi/agent-guide.md"
 
 POINTER = f"""\
@@ -37,4 +39,4 @@ The MCP tools (`miyabi_status`, `miyabi_run`, ...) are the same commands. A call
 
 @cache
 def guide() -> str:
-    return files("miyabi_cli").joinpath("AGENTS.md").read_bytes().decode()
+    return decoded(files("miyabi_cli").joinpath("AGENTS.md").read_bytes())

@@ -20,7 +20,7 @@ from miyabi_cli.setup.contact import examine_account, examine_ci, examine_pulls,
 from miyabi_cli.setup.diagnosis import Diagnosis, Finding
 from miyabi_cli.setup.execution import examine_engine, examine_sandbox
 from miyabi_cli.setup.trial_run import try_checks
-from miyabi_contract import Code, Event, MiyabiError, Writes
+from miyabi_contract import Code, Event, MiyabiError, Writes, decoded
 from miyabi_contract.settings import FILE_NAME
 from miyabi_gate import resolve_checks
 from miyabi_github.labels import LABELS
@@ -129,7 +129,7 @@ def _pack(session: Session) -> Finding:
     if stale:
         return Finding(f"The agent pack is out of date: {', '.join(change.path for change in stale)}", fix)
     for client in (CLIENTS[name] for name in manifest.clients if name in CLIENTS):
-        program = entry_of(client, (root / client.config).read_text(encoding="utf-8-sig"))["command"]
+        program = entry_of(client, decoded((root / client.config).read_bytes()))["command"]
         if "$" not in program and not _on_path(session, program):
             fix = "Install it, or remove the `miyabi` entry and run `miyabi agent-pack`."
             return Finding(f"{client.config} starts {program}, which this machine does not have", fix)
@@ -142,7 +142,7 @@ def _workflow(session: Session) -> Finding:
     stored = files.read(session.checkout.root / workflow.PATH, workflow.PATH)
     if stored is None:
         return Finding(f"There is no {workflow.PATH}, so issues move only when you run Miyabi", _INSTALL)
-    text = stored.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    text = decoded(stored).replace("\r\n", "\n")
     if not workflow.is_ours(text):
         return Finding(f"{workflow.PATH} is your own")
     source = session.config.workflow.source or workflow.source_in(text)

@@ -14,7 +14,7 @@ from miyabi_cli.pack.origin import installed_from
 from miyabi_cli.pack.writing import FileReport, approve, listing, prepare_pack, reports
 from miyabi_cli.session import Session
 from miyabi_cli.setup import workflow
-from miyabi_contract import Event, Model, Plannable
+from miyabi_contract import Event, Model, Plannable, decoded
 from miyabi_contract.settings import FILE_NAME
 from miyabi_gate import resolve_checks
 from miyabi_github import Forge, ForgeKind, Repository
@@ -160,4 +160,4 @@ def _config_of(changes: list[Change]) -> Config:
 
 
 def _text(change: Change) -> str:
-    return change.after.decode("utf-8-sig").replace("\r\n", "\n")
+    return decoded(change.after, strict=True).replace("\r\n", "\n")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
-from miyabi_contract import Code, MiyabiError
+from miyabi_contract import Code, MiyabiError, decoded
 from miyabi_discover.todos import languages
 from miyabi_discover.todos.files import files_under
 from miyabi_discover.todos.markers import mentions, offsets
@@ -73,7 +73,7 @@ def _scan(path: str, name: str, markers: Sequence[str]) -> Iterator[Todo]:
         raise _UnreadError(f"no grammar for {kind} files")
     if len(places) > MAX_MARKERS:
         raise _UnreadError(f"more than {MAX_MARKERS:,} markers")
-    clean = source.decode("utf-8-sig", "replace").encode()
+    clean = decoded(source).encode()
     if b"\r" in clean:
         clean = clean.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     yield from _todos(clean, language, name, markers, places if clean == source else offsets(clean, markers))
@@ -87,7 +87,7 @@ def _todos(
     line, counted = 1, 0
     for start, end in comments_at(source, language, places):
         line, counted = line + source.count(b"\n", counted, start), start
-        for found in mentions(source[start:end].decode(errors="replace"), markers):
+        for found in mentions(decoded(source[start:end]), markers):
             marker = cast(Marker, found.marker)
             yield Todo(
                 type=marker,

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_pascal
 
+from miyabi_contract import decoded
 from miyabi_ecosystems.results.cases import MESSAGE_KEPT, Case, Invocation, Status
 from miyabi_ecosystems.results.files import read_folder, relative
 from miyabi_ecosystems.results.installing import add_shim
@@ -109,5 +110,5 @@ def _test_files(root: Path, folder: str | None) -> dict[str, str]:
     return {
         name: path.relative_to(root).as_posix()
         for path, source in read_folder(root / folder, "*_test.go")
-        for name in _TEST.findall((source or b"").decode(errors="replace"))
+        for name in _TEST.findall(decoded(source or b""))
     }

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from miyabi_contract import decoded
 from miyabi_ecosystems.suites.folder import at
 from miyabi_ecosystems.suites.packaging import Fetch, Manifest, Packaging, launcher_options, less_dependencies
 
@@ -42,7 +43,7 @@ def _fetches(words: list[str], folder: str, root: Path) -> Iterator[Fetch]:
 
 def _generates(root: Path, manifests: Sequence[str]) -> bool:
     """A script that runs on installing may write what it makes of the source among the packages."""
-    texts = ((root / name).read_text(errors="replace") for name in manifests if name.endswith("package.json"))
+    texts = (decoded((root / name).read_bytes()) for name in manifests if name.endswith("package.json"))
     steps = (
         step for text in texts for script in _INSTALL_SCRIPT.findall(text) for step in script.split("&&")
     )

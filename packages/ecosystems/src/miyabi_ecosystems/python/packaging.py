@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from miyabi_contract import decoded
 from miyabi_ecosystems.suites.folder import at, parse_ini
 from miyabi_ecosystems.suites.packaging import Fetch, Manifest, Packaging, launcher_options, less_dependencies
 
@@ -53,7 +54,7 @@ def _holds_a_copy(root: Path, installed: Sequence[str]) -> bool:
     origins = (
         path for name in installed for path in (root / name).glob("lib/*/*/*.dist-info/direct_url.json")
     )
-    texts = (path.read_text(errors="replace") for path in origins if path.is_file())
+    texts = (decoded(path.read_bytes()) for path in origins if path.is_file())
     return any(root.as_uri() in text and not re.search(r'"editable": ?true', text) for text in texts)
 
 

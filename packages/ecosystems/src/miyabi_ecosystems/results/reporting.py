@@ -11,6 +11,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from miyabi_contract import decoded
 from miyabi_ecosystems.results import junit
 from miyabi_ecosystems.results.cases import Case, Report, numbered
 from miyabi_ecosystems.results.files import read_folder
@@ -72,7 +73,7 @@ def collect(folder: Path, root: Path) -> Report:
     found: list[tuple[str, Case]] = []
     reported = unfinished = False
     for _path, content in read_folder(folder / "reports", "[0-9]" * 6):
-        runner, _, text = (content or b"").decode(errors="replace").partition("\n")
+        runner, _, text = decoded(content or b"").partition("\n")
         if runner not in _RUNNERS:
             # Its runner may have hidden failures behind exit code 0.
             unfinished = True

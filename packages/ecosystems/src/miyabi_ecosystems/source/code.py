@@ -62,7 +62,7 @@ class Code:
             for hole in sorted(self.holes, key=lambda hole: -hole.start):
                 if node.start <= hole.start < node.end:
                     text[hole.start - node.start : hole.end - node.start] = b"\n" * hole.text.count("\n")
-            lines += enumerate(text.decode(errors="replace").split("\n"), node.line)
+            lines += enumerate(text.decode().split("\n"), node.line)
         return [(number, line) for number, line in lines if line.strip()]
 
     @cached_property

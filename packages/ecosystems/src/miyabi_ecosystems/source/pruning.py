@@ -38,7 +38,7 @@ def without_names(path: str, text: str, names: Collection[str], *, inline: bool)
     edits = sorted(_mends(blocks, gone), reverse=True)
     for start, end, replacement in edits:
         source[start:end] = replacement
-    return Pruned(source.decode(errors="replace"), frozenset(block.name for block in gone if block.is_test))
+    return Pruned(source.decode(), frozenset(block.name for block in gone if block.is_test))
 
 
 def _needs(block: Block, lost: set[str], gone: set[Block]) -> bool:

@@ -12,6 +12,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from miyabi_contract import decoded
+
 # Folders whose projects are not the repository's product.
 _ASIDE = re.compile(
     r"(?:^|[-_])(?:docs?|documentation|website|examples?|samples?|demos?|fixtures?|testdata|bench(?:es|marks?)?"
@@ -99,7 +101,7 @@ class Folder:
         return [name for name in taken if name not in (*left, manifest) and "node_modules/" not in name]
 
     def text(self, name: str) -> str:
-        return (self.root / name).read_text("utf-8-sig", "replace") if self.existing(name) else ""
+        return decoded((self.root / name).read_bytes()).replace("\r\n", "\n") if self.existing(name) else ""
 
     def table(self, name: str) -> dict[str, Any]:
         """A TOML, JSON or YAML file."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from miyabi_contract import decoded
 from miyabi_process import Git
 
 SYMLINK, GITLINK, ABSENT = "120000", "160000", "000000"
@@ -53,7 +54,7 @@ def read_diff(git: Git, base: str, candidate: str) -> list[FileChange]:
     output = git.raw("diff-tree", "-r", "-z", "--raw", "--patch", *AS_TEXT, base, candidate)
     listing, _, patch = output.partition(b"\0\0")
     fields = (os.fsdecode(field) for field in listing.split(b"\0") if field)
-    sections = iter(sections_of(patch.decode(errors="replace")))
+    sections = iter(sections_of(decoded(patch)))
     files = []
     for header in fields:
         old_mode, new_mode, old_blob, new_blob, status = header[1:].split()
@@ -90,7 +91,7 @@ def read_blobs(git: Git, blobs: Iterable[str]) -> dict[str, str]:
     for blob, content in zip(wanted, git.objects(wanted), strict=True):
         if content is None:
             raise LookupError(f"The mirror lacks the blob {blob}")
-        texts[blob] = content.decode("utf-8-sig", errors="replace")
+        texts[blob] = decoded(content)
     return texts
 
 

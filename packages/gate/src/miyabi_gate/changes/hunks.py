@@ -227,5 +227,5 @@ def _is_long(node: Node) -> bool:
 
 def _moved(nodes: Sequence[Node], place: Node) -> str:
     """Their text, indented for `place`."""
-    text = nodes[0].source[nodes[0].start : nodes[-1].end].decode(errors="replace")
+    text = nodes[0].source[nodes[0].start : nodes[-1].end].decode()
     return text.replace("\n" + nodes[0].indent, "\n" + place.indent)

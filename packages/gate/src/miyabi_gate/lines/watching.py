@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
+from miyabi_contract import decoded
 from miyabi_ecosystems.results import Case
 from miyabi_ecosystems.results.files import read_file
 from miyabi_ecosystems.source.blocks import outline
@@ -61,7 +62,7 @@ class Watcher:
         view, starts = self._view(files)
         remove_tree(log)
         run = self.checkout.run(view, check, only, plain.patience if plain else None)
-        text = (read_file(log, _LONGEST_LOG) or b"").decode(errors="replace")
+        text = decoded(read_file(log, _LONGEST_LOG) or b"")
         remove_tree(log)
         hits = read_log(text, starts, run.cases or {})
         # A command that reports no single tests has not selected any either.

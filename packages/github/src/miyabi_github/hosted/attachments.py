@@ -3,6 +3,7 @@
 import html
 import re
 
+from miyabi_contract import decoded
 from miyabi_contract.images import image_format
 from miyabi_github.hosted.rest import Rest
 
@@ -22,7 +23,7 @@ def on_github(rest: Rest, url: str) -> bytes | None:
         return _image(content)
     # A private repository's uploads are closed to some tokens, but rendered Markdown links to a signed copy.
     request = {"text": f"![]({url})", "mode": "gfm", "context": f"{rest.owner}/{rest.name}"}
-    rendered = rest.http.query("/markdown", request).content.decode(errors="replace")
+    rendered = decoded(rest.http.query("/markdown", request).content)
     signed = re.search(r'<img [^<>]*?\bsrc="([^"]+\?jwt=[^"]+)"', rendered)
     return _image(rest.http.download(html.unescape(signed[1]), _LIMIT)) if signed else None
 

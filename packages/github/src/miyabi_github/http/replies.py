@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any
 
-from miyabi_contract import Code, HttpContext, MiyabiError, one_line
+from miyabi_contract import Code, HttpContext, MiyabiError, decoded, one_line
 from miyabi_github.limits import clip
 
 _NEXT = re.compile(r'<([^<>]+)>\s*;\s*rel="next"')
@@ -60,7 +60,7 @@ class Reply:
         try:
             body = json.loads(self.content)
         except ValueError:
-            text = self.content.decode(errors="replace")
+            text = decoded(self.content)
             return "" if text.lstrip().startswith("<") else clip(one_line(text), 300), ""
         if not isinstance(body, dict):
             return "", ""

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import httpx
 
-from miyabi_contract import Code, Event, HttpContext, MiyabiError, Planned, Sink, Writes, ignore, iso
+from miyabi_contract import Code, Event, HttpContext, MiyabiError, Planned, Sink, Writes, decoded, ignore, iso
 from miyabi_github.addresses import site_of
 from miyabi_github.http import routes
 from miyabi_github.http.cache import Cache, Entry
@@ -149,7 +149,7 @@ class Transport:
                     kept = (kept + chunk)[-size:]
         except (httpx.HTTPError, httpx.InvalidURL):
             return None
-        return kept.decode("utf-8-sig", errors="replace") if response.is_success else None
+        return decoded(kept) if response.is_success else None
 
     def download(self, address: str, limit: int, *, with_token: bool = False) -> bytes | None:
         """None if it cannot be had or is over `limit` bytes. The token goes to the server's own site alone."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from miyabi_contract import decoded
 from miyabi_workspace.sandbox.environment import PROXY_VARIABLE, USERINFO, is_ordinary
 from miyabi_workspace.sandbox.hosts import Host, parse_host
 from miyabi_workspace.sandbox.toolchains import CREDENTIAL, settings_files
@@ -106,7 +107,7 @@ def _settings(env: Mapping[str, str]) -> dict[Path, str]:
     texts = {}
     for file in settings_files(env):
         with suppress(OSError):
-            texts[file] = file.read_text(encoding="utf-8-sig", errors="replace")
+            texts[file] = decoded(file.read_bytes()).replace("\r\n", "\n")
     return texts
 
 
@@ -133,7 +134,7 @@ def _in_npmrc(text: str, env: Mapping[str, str]) -> Iterator[Login]:
         elif pair := given.get("_auth"):
             header = f"Basic {pair}"
         elif password := given.get("_password"):
-            header = _basic(given.get("username", ""), base64.b64decode(password).decode())
+            header = _basic(given.get("username", ""), decoded(base64.b64decode(password), strict=True))
         else:
             continue
         parts = urlsplit(place)

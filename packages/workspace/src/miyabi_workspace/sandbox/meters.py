@@ -83,8 +83,8 @@ class NamespaceMeter:
         # Until the sandbox is set up, this is still the machine's own /proc.
         if first is None or (root / "proc").stat().st_dev == Path("/proc").stat().st_dev:
             return None
-        mounts = Path(f"/proc/{first}/mountinfo").read_text(errors="surrogateescape")
-        table = Path("/proc/self/mountinfo").read_text(errors="replace")
+        mounts = os.fsdecode(Path(f"/proc/{first}/mountinfo").read_bytes())
+        table = os.fsdecode(Path("/proc/self/mountinfo").read_bytes())
         ours = dict(re.findall(r"^\d+ \d+ (\S+) .* - (\S+) ", table, re.M))
         devices = (folder.stat().st_dev for folder in self.folders)
         self._writes_to_memory = "tmpfs" in (ours.get(f"{os.major(one)}:{os.minor(one)}") for one in devices)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from miyabi_contract import decoded
 from miyabi_workspace.sandbox.hosts import Host, is_loopback
 
 RESOLV_CONF = "nameserver 127.0.0.1\nsearch .\n"
@@ -19,7 +20,7 @@ def hosts_file(hosts: Sequence[Host]) -> str:
     """The machine's names for itself, less those that are listed and so lead outside."""
     lines = [f"127.0.0.1 localhost {platform.node()}"]
     with suppress(OSError):
-        lines[:0] = Path("/etc/hosts").read_text(errors="replace").splitlines()
+        lines[:0] = decoded(Path("/etc/hosts").read_bytes()).splitlines()
     kept = []
     for address, *names in filter(None, (line.partition("#")[0].split() for line in lines)):
         names = [name for name in names if is_loopback(name) or not any(h.has_name(name) for h in hosts)]

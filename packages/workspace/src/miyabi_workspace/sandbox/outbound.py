@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from miyabi_contract import decoded
 from miyabi_workspace.sandbox.hosts import Host, address_of, is_loopback, parse_host
 
 _SECONDS = 30
@@ -77,7 +78,7 @@ async def tunnel(proxy: SplitResult, host: Host, env: Mapping[str, str]) -> Stre
         headers = b"".join(b"%s: %s\r\n" % pair for pair in [(b"Host", target), *authorization(proxy)])
         stream.writer.write(b"CONNECT %s HTTP/1.1\r\n%s\r\n" % (target, headers))
         head = await asyncio.wait_for(stream.reader.readuntil(b"\r\n\r\n"), _SECONDS)
-        status = head.partition(b"\r\n")[0].partition(b" ")[2].decode(errors="replace")
+        status = decoded(head.partition(b"\r\n")[0].partition(b" ")[2])
         if not status.startswith("2"):
             raise OSError(f"your proxy answered {status}")
     except BaseException:

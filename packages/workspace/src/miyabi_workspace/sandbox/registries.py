@@ -6,6 +6,7 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
+from miyabi_contract import decoded
 from miyabi_ecosystems.table import ECOSYSTEMS
 from miyabi_process import Git, ProgramNotFoundError
 from miyabi_workspace.sandbox.hosts import Host, hosts_in
@@ -43,7 +44,7 @@ def _of_user(env: Mapping[str, str]) -> Iterator[Host]:
     lines = [value for name, value in env.items() if _VARIABLE.fullmatch(name)]
     for file in settings_files(env):
         with suppress(OSError):
-            lines += file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+            lines += decoded(file.read_bytes()).splitlines()
     return (host for line in lines if not _NO_REGISTRY.search(line) for host in hosts_in(line))
 
 
