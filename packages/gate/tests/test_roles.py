@@ -56,7 +56,7 @@ PYTHON = 'def f(x):\n    """Doc.\n\n    >>> f(1)\n    1\n    """\n    if x:\n   
 )
 def test_roles(path, texts, role):
     (file,) = changed({path: texts})
-    assert (file.role, file.code_changed, file.tests_changed) == (role, role == "source", role == "test")
+    assert (file.role, file.tests_changed) == (role, role == "test")
 
 
 def test_prose_is_sorted_without_a_parser():
@@ -71,8 +71,8 @@ def test_rusts_tests_are_grafted_onto_other_code():
     other = RUST.replace("* 2", "* 3").replace("(2), 4", "(2), 6").replace("7", "8")
     grafted = graft_tests("a.rs", RUST, other)
     (of_code,), (of_tests,) = changed({"a.rs": (RUST, grafted)}), changed({"a.rs": (other, grafted)})
-    assert (of_code.code_changed, of_code.tests_changed) == (False, True)
-    assert (of_tests.code_changed, of_tests.tests_changed) == (True, False)
+    assert (of_code.role, of_code.tests_changed) == ("test", True)
+    assert (of_tests.role, of_tests.tests_changed) == ("source", False)
     assert "test" not in graft_tests("a.rs", RUST, "")
     assert graft_tests("a.rs", "fn a() {}", "fn b() {}") is graft_tests("a.py", PYTHON, PYTHON) is None
     assert (inline_tests("a.rs", RUST), inline_tests("a.py", PYTHON)) == ("", "f(1) 1")

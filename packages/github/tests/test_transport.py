@@ -12,9 +12,9 @@ import pytest
 import trustme
 
 from miyabi_contract import Code, MiyabiError, Writes, iso
+from miyabi_contract.proxies import proxy_for
 from miyabi_github import GitHub, Transport
 from miyabi_github.http.pacing import Pacer
-from miyabi_github.http.routes import proxy_for
 from miyabi_process import Cancel, CancelledError, Git
 from support.clock import FakeClock
 from support.fake_github import DROP, REFUSE, After, FakeGitHub, Reply
@@ -237,7 +237,7 @@ def test_the_token_follows_no_redirect_or_link_to_another_host(fake, connect, tm
     ],
 )
 def test_the_proxy_variables_are_read_as_curl_reads_them(env, expected):
-    assert proxy_for(httpx.URL("https://git.example.org/api/v3"), env) == expected
+    assert proxy_for(env, "https", "git.example.org", 443) == expected
 
 
 @pytest.fixture

@@ -49,7 +49,7 @@ def run(call: Call) -> Reply:
         # Nobody is there to finish a login in a browser.
         set_env = {**needs.set_env, "NO_BROWSER": "true"}
         count = ChatLogs(GEMINI.home(set_env), call.meter).count if login is GEMINI else lambda: None
-        with call.runner.spawn_watched(argv, access, stderr=stderr, pass_env=pass_env, set_env=set_env) as (
+        with call.runner.spawn(argv, access, stderr=stderr, pass_env=pass_env, set_env=set_env) as (
             pipes,
             watch,
         ):

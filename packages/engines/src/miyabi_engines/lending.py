@@ -5,7 +5,6 @@ tokens come back, so the agent cannot leave a hook, a setting or an MCP server f
 """
 
 import json
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,7 +19,7 @@ from miyabi_engines.providers import Provider
 from miyabi_engines.settings import EngineSettings
 from miyabi_engines.stored import Json, read_json, read_untrusted
 from miyabi_process import scratch_folder
-from miyabi_workspace import Runner, hosts_in
+from miyabi_workspace import Runner, hosts_in, replace_file
 
 _RENEWED = {"accessToken", "refreshToken", "expiresAt", "refreshTokenExpiresAt"}
 _RENEWED |= {"access_token", "refresh_token", "id_token", "expiry_date", "last_refresh"}
@@ -138,6 +137,4 @@ def _renewed(old: Json, new: Any) -> Json:
 
 
 def _replace(path: Path, value: Json) -> None:
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
-        json.dump(value, file, indent=2)
-    Path(file.name).replace(path)
+    replace_file(path, json.dumps(value, indent=2).encode())

@@ -13,7 +13,11 @@ from .reports.annotations import (
     workflow_command as workflow_command,
 )
 from .reports.markdown import evidence as evidence
-from .reports.page import change_html as change_html, change_style as change_style
+from .reports.page import (
+    change_html as change_html,
+    change_style as change_style,
+    sentence_html as sentence_html,
+)
 from .reports.screen import next_step as next_step, screen as screen
 from .reports.text import feedback as feedback, summary as summary
 from .rows.diff import guard as guard

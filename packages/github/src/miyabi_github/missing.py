@@ -7,5 +7,5 @@ def no_issue(number: int, http: HttpContext | None = None) -> MiyabiError:
     return MiyabiError(Code.ISSUE_NOT_FOUND, f"There is no issue #{number}", http=http)
 
 
-def no_pull_request(number: int, http: HttpContext | None = None) -> MiyabiError:
-    return MiyabiError(Code.PULL_REQUEST_NOT_FOUND, f"There is no pull request #{number}", http=http)
+def no_pull_request(number: int) -> MiyabiError:
+    return MiyabiError(Code.PULL_REQUEST_NOT_FOUND, f"There is no pull request #{number}")

@@ -45,9 +45,3 @@ def prose(text: str) -> Markup:
     source = _FOLD.sub(lambda found: f"**{found[1]}**" if found[1] else "", markdown.restored(text))
     rest = Markup("<pre>{}</pre>").format(source[_LONGEST:]) if source[_LONGEST:] else ""
     return Markup(_PARSER.render(source[:_LONGEST])) + rest
-
-
-def sentence(text: str) -> Markup:
-    """A message of the program, with what stands between backticks set as code."""
-    parts = enumerate(re.split(r"`([^`\n]+)`", text))
-    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in parts)

@@ -7,9 +7,10 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from miyabi_contract import dollars, iso, printable
+from miyabi_gate import sentence_html
 from miyabi_github import is_ours
 from miyabi_github.labels import state_of
-from miyabi_web.prose import prose, sentence
+from miyabi_web.prose import prose
 
 
 def render(template: str, /, **values: object) -> str:
@@ -48,6 +49,6 @@ _TEMPLATES.filters |= {
     "dollars": _dollars,
     "is_ours": is_ours,
     "prose": prose,
-    "sentence": sentence,
+    "sentence": sentence_html,
     "state_of": state_of,
 }

@@ -84,5 +84,9 @@ def copy_rules(git_dir: Path, mirror: Path) -> None:
 def replace_file(path: Path, content: bytes) -> None:
     """In one step, since another worker may be reading it."""
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-        draft.write(content)
-    Path(draft.name).replace(path)
+        try:
+            draft.write(content)
+            draft.close()
+            Path(draft.name).replace(path)
+        finally:
+            Path(draft.name).unlink(missing_ok=True)

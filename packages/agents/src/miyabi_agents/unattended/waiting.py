@@ -6,7 +6,6 @@ about the CI of some pull requests, and observes the few issues that have gone l
 """
 
 import hashlib
-import secrets
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -19,6 +18,7 @@ from miyabi_agents.project import Project
 from miyabi_agents.records.names import branch_name
 from miyabi_contract import Model
 from miyabi_github import Check, Issue
+from miyabi_workspace import replace_file
 
 ALWAYS_OBSERVED = 3
 # Of pull requests whose CI is running, and again of the others.
@@ -150,13 +150,8 @@ class Waiting:
             bases_moved_at=self._bases[1],
             findings={number: found for number, found in self._findings.items() if number in relevant},
         )
-        draft = self._file.with_suffix(f".{secrets.token_hex(4)}")
         with suppress(OSError):
-            try:
-                draft.write_text(notes.model_dump_json(), encoding="utf-8")
-                draft.replace(self._file)
-            finally:
-                draft.unlink(missing_ok=True)
+            replace_file(self._file, notes.model_dump_json().encode())
 
     def _load(self) -> _Notes:
         with suppress(OSError, ValueError):

@@ -42,7 +42,7 @@ def block(context: IssueContext, candidate: Candidate, files: Sequence[FileStat]
         if description.later
         else "",
         f"Closes #{record.issue}",
-        *(f"> **Warning.** {warning}" for warning in _warnings(context, candidate, no_ci=no_ci)),
+        *(f"> **Warning.** {warning}" for warning in _warnings(candidate, no_ci=no_ci)),
         markdown.formatted(unticked(_COMMENT.sub("", description.template))),
         "---",
         "*What stands above is the engine's account. What follows was observed.*" if description.text else "",
@@ -74,7 +74,7 @@ def unticked(text: str) -> str:
     return _BOX.sub(lambda box: f"{box[1]}[ ]{box[0][box.end(2) - box.start() + 1 :]}", text)
 
 
-def _warnings(context: IssueContext, candidate: Candidate, *, no_ci: bool) -> list[str]:
+def _warnings(candidate: Candidate, *, no_ci: bool) -> list[str]:
     verdict, warnings = candidate.verdict, []
     assert verdict is not None
     if not verdict.ready:

@@ -24,8 +24,6 @@ WORDS = Words(
         "append cap clear copy delete len make max min new panic print println recover any bool byte error"
         " float32 float64 int int8 int16 int32 int64 rune string uint uint8 uint16 uint32 uint64 t b f tb"
     ),
-    starters=words("exec httptest http Marshal Unmarshal quick"),
-    probes=words("TypeOf ValueOf FieldByName MethodByName NotNil Sizeof"),
     directives=("go:", "+build", "export ", "nolint", "line ", "lint:", "#cgo", "#include", "output:"),
 )
 _LIBRARIES = ("github.com/stretchr/testify", "github.com/google/go-cmp", "gotest.tools")

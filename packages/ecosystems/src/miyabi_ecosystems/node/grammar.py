@@ -30,12 +30,6 @@ WORDS = Words(
         " parseInt parseFloat isNaN setTimeout structuredClone require import __dirname __filename describe it"
         " test suite expect assert should t jest vi done before after beforeEach afterEach beforeAll afterAll"
     ),
-    starters=words("child_process worker_threads fetch promisify http https vm"),
-    probes=words(
-        "typeof in keys hasOwn hasOwnProperty getOwnPropertyNames getOwnPropertyDescriptor Reflect toHaveProperty"
-        " toBeDefined toBeUndefined undefined property exist exists isDefined isFunction toBeTypeOf respondTo"
-        " Function"
-    ),
     directives=(
         *(
             "@ts-",

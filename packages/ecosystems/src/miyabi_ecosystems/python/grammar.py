@@ -25,14 +25,6 @@ WORDS = Words(
     tables=words("list tuple set dictionary"),
     builtins=frozenset(dir(builtins))
     | words("__file__ capsys capfd caplog monkeypatch mocker tmp_path tmpdir request recwarn subtests"),
-    starters=words(
-        "subprocess runpy system popen create_subprocess_exec partial map Thread submit urlopen doctest timeit"
-        " assertRaises assertRaisesRegex assertWarns exec"
-    ),
-    probes=words(
-        "hasattr getattr dir vars callable __dict__ __all__ find_spec getmembers isfunction isclass ismodule"
-        " signature __name__ __doc__ __annotations__ assertIsNotNone assertHasAttr"
-    ),
     directives=(
         *("!", "type:", "noqa", "ruff:", "mypy:", "pragma", "pyright:", "flake8:", "pylint:", "ty:", "nosec"),
         *("-*-", "coding", "cython:", "distutils:", "///"),

@@ -26,8 +26,6 @@ WORDS = Words(
         " matches stringify concat env include_str include_bytes assert assert_eq assert_ne debug_assert"
         " debug_assert_eq unreachable todo str char bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64"
     ),
-    starters=words("Command parse into try_into spawn"),
-    probes=words("size_of size_of_val type_name type_name_of_val TypeId stringify"),
     directives=(),
 )
 _GRAMMAR = "tree_sitter_rust"

@@ -12,8 +12,6 @@ WORDS = Words(
         ". : [ source set cd echo printf exit return true false test grep cat cmp diff ls wc head tail sed awk"
         " type command declare dirname mktemp rm mkdir touch trap export local read stat find"
     ),
-    starters=frozenset(),
-    probes=words("type declare command"),
     directives=("!", "shellcheck"),
 )
 EDITING = None

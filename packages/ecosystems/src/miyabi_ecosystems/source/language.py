@@ -55,8 +55,6 @@ class Words:
     functions: frozenset[str]  # Kinds of node that hold code to be run later.
     tables: frozenset[str]  # Kinds of node that list values.
     builtins: frozenset[str]  # Names that need no import and are not the project's.
-    starters: frozenset[str]  # Outside names that run what they are given.
-    probes: frozenset[str]  # Words that ask whether a name exists.
     directives: tuple[str, ...]  # How the comments that tools obey begin.
 
 

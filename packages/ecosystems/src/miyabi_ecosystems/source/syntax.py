@@ -31,7 +31,7 @@ _WRAPPERS |= {"command_name", "reference_expression"}
 
 
 class Node:
-    """`field` is its part in its parent. `start` and `end` count bytes of `source`, which is valid UTF-8; `line` counts from 1.
+    """`field` is its part in its parent. `start` and `end` count bytes of `source`, in UTF-8; `line` counts from 1.
 
     One that `has_error` is, or holds, syntax that the grammar lacks. One of the kind `unchanged` was not looked into.
     """

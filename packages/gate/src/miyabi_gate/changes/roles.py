@@ -33,14 +33,13 @@ _VENDORED = "{vendor,_vendor,vendored,third_party,node_modules}/"
 class File:
     """A changed file with its text on both sides: empty where it is absent or no text.
 
-    `code_changed` and `tests_changed` say which part differs. A file that `is_for_tests` is no part of the product.
+    `tests_changed` holds of source whose inline tests differ too. A file that `is_for_tests` is no part of the product.
     """
 
     change: FileChange
     role: Role
     before: str
     after: str
-    code_changed: bool = False
     tests_changed: bool = False
     is_for_tests: bool = False
 
@@ -112,15 +111,15 @@ def sort_file(change: FileChange, before: str, after: str, *, for_tests: bool, s
     path = change.path
     role: Role
     if for_tests or matches(PATHS.runner_settings, path):
-        role, code, tests = "test" if for_tests else "runner", False, True
+        role, tests = "test" if for_tests else "runner", True
     elif started or is_settings(path) or check_settings(path, before) != check_settings(path, after):
-        role, code, tests = "settings", True, False
+        role, tests = "settings", False
     elif is_docs(path):
-        role, code, tests = "docs", False, False
+        role, tests = "docs", False
     else:
         code, tests = _what_differs(change, before, after)
         role = "source" if code else "test" if tests else "docs"
-    return File(change, role, before, after, code, tests, for_tests)
+    return File(change, role, before, after, tests, for_tests)
 
 
 def _what_differs(change: FileChange, before: str, after: str) -> tuple[bool, bool]:

@@ -103,11 +103,11 @@ def _template(name: str) -> Template:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["ticks"] = _ticks
+    environment.filters["ticks"] = sentence_html
     return environment.from_string(_source(name))
 
 
-def _ticks(text: str) -> Markup:
+def sentence_html(text: str) -> Markup:
     """A sentence, with what stands between backticks set as code."""
     parts = enumerate(re.split(r"`([^`\n]+)`", text))
     return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in parts)

@@ -2,11 +2,11 @@
 
 import ssl
 from collections.abc import Mapping
-from ipaddress import ip_address, ip_network
 
 import httpx
 
 from miyabi_contract import Code, MiyabiError
+from miyabi_contract.proxies import proxy_for
 
 _TIMEOUT = httpx.Timeout(30, connect=10)
 _CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
@@ -14,7 +14,7 @@ _CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_C
 
 def open_client(url: httpx.URL, env: Mapping[str, str]) -> httpx.Client:
     """A client for `url`'s host, with the proxy and authorities that `env` names. It holds no token."""
-    proxy = proxy_for(url, env)
+    proxy = proxy_for(env, url.scheme, url.host, url.port or (443 if url.scheme == "https" else 80))
     # Loading the system's certificates is slow, and plain HTTP has no use for them.
     secure = url.scheme == "https" or (proxy or "").startswith("https:")
     trust = _trust(env) if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -31,30 +31,8 @@ def open_client(url: httpx.URL, env: Mapping[str, str]) -> httpx.Client:
         ) from error
 
 
-def proxy_for(url: httpx.URL, env: Mapping[str, str]) -> str | None:
-    def setting(name: str) -> str:
-        return (env.get(name) or env.get(name.upper(), "")).strip()
-
-    proxy = setting(f"{url.scheme}_proxy") or setting("all_proxy")
-    exceptions = ["localhost", "127.0.0.0/8", "::1", *setting("no_proxy").lower().replace(",", " ").split()]
-    if not proxy or any(_covers(pattern, url) for pattern in exceptions):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
 def ca_file(env: Mapping[str, str]) -> str | None:
     return next((env[name] for name in _CA_FILES if env.get(name)), None)
-
-
-def _covers(pattern: str, url: httpx.URL) -> bool:
-    try:
-        return ip_address(url.host) in ip_network(pattern, strict=False)
-    except ValueError:
-        port = url.port or {"http": 80, "https": 443}.get(url.scheme)
-        domain = pattern.lstrip("*.")
-        return pattern == "*" or any(
-            f".{name}".endswith(f".{domain}") for name in (url.host, f"{url.host}:{port}")
-        )
 
 
 def _trust(env: Mapping[str, str]) -> ssl.SSLContext:

@@ -6,13 +6,12 @@ import ssl
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from ipaddress import ip_network
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from miyabi_contract import decoded
-from miyabi_workspace.sandbox.hosts import Host, address_of, is_loopback, parse_host
+from miyabi_contract import decoded, proxies
+from miyabi_workspace.sandbox.hosts import Host
 
 _SECONDS = 30
 _CERTIFICATES: tuple[str, ...] = (
@@ -31,24 +30,8 @@ class Stream(NamedTuple):
 
 def proxy_for(env: Mapping[str, str], scheme: str, name: str, port: int) -> SplitResult | None:
     """The user's proxy for this host, if any."""
-
-    def setting(variable: str) -> str:
-        return (env.get(variable) or env.get(variable.upper(), "")).strip()
-
-    url = setting(f"{scheme}_proxy") or setting("all_proxy")
-    exempt = setting("no_proxy").replace(",", " ").split()
-    if not url or is_loopback(name) or any(_exempts(entry, name, port) for entry in exempt):
-        return None
-    return urlsplit(url if "://" in url else f"http://{url}")
-
-
-def _exempts(entry: str, name: str, port: int) -> bool:
-    with suppress(ValueError):
-        if "/" in entry and (address := address_of(name)):
-            return address in ip_network(entry, strict=False)
-        host = parse_host(entry.lstrip("*."))
-        return host.covers(name, port) or Host(f"*.{host.name}", host.port).covers(name, port)
-    return entry == "*"
+    url = proxies.proxy_for(env, scheme, name, port)
+    return urlsplit(url) if url else None
 
 
 def authorization(proxy: SplitResult) -> list[tuple[bytes, bytes]]:

@@ -165,25 +165,11 @@ class Runner:
         stderr: IO[bytes],
         pass_env: Sequence[str] = (),
         set_env: Mapping[str, str] | None = None,
-    ) -> Iterator[Pipes]:
-        """A program to talk to, which ends with the block. The caller watches the time and `cancel`."""
-        with self.spawn_watched(argv, access, stderr=stderr, pass_env=pass_env, set_env=set_env) as (
-            pipes,
-            _,
-        ):
-            yield pipes
-
-    @contextmanager
-    def spawn_watched(
-        self,
-        argv: Sequence[str],
-        access: Access,
-        *,
-        stderr: IO[bytes],
-        pass_env: Sequence[str] = (),
-        set_env: Mapping[str, str] | None = None,
     ) -> Iterator[tuple[Pipes, Watch]]:
-        """As `spawn`. Afterwards the watch tells what became of the program."""
+        """A program to talk to, which ends with the block. Afterwards the watch tells what became of it.
+
+        The caller watches the time and `cancel`.
+        """
         self.cancel.check()
         with self._launch(argv, access, pass_env, set_env) as (launch, watch), ExitStack() as stack:
             with _starting(argv[0], access):
