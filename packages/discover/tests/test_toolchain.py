@@ -167,9 +167,12 @@ AS_THE_HOOK = " --ignore-missing-imports --scripts-are-modules --no-site-package
         ({"requirements-dev.txt": "pytest\n"}, "ruff==0.5.1 mypy==1.2.3", AS_THE_HOOK),
         ({"requirements-dev.txt": "ruff\nmypy>=1.9\n"}, "ruff==0.5.1", ""),
         (
-            {"requirements.txt": "six\n", "tox.ini": "[testenv:a]\ndeps = mypy==1.8\ncommands = mypy .\n"},
+            {
+                "requirements.txt": "six\n",
+                "tox.ini": "[testenv:a]\ndeps = mypy==1.8\ncommands = mypy {posargs: -v .}",
+            },
             "ruff==0.5.1 mypy==1.8",
-            "",
+            " -v",
         ),
     ],
 )

@@ -1,4 +1,4 @@
-"""How a project runs a checker that it does not list among its requirements: through pre-commit or tox."""
+"""The version and the arguments with which a project runs a checker through pre-commit or tox."""
 
 import re
 import shlex
@@ -22,11 +22,20 @@ def pinned_requirements(folder: Folder, tool: str) -> list[str]:
     return []
 
 
-def mypy_flags(folder: Folder) -> str:
-    """Those of pre-commit's hook, if that is the only way in which the project runs mypy."""
-    hook = _hook(folder, "mypy")
-    commands = (at(section).get("commands", "") for section in parse_ini(_tox(folder)).values())
-    if not hook or any("mypy" in command for command in commands):
+def tox_arguments(folder: Folder, tool: str) -> str | None:
+    """What follows the tool's name in the first of tox's commands that runs it, unless that needs tox itself."""
+    sections = (section for section in parse_ini(_tox(folder)).values() if "changedir" not in section)
+    commands = "\n".join(section.get("commands", "") for section in sections).replace("\\\n", " ")
+    plain = re.sub(r"\{posargs:?([^{}]*)\}", r"\1", commands)
+    found = re.search(rf"(?m)^(?:python3? -m )?{tool}( [\w ./=,-]*)?$", plain)
+    # A check reaches no registry from which to install stubs.
+    if not found or "--install-types" in found[0]:
+        return None
+    return "".join(f" {word}" for word in (found[1] or "").split())
+
+
+def mypy_hook_flags(folder: Folder) -> str:
+    if not (hook := _hook(folder, "mypy")):
         return ""
     flags = strings(hook.get("args", _MYPY_DEFAULTS))
     if not hook.get("additional_dependencies"):

@@ -8,7 +8,7 @@ from functools import reduce
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from miyabi_ecosystems.python.pins import mypy_flags
+from miyabi_ecosystems.python.pins import mypy_hook_flags, tox_arguments
 from miyabi_ecosystems.python.setup import (
     PYPROJECT,
     Needs,
@@ -199,10 +199,12 @@ def _lint(folder: Folder) -> _Check | None:
 
 def _types(folder: Folder, needs: Needs) -> _Check | None:
     if source := _configured(folder, "mypy", "mypy.ini", ".mypy.ini", sections={"setup.cfg": "mypy"}):
+        if (arguments := tox_arguments(folder, "mypy")) is not None:
+            return _Check("mypy", f"-m mypy{arguments}", source)
         settings = at(folder.table(source), "tool", "mypy") or at(folder.ini(source), "mypy")
         target = " src" if folder.glob("src/*.py", "src/*/*.py") else " ."
         names_targets = settings.keys() & {"files", "packages", "modules"}
-        flags = "" if "mypy" in needs.names() else mypy_flags(folder)
+        flags = "" if "mypy" in needs.names() else mypy_hook_flags(folder)
         return _Check("mypy", f"-m mypy{flags}" + ("" if names_targets else target), source)
     if source := _configured(folder, "pyright", "pyrightconfig.json"):
         return _Check("pyright", "-m pyright", source)
