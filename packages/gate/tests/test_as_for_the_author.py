@@ -121,3 +121,23 @@ def test_the_tools_that_we_install_are_not_in_the_checkout(make_repo, env, tmp_p
     repo = make_repo({"package.json": manifest, ".nvmrc": "99\n", "value": "1\n", "tests/run.sh": ""})
     verdict = Court(repo).judge({"value": "2\n", "tests/run.sh": "grep 2 value\n"})
     assert verdict.ready
+
+
+@pytest.mark.parametrize(("pointer", "once"), [("", True), ("$npm_config_cache/", False)])
+def test_new_dependencies_are_installed_once_unless_they_lie_in_the_caches(
+    make_repo, env, tmp_path, pointer, once
+):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/npm").write_text(
+        '#!/bin/sh\n[ "$1" = test ] && exec sh tests/run.sh\n'
+        f'mkdir node_modules && cp package.json node_modules && echo "{pointer}" > node_modules/place\n'
+    )
+    (tmp_path / "bin/npm").chmod(0o755)
+    env["PATH"] = f"{tmp_path / 'bin'}{os.pathsep}{env['PATH']}"
+    old, new = (
+        json.dumps({"scripts": {"test": "abacus"}, "dependencies": {name: "1"}}) for name in ("old", "new")
+    )
+    court = Court(make_repo({"package.json": old, "tests/run.sh": ""}))
+    verdict = court.judge({"package.json": new, "tests/run.sh": "grep new node_modules/package.json\n"})
+    installs = [step for step in court.steps if step.startswith("Running setup on the change")]
+    assert (verdict.ready, len(installs) == 1) == (True, once)

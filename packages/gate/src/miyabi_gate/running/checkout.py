@@ -9,6 +9,7 @@ from pathlib import Path
 from miyabi_contract import Code, MiyabiError, counted
 from miyabi_contract.settings import FILE_NAME
 from miyabi_ecosystems.results.cases import Case
+from miyabi_ecosystems.results.files import read_file
 from miyabi_ecosystems.suites.tools import TOOLS
 from miyabi_gate.changes.diff import Entry
 from miyabi_gate.commands import Check, Checks, resolve_checks
@@ -37,6 +38,7 @@ from miyabi_workspace import (
 )
 
 _INSTALLS_KEPT = 2
+_LONGEST_FILE = 100_000_000
 # Tests that commit count on an author. In the system's settings, it yields to any other.
 _GIT_IDENTITY = b"[user]\nname = Miyabi\nemail = miyabi@localhost\n"
 
@@ -76,6 +78,8 @@ class Checkout:
     # The view that the files are known to be, and the untracked paths that stand beside them.
     _untouched: View | None = None
     _beside: tuple[str, ...] = ()
+    # The change's installations that can be used again after the base has run, within this judgement.
+    _standalone: set[Path] = field(default_factory=set)
     _keys: dict[tuple[str, tuple[Check, ...]], str] = field(default_factory=dict)
     _trees: dict[str, str] = field(default_factory=dict)
     _started: float = field(default_factory=time.monotonic)
@@ -148,7 +152,8 @@ class Checkout:
     def clean_caches(self) -> None:
         if self.caches.soiled:
             # Installations may lean on the caches, as those without a folder of packages do.
-            remove_tree(self._store("unkept"))
+            for store in set(self._store("unkept").glob("*")) - self._standalone:
+                remove_tree(store)
             if not self.caches.clean(self.gate.runner.env):
                 remove_tree(self._store("installs"))
 
@@ -202,12 +207,23 @@ class Checkout:
             self.caches.keep()
         install.store.mkdir(parents=True)
         install.save(products.installed)
+        if not self._leans_on_caches(products.installed):
+            self._standalone.add(install.store)
         # An operator's command that leaves nothing here has done its work somewhere that we cannot keep.
         if products.built or (
             not products.installed and any(s.source == FILE_NAME for s in self.checks.setups)
         ):
             (install.store / "builds").touch()
             self._built(origin).save(products.built)
+
+    def _leans_on_caches(self, installed: tuple[str, ...]) -> bool:
+        """As one does whose files at the top point there. An operator's command may have put anything there."""
+        if not installed or any(setup.source == FILE_NAME for setup in self.checks.setups):
+            return True
+        tops = [self.workspace.path / name for name in installed]
+        paths = (path for top in tops for path in (top, *top.glob("*")) if path.is_file())
+        mention = f"/{self.caches.folder.name}/".encode()
+        return any(mention in (read_file(path, _LONGEST_FILE) or b"") for path in paths)
 
     def _build(self, view: View) -> None:
         """The set-up makes something of the source, so it runs once for every tree."""
