@@ -141,3 +141,15 @@ def test_new_dependencies_are_installed_once_unless_they_lie_in_the_caches(
     verdict = court.judge({"package.json": new, "tests/run.sh": "grep new node_modules/package.json\n"})
     installs = [step for step in court.steps if step.startswith("Running setup on the change")]
     assert (verdict.ready, len(installs) == 1) == (True, once)
+
+
+@pytest.mark.e2e
+def test_a_request_that_ends_after_its_expectations_is_an_assertion(make_repo):
+    test = """
+const get = () => ({expect(v) { require('assert').equal(require('../lib'), v); return this; }, end() {}});
+const request = {get};
+require('node:test').test('name', () => { request.get('/').expect('%s').end(); });
+"""
+    files = [{"lib.js": f"module.exports = '{v}';\n", "test/a.test.js": test % v} for v in ("old", "new")]
+    verdict = Court(make_repo(files[0]), checks={"test": "node --test"}).judge(files[1])
+    assert kinds(verdict.findings) == {"expectation-changed"}

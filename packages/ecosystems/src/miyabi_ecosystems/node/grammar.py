@@ -159,9 +159,9 @@ def claim(node: Node) -> Claim | None:
     name = chain[-1]
     of_t = chain[0] in ("t", "tap") and (name in _OF_T or assertions.says_equal(name) or "hrow" in name)
     if not (of_t or "assert" in chain or (len(chain) == 1 and name in _ASSERTS) or chain == ("t", "rejects")):
-        return (
-            Claim((node,), LOOSE) if name == "expect" and chain[1:] else assertions.by_name(node, name, given)
-        )
+        # supertest: `request(app).get("/").expect(200)`, with or without `.end(done)`.
+        expects = name in ("expect", "end") and "expect" in chain[1:]
+        return Claim((node,), LOOSE) if expects else assertions.by_name(node, name, given)
     if name in ("throws", "throwsAsync", "rejects"):
         return Claim((node,), EXACT if len(given) > 1 else LOOSE, raises=True)
     if name == "pass" or (name in _TRUTH and given):
