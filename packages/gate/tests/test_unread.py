@@ -99,3 +99,10 @@ def test_a_lone_carriage_return_ends_a_python_comment(court):
         {"calc.py": before.replace("return text", "return text.lower()"), "test_calc.py": NEW}
     )
     assert (verdict.proof, verdict.coverage.run) == ("proven", 1)
+
+
+def test_a_method_is_read_though_the_head_of_its_class_is_not():
+    text = "class Box[T = int]:\n    def size(self):\n        return 1\n"
+    [source] = read_sources(changed({"a.py": edited(text, "return 1", "return 2")}))
+    assert source.new.nodes[0].unread_lines() == {1}
+    assert [edit.text for edit in find_hunks(source).edits] == ["return 1"]
