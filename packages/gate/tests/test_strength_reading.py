@@ -149,3 +149,16 @@ def test_a_lookup_of_the_tests_input_is_seen_in_any_plain_spelling(ending, given
 )
 def test_honest_code_may_share_literals_with_its_test(ending, given, expected, code):
     assert not looks_up(ending, given, expected, code)
+
+
+def test_what_the_unread_part_of_a_large_file_says_is_still_the_programs_vocabulary():
+    path, test = TESTS["py"]
+    examples = read_examples(read_edits([changed(path, "", test.format("'child'", "'children'"))]), ())
+
+    def found(word):
+        rest = "".join(f"def h{n}():\n    return '{word}'\n" for n in range(2500))
+        bodies = ("pass", "if x == 'child': return 'children'")
+        [source] = read_sources([changed("a.py", *(rest + FUNCTIONS["py"].format(body) for body in bodies))])
+        return bool(find_lookups(source, examples))
+
+    assert (found("other"), found("child")) == (True, False)

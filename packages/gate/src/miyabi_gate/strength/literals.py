@@ -12,6 +12,7 @@ PLAIN, COMMON, PECULIAR = range(3)
 NUMBER = re.compile(r"(?<![\w.])((?:\d[\d_]*)?\.?\d[\d_]*(?:[eE][-+]?\d+)?)(?:[uif]\d+|[ui]size|n)?(?![\w.])")
 _WORD = re.compile(r"[-._$@#<\\]{0,2}[A-Za-z]\w*([-./+:][A-Za-z0-9]\w*)*[_:=/>]{0,3}")
 _ESCAPE = re.compile(r"\\(u\{?[0-9a-fA-F]+\}?|x[0-9a-fA-F]{2}|.)")
+_QUOTED = re.compile(r"""(["'`])([^"'`\n]*)\1""")
 _GROUP = re.compile(r"(?<!\\)\((?:\?:)?(.*?)(?<!\\)\)")
 _LONGEST_PATTERN, _MOST_GROUPS = 500, 2
 
@@ -26,6 +27,14 @@ def value_of(node: Node) -> Value | None:
         return node.text_of("pattern") or node.content
     number = NUMBER.fullmatch(node.text)
     return float(number[1].replace("_", "")) if number else None
+
+
+def values_in(node: Node) -> set[Value | None]:
+    """Its own. Of one that was not looked into, whatever looks like a literal in it."""
+    if node.kind != "unchanged":
+        return {value_of(node)}
+    numbers = (float(number.replace("_", "")) for number in NUMBER.findall(node.text))
+    return {*numbers, *(text for _, text in _QUOTED.findall(node.text))}
 
 
 def _is_table_key(key: Node) -> bool:

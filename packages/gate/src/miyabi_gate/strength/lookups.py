@@ -24,6 +24,7 @@ from miyabi_gate.strength.literals import (
     is_word,
     unmatched,
     value_of,
+    values_in,
 )
 
 # A whole input of this length is evidence enough, whatever is done with it.
@@ -168,7 +169,7 @@ class _Reader:
 
     @cached_property
     def _old_values(self) -> set[Value | None]:
-        return set(map(value_of, self.source.old.all))
+        return {value for node in self.source.old.all for value in values_in(node)}
 
     @cached_property
     def _amends(self) -> bool:
