@@ -230,3 +230,9 @@ def test_the_base_is_not_run_whole_for_an_edit_that_no_other_test_can_meet(court
     judged = court({"test_b.py": "def test_b(one=1):\n    assert one\n"} | before)
     assert judged.judge(FIX | after).proof == "proven"
     assert "test on the base" not in steps(judged)
+
+
+def test_an_old_expectation_is_run_once_where_the_new_one_is_red_on_the_base(court):
+    judged = court({"test_calc.py": OLD + SUM.replace("3", "-1")})
+    assert kinds(judged.judge(FIX).findings) == {"expectation-changed"}
+    assert sum(step.endswith("the change with the base's tests") for step in steps(judged)) == 1

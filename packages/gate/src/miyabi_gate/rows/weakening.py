@@ -51,7 +51,7 @@ def judge_weakening(subject: Subject, checked: Checked, red: Collection[str]) ->
             examples = changed_examples(next(file for file in files if file.path == bent.path))
             ran += map(_expectation, examples)
             weaknesses += [] if examples else [bent]
-        if found := _run_old_tests(subject, one.check, base, one.after):
+        if found := _run_old_tests(subject, one.check, base, one.after, red):
             intended, broken = _sort_failures(subject, found, one.after, red)
             ran += intended
             # A test that was red, or expected to fail, guarded nothing. Only what it expects must stay.
@@ -78,7 +78,9 @@ def _rewritten_commands(subject: Subject, base: Run) -> Iterator[Weakness]:
                 yield Weakness("command-changed", message, file.path)
 
 
-def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Failures | None:
+def _run_old_tests(
+    subject: Subject, test: Check, base: Run, green: Run, red: Collection[str]
+) -> Failures | None:
     """Those that the change's edits to tests could have helped to pass. The rest have just run as they were."""
     view = subject.old_tests_on_new_code()
     if not view.overlay:
@@ -90,9 +92,13 @@ def _run_old_tests(subject: Subject, test: Check, base: Run, green: Run) -> Fail
         if only is not None and not only:
             return None
         run = _without_threshold(subject.checkout.run(view, test, base.select(only) if only else None))
-        if only and not _is_telling(subject, test, base, run, only):
-            only, run = None, _without_threshold(subject.checkout.run(view, test))
-        found = find_failures(subject.checkout, view, test, base, run, only)
+        if only and run.whole and run.failed and run.failed <= base.having("passed").intersection(red):
+            # As edited, these fail on the base. That each side fails the other's test is no chance.
+            found = Failures(run, frozenset(run.failed))
+        else:
+            if only and not _is_telling(subject, test, base, run, only):
+                only, run = None, _without_threshold(subject.checkout.run(view, test))
+            found = find_failures(subject.checkout, view, test, base, run, only)
     # A red test that passes only as edited was not mended: what it expects was changed.
     still_red = set(map(green.name_of, green.failed))
     broken = (found.broken - base.having("skipped")) | {
