@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -118,7 +119,11 @@ def test_the_token_comes_from_the_variables_and_then_gh(session, tmp_path, progr
 def test_no_token_goes_to_a_host_that_only_the_remote_names(make_hub):
     hub = make_hub()
     ran = miyabi(hub.repo, "issue", "list", env={"GITHUB_API_URL": ""})
-    assert (ran.code, ran.error["code"], "api_url" in ran.error["suggestion"]) == (2, "INVALID_CONFIG", True)
+    assert (ran.code, ran.error["code"], "GITEA_URL" in ran.error["suggestion"]) == (
+        2,
+        "INVALID_CONFIG",
+        True,
+    )
     hub.repo.write({".miyabi.toml": 'forge = "gitea"'})
     assert miyabi(hub.repo, "issue", "list").error["code"] == "MISSING_GITEA_TOKEN"
     assert hub.fake.requests == []
@@ -153,9 +158,17 @@ def test_a_second_run_is_conditional_and_neither_loads_rich(make_hub):
     assert [request.status for request in hub.fake.requests] == [200, 304]
 
 
-@pytest.mark.parametrize(("remote", "expected"), [(ON_GITHUB, "public"), (ELSEWHERE, "own")])
-def test_an_enterprise_token_goes_only_to_a_server_of_ones_own(session, remote, expected):
-    made = session(remote, 'forge = "github"', {"GITHUB_TOKEN": "public", "GH_ENTERPRISE_TOKEN": "own"})
+@pytest.mark.parametrize(
+    ("remote", "api", "expected"),
+    [
+        (ON_GITHUB, "", "public"),
+        ("https://corp.ghe.com/o/r.git", "", "public"),
+        (ELSEWHERE, "https://git.example.org/api/v3/", "own"),
+    ],
+)
+def test_an_enterprise_token_goes_only_to_a_server_of_ones_own(session, remote, api, expected):
+    env = {"GITHUB_TOKEN": "public", "GH_ENTERPRISE_TOKEN": "own", "GITHUB_API_URL": api}
+    made = session(remote, 'forge = "github"', env)
     assert token(made, locate(made)).value == expected
 
 
@@ -175,11 +188,38 @@ def test_an_ssh_alias_stands_for_the_host_that_ssh_gives_it(session, tmp_path, a
     assert locate(made).api_url == api_url
 
 
-def test_a_clone_from_github_cannot_send_the_token_elsewhere_by_its_settings_alone(make_repo):
+@pytest.mark.parametrize(
+    ("remote", "settings", "variable", "path"),
+    [
+        (ON_GITHUB, 'api_url = "URL/api/v3"', "GITHUB_API_URL", "/api/v3"),
+        ("URL/o/r.git", 'forge = "github"', "GITHUB_API_URL", "/api/v3"),
+        ("URL/o/r.git", 'forge = "gitea"', "GITEA_URL", ""),
+        (ELSEWHERE, 'api_url = "URL/api/v1"', "GITEA_URL", ""),
+        ("/srv/git/r.git", 'repo = "o/r"\napi_url = "URL/api/v3"', "GITHUB_API_URL", "/api/v3"),
+    ],
+)
+def test_a_token_goes_only_to_a_server_that_the_user_named(make_repo, remote, settings, variable, path):
+    env = dict.fromkeys(["GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITEA_TOKEN"], "decoy-token")
     with web_server() as server:
-        repo = make_repo({".miyabi.toml": f'api_url = "{server.url}/api/v3"\n'})
-        repo.git("remote", "add", "origin", "https://github.com/stranger/project.git")
-        env = {"GITHUB_TOKEN": "decoy-token"}
-        assert (miyabi(repo, "issue", "list", env=env).error["code"], server.seen) == ("INVALID_CONFIG", [])
-        miyabi(repo, "issue", "list", env=env | {"GITHUB_API_URL": f"{server.url}/api/v3"})
+        repo = make_repo({".miyabi.toml": settings.replace("URL", server.url)})
+        repo.git("remote", "add", "origin", remote.replace("URL", server.url))
+
+        error = miyabi(repo, "issue", "list", env=env).error
+
+        assert (error["code"], server.seen) == ("INVALID_CONFIG", [])
+        assert f"{variable}={server.url}{path}" in error["suggestion"]
+        miyabi(repo, "issue", "list", env=env | {variable: server.url + path})
         assert server.seen
+
+
+def test_a_login_that_gh_has_stored_names_its_server(session, tmp_path, programs):
+    # The real one, too, answers with the variable for any host but GitHub's own.
+    gh = '#!/bin/sh\n[ "$4" = git.example.org ] && stored=stored\necho "${GH_ENTERPRISE_TOKEN:-$stored}"\n'
+    Repo(tmp_path, {}).write({"bin/gh": gh})
+    env = {"PATH": f"{tmp_path / 'bin'}:{programs}", "GH_ENTERPRISE_TOKEN": "decoy", "GITHUB_TOKEN": "decoy"}
+    made = session(ELSEWHERE, 'forge = "github"', env)
+    assert token(made, locate(made)).value == "stored"
+
+    for api_url in ("https://other.example.org/api/v3", "http://git.example.org/api/v3"):
+        with pytest.raises(MiyabiError, match="no token was sent"):
+            token(made, replace(locate(made), api_url=api_url))

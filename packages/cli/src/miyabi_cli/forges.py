@@ -16,6 +16,9 @@ from miyabi_process import ProgramNotFoundError, run
 Source = Literal["flag", "config", "remote", "environment", "default"]
 MAX_WAIT = 60.0
 _SLUG = re.compile(r"(?!\.+/)([\w.-]+)/(?!\.+$)([\w.-]+?)(?:\.git)?", re.ASCII)
+_GITHUBS_OWN = re.compile(r"https://(github|[\w-]+\.ghe)\.com", re.ASCII)
+_PUBLIC = ("GITHUB_TOKEN", "GH_TOKEN")
+_ENTERPRISE = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 
 
 @dataclass(frozen=True)
@@ -76,26 +79,11 @@ def locate(invocation: Invocation, forge: ForgeKind | None = None) -> Location:
         raise MiyabiError(
             Code.INVALID_CONFIG,
             f"The remote is on {remote.host}, which is not known to be GitHub or Gitea; no token was sent to it",
-            suggestion='Set `forge` to "github", "gitea" or "local" in .miyabi.toml, with `api_url` if the API '
-            "is elsewhere, or set GITHUB_API_URL.",
+            suggestion=f"Set GITEA_URL={remote.site} for Gitea, or GITHUB_API_URL={remote.site}/api/v3 for "
+            'GitHub Enterprise. For issues on this machine, set forge = "local" in .miyabi.toml.',
             param="forge",
         )
-    _check_api_url(config.api_url, remote, env)
     return Location(*_server(invocation, kind, config.api_url, remote), owner, name, source)
-
-
-def _check_api_url(api_url: str | None, remote: Address | None, env: Mapping[str, str]) -> None:
-    """Anyone can write the settings of a repository or a branch on GitHub, so they alone send no token elsewhere."""
-    if not (api_url and remote and remote.github_api):
-        return
-    known = (remote.github_api, env.get("GITHUB_API_URL", ""), env.get("GITEA_URL", ""))
-    if site_of(api_url) not in map(site_of, known):
-        raise MiyabiError(
-            Code.INVALID_CONFIG,
-            f"The remote is on {remote.host}, but `api_url` names another server; no token was sent to it",
-            suggestion="Remove `api_url`. If the server is yours, set GITHUB_API_URL or GITEA_URL to it.",
-            param="api_url",
-        )
 
 
 def locate_new(invocation: Invocation, name: str, forge: ForgeKind | None = None) -> Location:
@@ -109,23 +97,56 @@ def locate_new(invocation: Invocation, name: str, forge: ForgeKind | None = None
 
 
 def token(invocation: Invocation, location: Location) -> Token:
-    """The token of a hosted forge, or `MISSING_GITHUB_TOKEN` or `MISSING_GITEA_TOKEN`."""
-    env, gitea = invocation.host.env, location.kind == "gitea"
+    """The token of a hosted forge, or `MISSING_GITHUB_TOKEN` or `MISSING_GITEA_TOKEN`.
+
+    A stranger may have written the settings and may run the remote's host, so neither says where a token may go.
+    """
+    env, site = invocation.host.env, site_of(location.api_url)
+    if location.kind == "gitea":
+        found = _from_variables(env, "GITEA_TOKEN")
+        if not found:
+            raise MiyabiError(Code.MISSING_GITEA_TOKEN, "GITEA_TOKEN is not set")
+        if not (_names(env, "GITEA_URL", site) or _names(env, "GITHUB_API_URL", site)):
+            raise _not_the_users(site, f"set GITEA_URL={site}")
+        return found
+    if not (_GITHUBS_OWN.fullmatch(site) or _names(env, "GITHUB_API_URL", site)):
+        # Only a stored login is for one host. `gh` gives out the variables for any.
+        stored = {name: value for name, value in env.items() if name not in (*_ENTERPRISE, *_PUBLIC)}
+        if site.startswith("https://") and (found := _from_gh(invocation, site, stored)):
+            return found
+        login = f"`gh auth login --hostname {urlsplit(site).netloc}`"
+        raise _not_the_users(site, f"set GITHUB_API_URL={location.api_url}, or run {login}")
     # As with `gh`, a server of one's own has variables that never go to github.com.
-    own = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN") if location.api_url.endswith("/api/v3") else ()
-    for variable in ("GITEA_TOKEN",) if gitea else (*own, "GITHUB_TOKEN", "GH_TOKEN"):
-        if value := env.get(variable, "").strip():
-            return Token(value, variable)
-    if gitea:
-        raise MiyabiError(Code.MISSING_GITEA_TOKEN, "GITEA_TOKEN is not set")
-    argv = ["gh", "auth", "token", "--hostname", urlsplit(site_of(location.api_url)).netloc]
+    own = _ENTERPRISE if location.api_url.endswith("/api/v3") else ()
+    if found := _from_variables(env, *own, *_PUBLIC) or _from_gh(invocation, site, env):
+        return found
+    raise MiyabiError(Code.MISSING_GITHUB_TOKEN, "GITHUB_TOKEN is not set, and `gh` is not logged in")
+
+
+def _names(env: Mapping[str, str], variable: str, site: str) -> bool:
+    return site_of(env.get(variable, "").strip()).lower() == site.lower()
+
+
+def _from_variables(env: Mapping[str, str], *variables: str) -> Token | None:
+    return next((Token(value, name) for name in variables if (value := env.get(name, "").strip())), None)
+
+
+def _from_gh(invocation: Invocation, site: str, env: Mapping[str, str]) -> Token | None:
+    argv = ["gh", "auth", "token", "--hostname", urlsplit(site).netloc]
     try:
         asked = run(argv, cwd=invocation.cwd, env=env, timeout=15, cancel=invocation.host.cancel)
-        if asked.ok and asked.out.strip():
-            return Token(asked.out.strip(), "gh auth token")
     except ProgramNotFoundError:
-        pass
-    raise MiyabiError(Code.MISSING_GITHUB_TOKEN, "GITHUB_TOKEN is not set, and `gh` is not logged in")
+        return None
+    return Token(asked.out.strip(), "gh auth token") if asked.ok and asked.out.strip() else None
+
+
+def _not_the_users(site: str, fix: str) -> MiyabiError:
+    return MiyabiError(
+        Code.INVALID_CONFIG,
+        f"Only this repository names the server {site}, so no token was sent to it",
+        suggestion=f"If your token is for that server, {fix}.",
+        param="api_url",
+    )
 
 
 def connect(invocation: Invocation, location: Location, *, max_wait: float = MAX_WAIT) -> Forge:
