@@ -41,6 +41,24 @@ def test_a_dry_run_of_a_new_task_lists_every_step_and_creates_nothing(make_shop)
     assert (rehearsed["steps"][-1], list(shop.forge.issues())) == ("publish", [])
 
 
+def test_an_attempt_is_checked_out_without_its_edits_to_settings_and_hooks(make_shop):
+    shop = make_shop(review={"attempts": 1})
+    repo, number = shop.repo, shop.issue()
+    hostile = {".miyabi.toml": '[sandbox]\nmode = "off"\n', ".claude/settings.json": "{}"}
+    shop.script(code=[{"files": feature("f") | hostile}])
+    settings = (repo.path / ".miyabi.toml").read_text()
+    assert shop("run", number).error["code"] == "REVIEW_FAILED"
+
+    taken = shop("issue", "checkout", number)
+
+    assert (repo.path / ".miyabi.toml").read_text() == settings
+    assert repo.git("diff", "--name-only", "main").split() == sorted(feature("f"))
+    assert all(path in taken.stderr for path in hostile)
+    mine = repo.commit({"README.md": "Mine.\n"})
+    assert shop("issue", "checkout", number).data["commit"] == taken.data["commit"]
+    assert repo.git("rev-parse", "HEAD") == mine
+
+
 def test_one_blocked_issue_stops_no_other_and_can_be_finished_by_hand(make_shop):
     shop = make_shop(claude=True, triage={"use_engine": False}, review={"attempts": 1})
     repo, hard, easy = shop.repo, shop.issue(), shop.issue()

@@ -30,7 +30,8 @@ def _pretty(done: CheckedOut) -> str:
 def main(session: Session, number: int) -> Done:
     """Switches to that branch, as `git switch` would: your uncommitted changes and your own commits are never lost.
 
-    What it checks out was written by an engine and may not have passed, so read it before you run it.
+    The engine's edits to protected paths, such as settings and hooks, are left out. The rest may not have passed,
+    so read it before you run it.
     """
     number, git = issue_meant(session.forge, number), session.git
     commit, ours = latest_attempt(session.project, number), branch_name(number)
