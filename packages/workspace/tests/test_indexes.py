@@ -2,8 +2,10 @@
 
 import base64
 import ensurepip
+import io
 import json
 import ssl
+import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -57,9 +59,9 @@ def run(tmp_path, env, sandbox):
 
 @contextmanager
 def behind_proxy(env, tmp_path):
-    """The user's proxy, which also plays https://index.test."""
+    """The user's proxy, which also plays https://index.test and GitHub's archives."""
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("index.test").configure_cert(context)
+    authority.issue_cert("index.test", "codeload.github.com").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     env["SSL_CERT_FILE"] = str(tmp_path / "ca.pem")
     with web_server(context=context) as proxy:
@@ -151,3 +153,25 @@ def test_pip_goes_through_the_sandboxs_proxy_to_the_one_in_its_settings(run, env
         asked = ["index", "versions", "tool", "--disable-pip-version-check"]
         assert "tool (1.5)" in run("python", f"{pip}/pip", *asked, registries=True)
     assert logins_seen(proxy) == [BASIC]
+
+
+@confined
+def test_npm_installs_a_locked_dependency_on_github_from_its_archive(run, env, tmp_path):
+    commit, manifest = "0a1b" * 10, json.dumps({"name": "tool", "version": "1.2.3"}).encode()
+    with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w:gz") as tar:
+        (entry := tarfile.TarInfo("tool/package.json")).size = len(manifest)
+        tar.addfile(entry, io.BytesIO(manifest))
+    ours = {"dependencies": {"tool": "github:us/tool"}}
+    tool = {"version": "1.2.3", "resolved": f"git+ssh://git@github.com/us/tool.git#{commit}"}
+    lock = {"lockfileVersion": 3, "packages": {"": ours, "node_modules/tool": tool}}
+    files = {"package.json": json.dumps(ours, indent=2), "package-lock.json": json.dumps(lock, indent=2)}
+    (tmp_path / "checkout").rmdir()
+    Repo.create(tmp_path / "checkout", env, files)
+    Repo(tmp_path / "work", env).write(files)
+    with behind_proxy(env, tmp_path) as proxy:
+        proxy.files = {f"/us/tool/tar.gz/{commit}": archive.getvalue()}
+        # As behind a company's proxy, whose authority only npm has been told of.
+        npmrc = f"https-proxy={proxy.url}\ncafile={env.pop('SSL_CERT_FILE')}\n"
+        Repo(env["HOME"], env).write({".npmrc": npmrc})
+        run("npm", "ci", "--no-audit", "--no-update-notifier", "--fetch-retries=0", registries=True)
+    assert (tmp_path / "work/node_modules/tool/package.json").read_bytes() == manifest

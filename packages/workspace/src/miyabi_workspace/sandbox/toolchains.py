@@ -26,7 +26,7 @@ _INSTALLED = """
     $XDG_DATA_HOME/uv/python $XDG_DATA_HOME/uv/tools $XDG_DATA_HOME/pipx/shared $XDG_DATA_HOME/mise/installs
     $XDG_DATA_HOME/fnm $XDG_CACHE_HOME/ms-playwright
     $SSL_CERT_FILE $SSL_CERT_DIR $REQUESTS_CA_BUNDLE $CURL_CA_BUNDLE $NODE_EXTRA_CA_CERTS $GIT_SSL_CAINFO
-    $PIP_CERT $CARGO_HTTP_CAINFO $NIX_SSL_CERT_FILE $PIP_FIND_LINKS $UV_FIND_LINKS $PIP_CONSTRAINT
+    $PIP_CERT $NPM_CONFIG_CAFILE $CARGO_HTTP_CAINFO $NIX_SSL_CERT_FILE $PIP_FIND_LINKS $UV_FIND_LINKS $PIP_CONSTRAINT
 """
 # These name mirrors and proxies, and sometimes a password too.
 _SETTINGS = """
@@ -37,6 +37,8 @@ _SETTINGS = """
 """
 _SYSTEM_SETTINGS = ("/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/npmrc", "/etc/uv/uv.toml")
 CREDENTIAL = re.compile(rb"auth|token|passw|passphrase|secret|key|header|://[^/\s]+@", re.IGNORECASE)
+# A file of certificate authorities, as npm, pip and Cargo call it.
+_AUTHORITIES = re.compile(rb"""(?m)^\s*(?:cafile|cert|cainfo)\s*=\s*["']?(/[^"'\r\n]*[^"'\s])""")
 _SCRATCH = """
     $HOME $TMPDIR $XDG_CACHE_HOME $XDG_CONFIG_HOME $XDG_DATA_HOME $XDG_STATE_HOME $CARGO_HOME $GOPATH $GOCACHE
     $GOMODCACHE $UV_CACHE_DIR $PIP_CACHE_DIR $NPM_CONFIG_CACHE $YARN_CACHE_FOLDER $COREPACK_HOME
@@ -64,8 +66,9 @@ def toolchains(env: Mapping[str, str], checkout: Path) -> Iterator[Path]:
     yield from _expand(_INSTALLED, env)
     for file in settings_files(env):
         with suppress(OSError):
-            if not CREDENTIAL.search(file.read_bytes()):
+            if not CREDENTIAL.search(content := file.read_bytes()):
                 yield file
+            yield from (Path(os.fsdecode(name)) for name in _AUTHORITIES.findall(content))
     folders = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep) if entry.startswith("/")]
     folders += [Path(sys.executable).parent, checkout / ".venv/bin", checkout / "venv/bin"]
     folders += _expand("$VIRTUAL_ENV/bin $CONDA_PREFIX/bin", env)
