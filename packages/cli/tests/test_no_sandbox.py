@@ -4,8 +4,10 @@ import pytest
 
 from miyabi_contract import Code, MiyabiError
 from miyabi_gate import prove
-from support.cli import miyabi
+from support.cli import PROGRAM, miyabi
 from support.forges import eventually, hub_fixture
+from support.mcp_client import connected
+from support.page import served, words
 from support.repos import without_sandbox
 from support.workshop import workshop_fixture
 
@@ -27,6 +29,7 @@ def env(env, tmp_path):
         "agent run issue --all",
         "agent run review --pr 1",
         "agent run mizusumashi",
+        "agent run deploy --issue 1",
     ],
 )
 def test_work_is_refused_before_anything_is_paid_or_written_and_yes_does_not_waive_it(make_shop, command):
@@ -44,6 +47,35 @@ def test_work_is_refused_before_anything_is_paid_or_written_and_yes_does_not_wai
         1,
     )
     assert not shop.repo.git("for-each-ref", "refs/miyabi")
+
+
+def test_the_page_and_the_mcp_server_refuse_too_and_give_the_fix(make_shop):
+    shop = make_shop(asks=True, sandbox={"mode": "auto"})
+    number = shop.issue()
+
+    with served(shop.repo) as page:
+        shown = words(page.press(page.get(f"issues/{number}"), "Run"))
+    with connected([*PROGRAM, "mcp"], shop.repo.path, shop.repo.env) as wire:
+        answer = wire.call("miyabi_run", number=number, confirm=True, yes=True)
+
+    assert answer["isError"]
+    for said in (shown, answer["content"][0]["text"]):
+        assert "There is no sandbox here" in said
+        assert "install" in said
+    assert (shop.calls("*"), shop.repo.git("for-each-ref", "refs/miyabi")) == ([], "")
+
+
+def test_only_a_merged_commit_is_checked_for_a_release(make_repo, tmp_path):
+    settings = f'forge = "local"\n[checks]\ntest = "touch {tmp_path}/ran"\n[deploy.live]\ncommand = "true"\n'
+    repo = make_repo({".miyabi.toml": settings})
+    repo.git("switch", "--create", "theirs")
+    repo.commit({"README.md": "Theirs.\n"})
+    repo.git("switch", "main")
+
+    refused = miyabi(repo, "deploy", "publish", "--commit=theirs")
+
+    assert (refused.error["code"], (tmp_path / "ran").exists()) == ("SANDBOX_UNAVAILABLE", False)
+    assert miyabi(repo, "deploy", "publish").data["release"]["checks"] == ["test"]
 
 
 def test_the_working_tree_is_judged_and_a_commit_only_if_the_base_waives_the_sandbox(make_repo, tmp_path):

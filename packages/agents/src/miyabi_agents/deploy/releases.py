@@ -59,7 +59,9 @@ def _checked(project: Project, commit: str) -> Release:
     summary, names = f"Run the checks on {commit[:12]}", []
     if project.writes.allow(Planned(kind="command", summary=summary)):
         project.emit(Event(event="step", message=summary))
-        results = check_commit(project.gate_for_own_code(), commit)
+        # Anyone who can push may have written a commit that is not merged.
+        merged = project.mirror.is_ancestor(commit, project.base())
+        results = check_commit(project.gate_for_own_code() if merged else project.gate(), commit)
         failed = [result.name for result in results if not result.passed]
         if failed or not results:
             show_end(project.emit, next((result.output for result in results if not result.passed), ""))

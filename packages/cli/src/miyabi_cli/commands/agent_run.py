@@ -71,8 +71,7 @@ def main(
             )
         if value and issue and flag in ("pr", "all"):
             raise MiyabiError(Code.INVALID_FLAG_VALUE, f"Give either {option} or --issue", param=option)
-    # A deployment runs merged code, with the operator's own rights.
-    if name != "deploy" and (issue or pr or all):
+    if issue or pr or all:
         session.project.require_sandbox()
     started = session.host.clock.now()
     if name == "mizusumashi":

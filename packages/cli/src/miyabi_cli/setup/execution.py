@@ -14,7 +14,7 @@ def examine_sandbox(session: Session) -> Finding:
         what = (
             "They run unconfined: no list of hosts and no limit applies."
             if config.mode == "off"
-            else "Only `prove` on your working tree runs, unconfined; `run`, `auto` and the rest refuse."
+            else "Only your working tree and the default branch run, unconfined; `run`, `auto` and the rest refuse."
         )
         return Finding(f"{sandbox.unconfined} {what}", sandbox.fix)
     limits = f"{memory_limit(config)} of memory and {config.processes} processes"
