@@ -78,6 +78,17 @@ def test_a_pattern_passes_on_the_names_that_it_is_known_to_mean():
     assert workflow.unread_patterns(config) == ["ACME_*"]
 
 
+def test_patterns_cover_each_way_to_reach_claude_on_aws():
+    run = rendered(engine={"env": ["CLAUDE_CODE_USE_*", "ANTHROPIC_AWS_*"]})
+    assert secrets(run) >= {
+        "CLAUDE_CODE_USE_BEDROCK",
+        "CLAUDE_CODE_USE_MANTLE",
+        "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+        "ANTHROPIC_AWS_API_KEY",
+        "ANTHROPIC_AWS_WORKSPACE_ID",
+    }
+
+
 def test_a_runner_gets_the_languages_and_managers_that_the_project_pins(make_repo):
     manifest = '{"packageManager": "yarn@4.5.0", "scripts": {"test": "node --test"}}'
     files = {".python-version": "3.10.2\n", "pyproject.toml": '[project]\nname = "a"\n', "uv.lock": ""}
