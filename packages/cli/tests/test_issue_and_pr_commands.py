@@ -129,7 +129,8 @@ def test_import_takes_all_or_nothing(make_repo, tail, cause):
 def test_import_guesses_no_other_encoding(make_repo):
     repo = make_repo({})
     repo.write({"issues.json": json.dumps(ISSUES).encode("utf-16")})
-    assert miyabi(repo, "issue", "import", "issues.json").error["suggestion"] == "Save it as UTF-8."
+    error = miyabi(repo, "issue", "import", "issues.json").error
+    assert ("is not UTF-8" in error["message"], "UTF-16" in error["suggestion"]) == (True, True)
 
 
 def test_import_loses_nothing_of_a_title_or_a_body_that_is_past_the_limit(make_repo):

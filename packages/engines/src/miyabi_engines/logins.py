@@ -156,7 +156,8 @@ CLAUDE = Login(
         "CLAUDE_CODE_MAX_*",
         "DISABLE_TELEMETRY",
     ),
-    "Run `claude auth login`, or set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN.",
+    "Run `claude auth login`, or set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN. On macOS the sandbox hides "
+    "the keychain, so use a variable there; `claude setup-token` gives a token for a subscription.",
     _claude_stored,
     _claude_provider,
     more=_claude_account,

@@ -51,7 +51,8 @@ def main(session: Session, file: Path) -> Done:
         entries = list(_entries(_read(session.cwd / file)))
     except UnicodeDecodeError as error:
         message = f"{file} is not UTF-8 text: {error}"
-        raise MiyabiError(Code.INVALID_FILE, message, suggestion="Save it as UTF-8.", param="FILE") from error
+        fix = "Save it as UTF-8. In Windows PowerShell `>` writes UTF-16, so export from another shell."
+        raise MiyabiError(Code.INVALID_FILE, message, suggestion=fix, param="FILE") from error
     except (ValueError, RecursionError) as error:
         raise MiyabiError(
             Code.INVALID_FILE, f"{file} is not JSON or NDJSON: {error}", param="FILE"
