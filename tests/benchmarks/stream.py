@@ -25,9 +25,13 @@ def measure(scratch, env):
     if not (clones := os.environ.get("MIYABI_CLONES")):
         return []
     verdicts = Path(os.environ.get("MIYABI_VERDICTS", scratch))
-    # A user's machine: its own programs and certificates, and none of this project's.
+    # A user's machine: its own home, programs and certificates, and none of this project's.
     programs = [folder for folder in os.get_exec_path() if folder != str(Path(MIYABI).parent)]
-    env = {**os.environ, **env, "PATH": os.pathsep.join([*programs, str(tool("go").parent)])}
+    env = {
+        **os.environ,
+        "XDG_CACHE_HOME": env["XDG_CACHE_HOME"],
+        "PATH": os.pathsep.join([*programs, str(tool("go").parent)]),
+    }
     env.pop("VIRTUAL_ENV", None)
     proofs = defaultdict(list)
     with Path(__file__).with_name("commits.tsv").open() as listing:

@@ -62,6 +62,14 @@ def test_code_that_runs_where_no_probe_can_write_is_not_seen(court):
     assert (verdict.proof, [item.what for item in verdict.not_seen]) == ("checked", ["lines"])
 
 
+def test_a_linter_that_is_not_installed_is_not_seen(make_repo):
+    repo = make_repo(
+        {"Makefile": "test:\n\ttrue\n", "package.json": '{"scripts": {"lint": "no-such-linter"}}'}
+    )
+    verdict = Court(repo, checks={"setup": ""}).judge({"README.md": "Hello\n"})
+    assert summary(verdict).startswith("checked (not seen: lint")
+
+
 def test_an_old_failure_is_never_excused_in_silence(court):
     verdict = court({"test_known.py": "def test_known():\n    assert 1 == 2\n"}).judge(FIX)
     assert summary(verdict).startswith("proven (not seen: failing tests)")

@@ -97,6 +97,9 @@ def _stopped_early(test: Check, run: Run, broken: frozenset[str]) -> Checked:
 
 
 def _not_seen(compared: list[Compared]) -> Iterator[NotSeen]:
+    for one in compared:
+        idle = (finding for finding in one.findings if finding.kind in ("not-installed", "not-working"))
+        yield from (NotSeen(what=one.check.name, why=finding.message) for finding in idle)
     if red := {key for one in compared for key in one.already_red}:
         why = f"{tests_count(red)} failed here on the base too, and so guarded nothing: {listed(red)}."
         yield NotSeen(what="failing tests", why=why)
