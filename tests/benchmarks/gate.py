@@ -1,4 +1,4 @@
-"""What a proof costs beside one plain run of the same checks, and what `prove` costs when there is nothing to do."""
+"""How soon a failure is told in a slow suite, and what `prove` costs when there is nothing to do."""
 
 import json
 import statistics
@@ -10,12 +10,11 @@ from support.repos import Repo
 from support.tools import tool
 
 _RUNS = 5
-_CALC = "def add(a, b):\n    return a - b\n\n\ndef work(n):\n    return sum(i * i for i in range(n))\n"
-_SLOW = "import calc\nimport pytest\n\n\n@pytest.mark.parametrize('n', range(50))\ndef test_work(n):\n"
-_SLOW += "    assert calc.work(1_000_000) > n\n"
+_CALC = "def add(a, b):\n    return a - b\n"
 _PYTHON = {
     "calc.py": _CALC,
-    **{f"tests/test_{n}.py": _SLOW.replace("test_work", f"test_{n}") for n in range(5)},
+    "tests/test_calc.py": "import calc\n\n\ndef test_zero():\n    assert calc.add(1, 0) == 1\n",
+    **{f"tests/test_{n}.py": "import time\n\n\ndef test_slow():\n    time.sleep(3)\n" for n in range(20)},
 }
 _NEW_TEST = "\n\ndef test_sum():\n    assert calc.add(1, 2) == 3\n"
 _GO_TEST = 'package calc\n\nimport (\n\t"net/http"\n\t"testing"\n)\n\nfunc TestZero(t *testing.T) {\n'
@@ -33,31 +32,17 @@ def measure(scratch, env):
 
 
 def _python(scratch, env):
-    plain, cold, warm = [], [], []
-    for index in range(_RUNS):
-        repo = _project(
-            scratch / f"python-{index}", env, _PYTHON, 'test = "python -m pytest"\nenv = ["PYTEST_*"]'
-        )
-        plain.append(_timed(repo, "python", "-B", "-m", "pytest", "-p", "no:cacheprovider"))
-        for times, fix in ((cold, "a + b"), (warm, "b + a")):
-            repo.write(
-                {
-                    "calc.py": _CALC.replace("a - b", fix),
-                    "tests/test_0.py": _PYTHON["tests/test_0.py"] + _NEW_TEST,
-                }
-            )
-            times.append(_timed(repo, MIYABI, "prove"))
-    one, cold, warm = map(statistics.median, (plain, cold, warm))
+    repo = _project(scratch / "python", env, _PYTHON, 'test = "python -m pytest"\nenv = ["PYTEST_*"]')
+    plain = _timed(repo, "python", "-B", "-m", "pytest", "-p", "no:cacheprovider")
+    repo.write({"calc.py": _CALC.replace("a - b", "b")})
+    [told] = side_by_side([[MIYABI, "prove", "--fresh"]], cwd=repo.path, env=env, runs=3, codes=(1,))
+    tests = _PYTHON["tests/test_calc.py"] + _NEW_TEST
+    repo.write({"calc.py": _CALC.replace("a - b", "a + b"), "tests/test_calc.py": tests})
     [again] = side_by_side([[MIYABI, "prove"]], cwd=repo.path, env=env)
     idle = _idle_hook(repo)
+    figure = f"{told:.1f} s, {told / plain:.2f} of a plain run of {plain:.0f} s"
     return [
-        Row(
-            "A proof, base not cached",
-            f"{cold / one:.2f} plain runs of {one:.1f} s",
-            "2.5",
-            cold <= 2.5 * one,
-        ),
-        Row("A proof, base cached", f"{warm / one:.2f} plain runs", "1.5", warm <= 1.5 * one),
+        Row("A change that breaks a test near it is told so", figure, "0.25 of a run", told <= plain / 4),
         Row("`prove` on the same trees again", f"{again:.2f} s", "Under 1 s", again < 1),
         Row("The stop hook after a turn that changed nothing", f"{idle:.2f} s", "Under 0.3 s", idle < 0.3),
     ]
@@ -91,9 +76,7 @@ def _go(scratch, env):
 
 
 def _project(path, env, files, checks):
-    return Repo.create(
-        path, env, files | {".miyabi.toml": f"[review]\nstrength_seconds = 0\n[checks]\n{checks}\n"}
-    )
+    return Repo.create(path, env, files | {".miyabi.toml": f"[checks]\n{checks}\n"})
 
 
 def _timed(repo, *argv, given=b""):
