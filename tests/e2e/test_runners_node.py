@@ -109,6 +109,14 @@ def test_other_ways_to_start(project, runner, command):
     assert (statuses(report), report.unfinished, project.code) == (expected(SAMPLES[runner]), False, 0)
 
 
+def test_a_linter_in_front_of_the_tests_fails_only_a_whole_run(project):
+    project.write(SAMPLES["mocha"].files | {"tools/prettier/bin/prettier.cjs": "process.exit(1);\n"})
+    cases = project.run("mocha").cases
+    command = "node tools/prettier/bin/prettier.cjs --check . && mocha"
+    assert (project.run(command).cases, project.code) == (None, 1)
+    assert project.run(command, cases).cases.keys() == cases.keys()
+
+
 @pytest.mark.parametrize(
     "command",
     [

@@ -8,6 +8,7 @@ const HOOKS = [
   ["ava", /^(.*\/ava)\/entrypoints\/cli\.m?js$/],
   ["coverage", /^(.*\/(?:c8|nyc))\/bin\/(?:c8|nyc)\.js$/],
   ["jest", /^(.*\/(?:jest|jest-cli|react-scripts))\/(?:bin\/jest|scripts\/test)\.js$/],
+  ["linters", /^(.*\/(?:prettier|eslint|(?:semi|ts-)?standard|xo|oxlint|biome))\/(?:bin\/[\w.-]+|bin-prettier\.js|(?:dist\/)?cli\.js)$/],
   ["mocha", /^(.*\/mocha[^/]*)\/(?:bin\/_?mocha(?:\.c?js)?|lib\/cli(?:\/cli\.c?js)?)$/],
   ["tap", /^(.*\/tap)\/(?:dist\/esm\/run\.mjs|bin\/run\.js)$/],
   ["vitest", /^(.*\/vitest[^/]*)\/vitest\.mjs$/],
