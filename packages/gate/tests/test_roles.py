@@ -7,6 +7,7 @@ import pytest
 
 from miyabi_ecosystems.source.inline import graft_tests, inline_tests
 from miyabi_gate.changes.edits import read_edits
+from miyabi_gate.changes.paths import subject_of
 from miyabi_gate.changes.roles import is_dependency_change, rewrites_commands
 from miyabi_gate.changes.type_checks import adds_suppression, asserts_types
 from support.edits import changed, edited
@@ -57,6 +58,11 @@ PYTHON = 'def f(x):\n    """Doc.\n\n    >>> f(1)\n    1\n    """\n    if x:\n   
 def test_roles(path, texts, role):
     (file,) = changed({path: texts})
     assert (file.role, file.tests_changed) == (role, role == "test")
+
+
+def test_a_packages_index_is_known_by_its_package():
+    paths = ["packages/title/src/index.ts", "packages/title/test/index.spec.ts", "tests/test_title.py"]
+    assert set(map(subject_of, paths)) == {"title"}
 
 
 def test_prose_is_sorted_without_a_parser():

@@ -108,7 +108,11 @@ def test_a_type_check_that_turns_green_proves_unless_it_was_silenced(make_repo):
 @pytest.mark.parametrize(
     ("checks", "code", "words"),
     [
-        ({"setup": "echo no such version; false", "test": "true"}, Code.INVALID_CONFIG, "no such version"),
+        (
+            {"setup": "echo no such version; echo See debug.log; false", "test": "true"},
+            Code.INVALID_CONFIG,
+            "no such version",
+        ),
         ({"test": "absent-runner --all"}, Code.INVALID_CONFIG, "needs absent-runner"),
         ({"test": "sh still-to-write.sh"}, None, "no test was seen to pass"),
     ],

@@ -9,6 +9,7 @@ from pathspec import GitIgnoreSpec
 
 from miyabi_ecosystems.table import ECOSYSTEMS, PATHS, ecosystem_of
 
+_NO_SUBJECT = {"init", "index", "mod", "lib", "src", "test", "tests", "__tests__"}
 _DATA_FOLDERS = {"testdata", "fixtures", "__fixtures__", "data", "snapshots", "__snapshots__"}
 _SNAPSHOTS = "**/{__snapshots__,snapshots}/**/*.{txt,json} *.{snap,snapshot,ambr,golden}"
 _DOCS = """
@@ -92,7 +93,7 @@ def subject_of(path: str) -> str:
     """The name that a source file and the file of its tests usually share."""
     file = PurePosixPath(path)
     name = re.sub(r"^test[_-]|[_-](test|spec)s?$", "", file.name.partition(".")[0].strip("_"))
-    return file.parent.name if name in ("init", "index", "mod", "test", "tests") else name
+    return next((word for word in (name, *file.parent.parts[::-1]) if word not in _NO_SUBJECT), "")
 
 
 def is_docs(path: str) -> bool:

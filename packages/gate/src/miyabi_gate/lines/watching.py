@@ -46,6 +46,7 @@ class Watcher:
     watched: list[Watched] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self._views: dict[frozenset[str], tuple[View, dict[int, Start]]] = {}
         self._numbers = count()
         self._places = {node: next(self._numbers) for file in self.places for node in file.watched}
         self._loads = {file.source.file.path: next(self._numbers) for file in self.places}
@@ -59,7 +60,10 @@ class Watcher:
     ) -> Watched:
         """`files` hold the tests that are to be told apart. `plain` is a run of the same check without probes."""
         log = self.checkout.probe_log
-        view, starts = self._view(files)
+        # The same files get the same probes, so that what was built of them serves again.
+        if (key := frozenset(files)) not in self._views:
+            self._views[key] = self._view(files)
+        view, starts = self._views[key]
         remove_tree(log)
         run = self.checkout.run(view, check, only, plain.patience if plain else None)
         text = decoded(read_file(log, _LONGEST_LOG) or b"")

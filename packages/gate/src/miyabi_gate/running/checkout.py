@@ -245,7 +245,9 @@ class Checkout:
                 if setup.suite
                 else 'set checks.setup ("" for none)'
             )
-            last = next(reversed(run.output.splitlines()), "").strip()
+            # Where a log was written says nothing of the cause.
+            said = (line for line in reversed(run.output.splitlines()) if not line.endswith(".log"))
+            last = next(said, "").strip()
             raise MiyabiError(
                 Code.INVALID_CONFIG,
                 f"The set-up (from {setup.source}) {how} on {view.commit[:12]}, before any change"
