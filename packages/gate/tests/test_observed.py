@@ -53,6 +53,11 @@ def test_a_shell_script_is_watched(court):
     assert kinds(verdict.findings) == {"hollow-test", "not-run"}
 
 
+def test_source_text_that_the_probes_break_up_is_no_proof_either(court):
+    test = f"import calc, inspect\ndef test_text():\n    assert inspect.getsource(calc.add) == {RIGHT!r}\n"
+    assert kinds(court().judge({"calc.py": RIGHT, "test_text.py": test}).findings) == {"hollow-test"}
+
+
 def test_code_that_runs_where_no_probe_can_write_is_not_seen(court):
     run = "exec(compile(''.join(open('calc.py').readlines()[-2:]), 'copy', 'exec'))\n"
     judged = court({"test_calc.py": "def test_zero():\n    pass\n"})

@@ -74,7 +74,7 @@ def _needs_every_test(subject: Subject) -> bool:
 def _needed(subject: Subject, test: Check, after: Run) -> tuple[set[str], dict[str, Case]]:
     """The files that run whole, and all that is selected."""
     failed = after.select(after.having("failed"))
-    if all(file.role == "docs" for file in subject.files):
+    if not subject.in_reach_of_tests:
         return set(), failed
     reported = {case.file for case in (after.cases or {}).values()}
     languages = {ecosystem_of(path) for path in reported if path}

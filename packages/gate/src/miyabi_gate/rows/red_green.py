@@ -1,5 +1,6 @@
 """The row Red, then green: a test that runs the change fails on the base's code and passes on the change."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -47,7 +48,7 @@ def judge_red_green(subject: Subject, checked: Checked) -> Proved:
     if subject.claim in ("docs", "test") and any(is_automation(file.path) for file in subject.files):
         excuse = "the change is to automation, and to no code"
     reds: list[Red] = []
-    if any(not file.judges and file.role != "docs" for file in subject.files):
+    if any(not file.judges for file in subject.in_reach_of_tests):
         reds = _find_reds(subject, checked)
     found = [red for red in reds if red.tests]
     red = Red(
@@ -190,7 +191,7 @@ def _seen_green(subject: Subject, one: Compared, red: Red) -> frozenset[str] | N
 
 
 def _green_again(subject: Subject, one: Compared, red: Red) -> tuple[Reds, bool]:
-    """Those that pass once more, by themselves if they can. Also whether they passed with the probes in place."""
+    """Those that pass once more, by themselves if they can. Also whether they ran with the probes in place."""
     green, watcher = one.after, subject.watcher
     if earlier := _seen_green(subject, one, red):
         return Reds(one.check, green, red.tests, earlier, red.weak), True
@@ -203,11 +204,20 @@ def _green_again(subject: Subject, one: Compared, red: Red) -> tuple[Reds, bool]
     # They may need the tests that run before them.
     for only in (red.tests, None) if named else (None,):
         cases = green.select(only) if only else None
-        tests = passing(watcher.watch(one.check, cases, files, green).run) if subject.places else frozenset()
-        watched = bool(tests) or not subject.places
+        probed = watcher.watch(one.check, cases, files, green).run if subject.places else None
+        tests = passing(probed) if probed else frozenset()
+        watched = probed is None or bool(tests) or _asserted(probed, red.tests)
         if tests := tests or passing(subject.checkout.run(subject.candidate, one.check, cases)):
             return Reds(one.check, green, tests, only, red.weak), watched
     return Reds(one.check, green, frozenset(), None, red.weak), False
+
+
+def _asserted(run: Run, tests: frozenset[str]) -> bool:
+    """Whether they got as far as an assertion, as a test of source text does when probes have altered that text."""
+    cases = run.select(tests).values()
+    return len(cases) == len(tests) and all(
+        re.match(r"\w*Assertion|Error: expect", c.message or "") for c in cases
+    )
 
 
 def _observe(subject: Subject, one: Compared, view: View, only: frozenset[str] | None) -> Red:

@@ -12,6 +12,7 @@ from miyabi_gate.changes.diff import Entry
 from miyabi_gate.changes.edits import Edits
 from miyabi_gate.changes.hunks import find_hunks
 from miyabi_gate.changes.paths import is_program, is_test_file, subject_of
+from miyabi_gate.changes.protection import is_automation
 from miyabi_gate.changes.roles import File
 from miyabi_gate.changes.sources import read_sources
 from miyabi_gate.changes.tree import Tree
@@ -39,6 +40,11 @@ class Subject:
     @cached_property
     def base_tree(self) -> Tree:
         return Tree(self.tree.git, self.change.base)
+
+    @property
+    def in_reach_of_tests(self) -> list[File]:
+        """All but docs and the configuration of CI."""
+        return [file for file in self.files if file.role != "docs" and not is_automation(file.path)]
 
     @cached_property
     def places(self) -> list[Places]:
