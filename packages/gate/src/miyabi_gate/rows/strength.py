@@ -19,8 +19,8 @@ from miyabi_gate.strength.trials import Suite, Tests, Trials, time_limit
 from miyabi_gate.verdict import Coverage, Finding, NotSeen, Strength
 
 _ADVICE_KEPT = 10
-# With no `review.strength_seconds`: some runs whatever they take, and more while a small part of a plain run lasts.
-_SURE_RUNS, _SECONDS, _PART_OF_A_RUN, _LONGEST_SECONDS = 2, 2, 0.1, 60
+# With no `review.strength_seconds`: one run whatever it takes, and more while a small part of a plain run lasts.
+_SECONDS, _PART_OF_A_RUN, _LONGEST_SECONDS = 2, 0.1, 60
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _try_edits(subject: Subject, suites: Sequence[Suite], proved: Proved) -> tup
     started, budget = time.monotonic(), subject.checkout.gate.config.review.strength_seconds
     plain = sum(suite.run.seconds for suite in suites)
     until = started + (budget or _SECONDS + _PART_OF_A_RUN * plain)
-    trials = Trials(subject.checkout, subject.tree, suites, until, 0 if budget else _SURE_RUNS)
+    trials = Trials(subject.checkout, subject.tree, suites, until, 0 if budget else 1)
     passed = frozenset().union(*(suite.passed for suite in suites))
     proving = (proved.red.tests & passed) or None
     near = frozenset(key for suite in suites for key in suite.run.within(subject.nearby)) & passed
@@ -84,7 +84,7 @@ def _try_edits(subject: Subject, suites: Sequence[Suite], proved: Proved) -> tup
             places = file.places_of(edit)
             ran = frozenset(subject.watcher.tests_that_ran(places)) & passed
             if not places or any(map(subject.watcher.ran, places)):
-                found[edit] = None if plain <= QUICK_SECONDS or not proving else ran or proving | near
+                found[edit] = (ran or proving | near) if proving else None
         return found
 
     # To take out a whole new function shows only that a test names it.
@@ -103,7 +103,7 @@ def _try_edits(subject: Subject, suites: Sequence[Suite], proved: Proved) -> tup
         # Not all at once: undoing a call would hide the loss of a branch in what it calls.
         for edits in ({edit: tests for edit, tests in pieces.items() if edit is not only}, branches, mutants):
             trials.try_all(edits, one_a_line=edits is mutants)
-            trials.widen(near & unknown)
+            trials.widen(unknown if plain <= QUICK_SECONDS else near & unknown)
         complete = not trials.short_of_time
     hunks = [*pieces, *branches]
     strength = Strength(

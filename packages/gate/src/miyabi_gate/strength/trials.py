@@ -22,8 +22,6 @@ Outcome = Literal["noticed", "survived", "broken"]
 Tests = frozenset[str] | None
 
 _HANG_TIMES, _HANG_SECONDS = 3, 3
-# Where every run starts with a build, one is all that is owed.
-_SLOW_SECONDS = 10
 # Kept back for ending a process and clearing up after it.
 _LAST_SECONDS = 0.5
 
@@ -126,7 +124,6 @@ class Trials:
     def _affords(self) -> bool:
         # One that did not build told nothing, so another may take its place.
         is_owed = len(self._took) < self.sure + min(self.sure, len(self._having("broken")))
-        is_owed &= sum(self._took) < _SLOW_SECONDS
         fits = is_owed or time.monotonic() + min(self._took, default=0) < self.until
         self.short_of_time |= not fits
         return fits
