@@ -73,7 +73,7 @@ def test_from_a_new_issue_to_its_merge(make_shop, tab):
         expect(tab.locator("#waiting")).to_contain_text("Ready to merge")
         tab.keyboard.press("j")
         tab.keyboard.press("Enter")
-        expect(tab.locator(".verdict h2")).to_have_text("Proven")
+        expect(tab.locator(".verdict h2")).to_have_text("Proven (not seen: single tests)")
         expect(tab.locator(".diff .added").first).to_contain_text("VALUE = 1")
 
         tab.set_viewport_size({"width": 360, "height": 700})

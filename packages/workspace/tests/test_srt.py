@@ -54,7 +54,9 @@ def test_home_is_hidden_but_for_toolchains_and_only_the_workspace_keeps_writes(r
     secrets = [".ssh/id_ed25519", "project/.env", ".cache/miyabi/other/file", "../elsewhere/file"]
     home.write(dict.fromkeys(secrets, DECOY) | {".pyenv/version": "3.12\n", "data/set": "1\n"})
     targets = [work, home.path, home.path / ".pyenv", home.path / "project", tmp_path]
-    script = f"grep -rl {DECOY} {tmp_path} ~/; cat ~/.pyenv/version ~/data/set; touch ~/.cache/a $TMPDIR/b && echo ok; "
+    script = (
+        f"grep -rl {DECOY} {tmp_path} ~/; cat ~/.pyenv/version ~/data/set; touch ~/a $TMPDIR/b && echo ok; "
+    )
     script += "; ".join(f"touch '{folder}/planted'" for folder in targets)
     assert run("sh", "-c", script, settings={"readable": ["~/data"]}).out == "3.12\n1\nok\n"
     assert [folder for folder in targets if (folder / "planted").exists()] == [work]
