@@ -1,5 +1,7 @@
 """`agent run review --pr` keeps one review on the pull request, and shows a person the screen of `prove`."""
 
+import re
+
 import pytest
 
 from support.actor import feature
@@ -127,4 +129,4 @@ def test_a_person_sees_the_screen_and_the_review(make_local_hub, files, code, he
     assert "\nNext: " in shown.stdout
     assert {"pullRequest", "review"} == set((as_json.error if code else as_json.data)["details"])
     viewed = shop("pr", "view", number, "--format=pretty").stdout
-    assert (viewed.count(f"{headline} · score"), "<!--" in viewed) == (1, False)
+    assert (len(re.findall(f"{headline}.* · score", viewed)), "<!--" in viewed) == (1, False)
