@@ -21,20 +21,25 @@ _NOTICES = "{README,CHANGELOG,CHANGES,HISTORY,NEWS,LICEN[CS]E,COPYING,NOTICE,AUT
 
 def matches(patterns: str, path: str) -> bool:
     """`patterns` are parted by spaces, and `{a,b}` stands for either. Only one that ends in `/` names a folder."""
-    files, folders = _compiled(patterns)
+    words, files, folders = _compiled(patterns)
+    # Every file of a large tree is asked about, and this turns most of them away at a fraction of the cost.
+    if not words.search(path):
+        return False
     return folders.match_file(path) or (
         files.match_file(path) and not files.match_file(path.rpartition("/")[0])
     )
 
 
 @cache
-def _compiled(patterns: str) -> tuple[GitIgnoreSpec, GitIgnoreSpec]:
+def _compiled(patterns: str) -> tuple[re.Pattern[str], GitIgnoreSpec, GitIgnoreSpec]:
     lines: list[str] = []
     for pattern in patterns.split():
         choices = (piece.split(",") for piece in pattern.replace("}", "{").split("{"))
         lines += map("".join, product(*choices))
     folders = [line for line in lines if line.endswith("/")]
-    return _spec(*(line for line in lines if line not in folders)), _spec(*folders)
+    longest = {max(re.split(r"\[.*?\]|[*?/]", line), key=len) for line in lines}
+    words = re.compile("|".join(map(re.escape, sorted(longest))))
+    return words, _spec(*(line for line in lines if line not in folders)), _spec(*folders)
 
 
 @cache

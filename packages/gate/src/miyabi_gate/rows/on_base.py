@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from miyabi_ecosystems.results import Case, select_files
-from miyabi_ecosystems.table import ecosystem_of
+from miyabi_ecosystems.table import ECOSYSTEMS, ecosystem_of
 from miyabi_gate.changes.paths import is_test_file
 from miyabi_gate.commands import Check
 from miyabi_gate.decision import EXCUSES
@@ -12,12 +12,13 @@ from miyabi_gate.running.baseline import baseline, has_baseline
 from miyabi_gate.running.run import Run
 
 _NAMES_SOUGHT = 30
+_COMPILED = tuple(ending for ecosystem in ECOSYSTEMS if ecosystem.compiles for ending in ecosystem.endings)
 
 
 def warm_caches(subject: Subject, tests: Sequence[Check]) -> None:
     """Only what the base's commands compile is kept, so some tests run there once after each set-up."""
     checkout, base = subject.checkout, subject.base_tree
-    compiles = any((ecosystem := ecosystem_of(path)) and ecosystem.compiles for path in base.entries)
+    compiles = any(path.endswith(_COMPILED) for path in base.entries)
     installed = checkout.install_key(base.commit)
     is_shared = checkout.checks.setups and installed == checkout.install_key(subject.change.candidate)
     stamp = checkout.caches.folder / f"warm-{installed}"
