@@ -99,16 +99,12 @@ def _overlay(gate: Gate, ours: Sequence[File], theirs: Sequence[File]) -> tuple[
         own = changed.get(path)
         side, code = (own.change.new, own.after) if own else (file.change.old, file.before)
         if side.is_file and (text := graft_tests(path, code, tests)) is not None:
-            laid[path] = _holding(gate, side, text)
+            laid[path] = side.holding(gate.mirror.git, text.encode())
     return tuple(laid.values())
 
 
 def _is_all_tests(file: File) -> bool:
     return file.role == "runner" or file.is_for_tests
-
-
-def _holding(gate: Gate, entry: Entry, text: str) -> Entry:
-    return replace(entry, blob=gate.mirror.git("hash-object", "-w", "--stdin", stdin=text.encode()))
 
 
 @dataclass
@@ -224,7 +220,7 @@ class _Crossing:
             text = texts[entry.blob]
             pruned = without_names(entry.path, text, names, inline=not belongs_to_tests(entry.path))
             if pruned.text != text:
-                swapped[entry] = _holding(gate, entry, pruned.text)
+                swapped[entry] = entry.holding(gate.mirror.git, pruned.text.encode())
                 dropped |= pruned.tests
         return replace(view, overlay=tuple(swapped.get(entry, entry) for entry in view.overlay)), dropped
 

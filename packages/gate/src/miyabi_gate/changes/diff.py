@@ -26,6 +26,10 @@ class Entry:
     def is_file(self) -> bool:
         return self.mode.startswith("100")
 
+    def holding(self, git: Git, content: bytes) -> "Entry":
+        """The same file with other content."""
+        return Entry(self.path, self.mode, git("hash-object", "-w", "--stdin", stdin=content))
+
 
 @dataclass(frozen=True)
 class FileChange:

@@ -67,7 +67,7 @@ class Edits:
     def reworked(self) -> set[str]:
         """Those of `paths` in which more happened than that tests were added."""
         old = {block.path for block in self.before}
-        gone, come = _only(self.before, self.after), _only(self.after, self.before)
+        gone, come = self._gone_and_come
         found = {block.path for block in gone if block.kind != "import"} | _rebound(self.before, self.after)
         used = {(block.path, name) for block in self.before for name in block.code.names}
         for block in (block for block in come if block.path in old):
@@ -79,7 +79,7 @@ class Edits:
     @cached_property
     def are_shared(self) -> bool:
         """Whether tests in any file may behave otherwise for them."""
-        gone, come = _only(self.before, self.after), _only(self.after, self.before)
+        gone, come = self._gone_and_come
         return (
             bool(self.unread)
             or any(file.role in ("runner", "settings") for file in self.files)
@@ -87,6 +87,10 @@ class Edits:
             or any(map(self._serves_other_files, (*gone, *come)))
             or any(_outlasts_its_test(block, gone) for block in come)
         )
+
+    @cached_property
+    def _gone_and_come(self) -> tuple[list[Block], list[Block]]:
+        return _only(self.before, self.after), _only(self.after, self.before)
 
     def _serves_other_files(self, block: Block) -> bool:
         inline = any(file.path == block.path and not file.is_for_tests for file in self.files)

@@ -39,5 +39,4 @@ class Tree:
 
     def holding(self, path: str, content: bytes) -> Entry:
         """An entry that gives one of its files other content."""
-        blob = self.git("hash-object", "-w", "--stdin", stdin=content)
-        return Entry(path, self.entries[path].mode, blob)
+        return self.entries[path].holding(self.git, content)

@@ -3,7 +3,7 @@
 No result of such a run decides anything: the source differs, so only a plain run can pass or fail a change.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -11,7 +11,7 @@ from miyabi_contract import decoded
 from miyabi_ecosystems.results import Case
 from miyabi_ecosystems.results.files import read_file
 from miyabi_ecosystems.source.blocks import outline
-from miyabi_ecosystems.source.probing import Recorder, probed
+from miyabi_ecosystems.source.probing import Probes, Recorder, probed
 from miyabi_ecosystems.source.syntax import Node
 from miyabi_ecosystems.table import ecosystem_of
 from miyabi_gate.changes.tree import Tree
@@ -114,14 +114,9 @@ class Watcher:
             source = sources.get(path)
             probes = [(node, self._places[node]) for node in source.watched] if source else []
             root = source.source.new.nodes[0] if source else None
-            marked = path in test_files and ecosystem.probes.MARKS_TESTS
-            for block in (outline(path, text, inline=source is not None) or ()) if marked else ():
-                for place in (
-                    ecosystem.probes.test_starts(block.code.nodes[-1])
-                    if block.kind in ("test", "hook")
-                    else ()
-                ):
-                    starts[number := next(self._numbers)] = Start(path, block.name if block.is_test else None)
+            if path in test_files and ecosystem.probes.MARKS_TESTS:
+                for place, start in _test_starts(ecosystem.probes, path, text, inline=source is not None):
+                    starts[number := next(self._numbers)] = start
                     probes.append((place, number))
                     root = root or [*place.ancestors()][-1]
             if root and (probes or ecosystem.probes.SEES_LOADING):
@@ -129,3 +124,10 @@ class Watcher:
                 recorder = Recorder(f"_miyabi_{index}", str(self.checkout.probe_log), loaded)
                 entries.append(self.tree.holding(path, probed(ecosystem.probes, root, probes, recorder)))
         return View("the change, watching its lines", self.tree.commit, tuple(entries), watched=True), starts
+
+
+def _test_starts(probes: Probes, path: str, text: str, *, inline: bool) -> Iterator[tuple[Node, Start]]:
+    for block in outline(path, text, inline=inline) or ():
+        if block.kind in ("test", "hook"):
+            start = Start(path, block.name if block.is_test else None)
+            yield from ((place, start) for place in probes.test_starts(block.code.nodes[-1]))

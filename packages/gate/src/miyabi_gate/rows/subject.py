@@ -115,7 +115,5 @@ class Subject:
         git, entries = self.checkout.gate.mirror.git, []
         for file, side, code, tests in pairs:
             if side.is_file and (text := graft_tests(file.path, code, tests)) is not None:
-                entries.append(
-                    Entry(side.path, side.mode, git("hash-object", "-w", "--stdin", stdin=text.encode()))
-                )
+                entries.append(side.holding(git, text.encode()))
         return entries
