@@ -155,6 +155,17 @@ def test_the_pinned_node_runs_the_tests(run):
     assert " v18." in output.partition("imported")[2]
 
 
+@pytest.mark.parametrize(
+    ("engine", "release"), [("20.11.1", "20.11.1"), ("~20.10.0", "20.10."), ("^20.19", "20.")]
+)
+def test_yarn_gets_a_node_that_engines_allows(run, engine, release):
+    passed, output = run(
+        node_project("yarn", packageManager="yarn@1.22.22", engines={"node": engine}) | {".nvmrc": "20"}
+    )
+    assert passed, output
+    assert f" v{release}" in output.partition("imported")[2]
+
+
 @pytest.mark.parametrize("project", [node_workspace, uv_workspace])
 def test_a_workspace_member_runs_in_the_roots_set_up(run, project):
     passed, output = run(project())

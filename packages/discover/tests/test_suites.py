@@ -345,3 +345,9 @@ def test_a_checker_has_the_arguments_that_the_workflow_gives_it(find):
     (suite,) = find(python_project(".") | {"ruff.toml": "", "mypy.ini": ""} | workflow(steps))
     assert suite.lint.command.endswith("-m ruff check app")
     assert suite.types.command.endswith("-m mypy --strict app")
+
+
+@pytest.mark.parametrize(("test", "is_skipped"), [("mocha", True), ("cypress run", False)])
+def test_cypress_downloads_its_browser_only_for_tests_that_use_it(find, test, is_skipped):
+    [suite] = find({"package.json": package({"test": test}, dependencies={"cypress": "13"})})
+    assert suite.setup.command.startswith("CYPRESS_INSTALL_BINARY=0 npm install") == is_skipped

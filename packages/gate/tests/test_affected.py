@@ -17,6 +17,7 @@ def member(name, source="", **fields):
 SHOP = {
     "package.json": '{"workspaces": ["js/*"], "scripts": {"test": "npm test --workspaces"}}',
     **member("core"),
+    "js/web/vitest.config.js": "export default { include: ['../../tests/web/**'] }",
     **member("ui", dependencies={"@shop/core": "*"}),
     **member("web", dependencies={"@shop/ui": "*"}),
     **member("hoisted", "import x from '@shop/ui/button'"),
@@ -38,6 +39,8 @@ MEMBERS = "js/client js/core js/hoisted js/ui js/web"
         ("jobs/a.py", "jobs", "jobs"),
         ("api/a.py", "api js/client", ". api"),
         ("package.json", MEMBERS, ". api"),
+        ("tests/web/a.test.js", "js/web", "."),
+        ("tests/helper.js", MEMBERS, ". api"),
         ("Dockerfile", f"api jobs {MEMBERS}", ". api jobs"),
     ],
 )

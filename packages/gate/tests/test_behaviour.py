@@ -249,6 +249,24 @@ def warned(n):
     assert (verdict.proof, verdict.behaviour.differences) == ("checked", ()), evidence(verdict)
 
 
+@pytest.mark.parametrize(("kind", "is_held"), [("int", False), ("Amount", False), ("int | None", True)])
+def test_none_is_tried_only_where_the_type_allows_it(court_of, kind, is_held):
+    source = f"""
+    Amount = int
+    def total(price: {kind}, tax=None):
+        return 0 if tax is None else (price or 0) + tax
+    """
+    court = court_of(files(source, {"total": "total(5, 1) == 6"}))
+    verdict = court.judge({"shop.py": textwrap.dedent(source).replace("(price or 0)", "price")})
+    assert ("behaviour-changed" in kinds(verdict.findings)) == is_held, evidence(verdict)
+
+
+def test_a_pattern_is_compared_by_what_it_matches_and_not_by_its_text(court_of):
+    source = "import re\ndef pattern(word):\n    return re.compile(re.escape(word) + '-[ab]')\n"
+    court = court_of(files(source, {"matches": "found = pattern('x').match('x-a'); found"}))
+    assert court.judge({"shop.py": source.replace("[ab]", "[ba]")}).behaviour.differences == ()
+
+
 def test_an_input_that_never_ends_is_given_up(court_of):
     source = "def steps(n):\n    count = 0\n    while n != 1:\n        n, count = n // 2, count + 1\n    return count\n"
     court = court_of(files(source, {"eight": "steps(8) == 3"}))
@@ -369,4 +387,18 @@ def test_a_pattern_that_now_allows_an_empty_part_is_no_lookup(node_court):
     court = node_court({"shop.js": source, "test/shop.test.js": old}, "mocha --timeout 60000")
     fix = {"shop.js": source.replace("z]+", "z]*"), "test/shop.test.js": old + test("Team 7: web-42-")}
     verdict = court.judge(fix)
+    assert verdict.proof == "proven", evidence(verdict)
+
+
+@pytest.mark.e2e
+def test_a_fixed_pattern_that_a_function_returns_is_no_side_effect(node_court):
+    source = """
+    exports.pattern = (project) => new RegExp(`^${project}-([0-9]+)-([a-z]+)$`)
+    exports.number = (branch) => Number(branch.match(exports.pattern('web'))?.[1]) || null
+    """
+    old = "const assert = require('assert'), { number, pattern } = require('../shop')\n"
+    old += "it('builds', () => { assert.ok(pattern('api') instanceof RegExp) })\n"
+    court = node_court({"shop.js": source, "test/shop.test.js": old}, "mocha --timeout 60000")
+    new = old + "it('has no title', () => { assert.equal(number('web-42-'), 42) })\n"
+    verdict = court.judge({"shop.js": source.replace("z]+", "z]*"), "test/shop.test.js": new})
     assert verdict.proof == "proven", evidence(verdict)

@@ -286,10 +286,18 @@ def test_a_set_up_that_the_change_breaks_is_the_engines_problem(shell):
     assert (verdict.passed, kinds(verdict.findings)) == (False, {"setup-failed"})
 
 
-def test_a_set_up_that_fails_on_the_base_is_the_operators_problem(shell):
+@pytest.mark.parametrize(
+    ("before", "cause", "advice"),
+    [
+        ("Resolving", "ERR_PNPM_FETCH_404 left-pad", "No authorization header was set"),
+        ("warning No licence", "error shop: The engine is incompatible", "error Found incompatible module"),
+        ("npm error code E404", "npm error 404 Not Found - GET left-pad", "npm error 404 Note that you can"),
+    ],
+)
+def test_a_set_up_that_fails_on_the_base_is_the_operators_problem(shell, before, cause, advice):
     with pytest.raises(MiyabiError) as raised:
-        shell(setup=f"echo ERR_PNPM_FETCH_404 left-pad; {SETUP}").judge(SHELL_FIX)
-    assert raised.value.message.endswith("ERR_PNPM_FETCH_404 left-pad")
+        shell(setup=f"echo {before}; echo {cause}; echo {advice}; {SETUP}").judge(SHELL_FIX)
+    assert raised.value.message.endswith(cause)
     assert (raised.value.code, raised.value.param) == (Code.INVALID_CONFIG, "checks.setup")
     assert "requirements.txt" in raised.value.details["output"]
 

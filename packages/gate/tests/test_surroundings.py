@@ -297,3 +297,74 @@ def test_a_step_that_was_found_counts_against_a_change_only_if_it_works_on_the_b
     assert Court(make_repo(files)).judge({"README.md": "Hello\n"}).proof == "checked"
     court = Court(make_repo(files | {"seed.txt": ""}, name="other"))
     assert not court.judge({"seed.txt": None}).passed
+
+
+POSTGRES = {"db": {"image": "postgres:16", "env": {"POSTGRES_PASSWORD": "pw"}}}
+
+
+def node_workspace(jobs, **scripts):
+    files = {
+        "package.json": '{"workspaces": ["apps/*"], "scripts": {"test": "yarn workspaces run test"}}',
+        "yarn.lock": "",
+        ".github/workflows/ci.yml": json.dumps({"jobs": jobs}),
+    }
+    for name, own in {"api": scripts, "web": {}, "journeys": {"test": "echo 'No tests here'"}}.items():
+        manifest = {"name": f"@shop/{name}", "scripts": {"test": "vitest run", **own}}
+        files |= {f"apps/{name}/package.json": json.dumps(manifest), f"apps/{name}/test/it.js": ""}
+    return files
+
+
+def surveyed(make_repo, files):
+    court = Court(make_repo(files))
+    found = survey_commit(court.gate, court.propose().base)
+    suites = {
+        test.suite: ([one.kind for one in needs.found.services], needs.variables)
+        for test, needs, _ in found.tests
+    }
+    return suites, [sentence for sentence in found.left_out if "script" in sentence]
+
+
+@pytest.mark.parametrize(
+    "pick", ["yarn workspace @shop/{} test", "pnpm --filter {} test", "npm test -w apps/{}"]
+)
+def test_a_job_for_one_member_is_not_taken_for_anothers(make_repo, pick):
+    jobs = {
+        "api": {"services": POSTGRES, "steps": [{"run": pick.format("api"), "env": {"PART": "api"}}]},
+        "web": {"steps": [{"run": pick.format("web"), "env": {"PART": "web"}}]},
+    }
+    suites, _ = surveyed(make_repo, node_workspace(jobs))
+    assert suites == {"apps/api": (["postgres"], {"PART": "api"}), "apps/web": ([], {"PART": "web"})}
+
+
+@pytest.mark.parametrize("script", ["test:integration", "test:e2e"])
+def test_a_second_script_that_a_workflow_runs_with_services_is_a_suite_with_its_own(make_repo, script):
+    jobs = {
+        "slow": {"services": POSTGRES, "steps": [{"run": f"yarn {script}", "env": {"PART": "slow"}}]},
+        "unit": {"steps": [{"run": "yarn test"}]},
+    }
+    files = node_workspace(jobs, **{script: "vitest run --config slow.ts", "test:watch": "vitest"})
+    assert surveyed(make_repo, files) == (
+        {
+            "apps/api": ([], {}),
+            "apps/web": ([], {}),
+            f"apps/api ({script})": (["postgres"], {"PART": "slow"}),
+        },
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "services", "is_named"),
+    [
+        ("vitest run --config slow.ts", {}, True),
+        ("vitest run --config slow.ts", POSTGRES | {"queue": {"image": "rabbitmq"}}, True),
+        ("playwright test", POSTGRES, True),
+        ("vitest run test/slow", POSTGRES, False),
+    ],
+    ids=["no services", "needs Docker", "needs a browser", "part of test"],
+)
+def test_any_other_second_script_is_named_as_left_out(make_repo, command, services, is_named):
+    jobs = {"slow": {"services": services, "steps": [{"run": "yarn test:e2e"}]}}
+    suites, left_out = surveyed(make_repo, node_workspace(jobs, **{"test:e2e": command}))
+    assert list(suites) == ["apps/api", "apps/web"]
+    assert left_out == ["The script `test:e2e` of apps/api is left out."] * is_named

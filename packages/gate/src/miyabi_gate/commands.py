@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from miyabi_contract.settings import FILE_NAME
-from miyabi_ecosystems import Found, Suite, Toolchain, find_toolchain
+from miyabi_ecosystems import Found, Project, Suite, Toolchain, find_toolchain
 from miyabi_ecosystems.suites.folder import Folder
 from miyabi_ecosystems.table import WITH_SUITES
 from miyabi_gate.settings import ChecksConfig, Commands, SuiteConfig
@@ -102,6 +102,14 @@ class Checks:
     def commands(self) -> tuple[Check, ...]:
         return (*self.setups, *self.checks)
 
+    def scripts_left_out(self, project: Project) -> list[str]:
+        """A sentence for each of its test scripts that was not found to be a suite, and that no setting names."""
+        named = {word for one in self.checks if one.source == FILE_NAME for word in one.command.split()}
+        place = "" if project.dir == "." else f" of {project.dir}"
+        return [
+            f"The script `{one}`{place} is left out." for one in project.scripts_left_out if one not in named
+        ]
+
 
 def resolve_checks(config: ChecksConfig, root: Path, proposed: Sequence[SuiteConfig] = ()) -> Checks:
     found = find_toolchain(root)
@@ -140,7 +148,7 @@ def _given(config: Commands, found: Toolchain, source: str = FILE_NAME) -> Itera
 
 
 def _inferred(suite: Suite, names: Sequence[str], paths: Sequence[str] = ()) -> Iterator[Check]:
-    label = _suite_name(suite.dir, suite.ecosystem)
+    label = _suite_name(suite.dir, suite.ecosystem) + (f" ({suite.script})" if suite.script else "")
     for name in names:
         if offer := getattr(suite, name):
             yield Check(name, offer.command, offer.source, suite.dir, label, suite.bin, tuple(paths))

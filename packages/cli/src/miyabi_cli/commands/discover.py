@@ -48,9 +48,15 @@ def _toolchain(chain: Toolchain) -> str:
             for number, line in enumerate(text.splitlines()):
                 printable = "".join(letter if letter.isprintable() else " " for letter in line)
                 lines.append(f"  {'' if number else name:<6} {printable}")
-    left_out = [one for one in chain.projects if one.left_out and one.dir != "."]
-    lines += [""] if left_out else []
-    lines += (one_line(f"{one.dir} ({one.ecosystem}) is left out. {one.left_out}") for one in left_out)
+    untested = [one for one in chain.projects if one.left_out and one.dir != "."]
+    left_out = [f"{one.dir} ({one.ecosystem}) is left out. {one.left_out}" for one in untested]
+    left_out += (
+        f"The script `{name}` of {one.dir} is left out."
+        for one in chain.projects
+        if one not in untested
+        for name in one.scripts_left_out
+    )
+    lines += ["", *map(one_line, left_out)] if left_out else []
     if not any(suite.test for suite in chain.suites):
         lines.append("No test command was found. Name one as `test` under [checks] in .miyabi.toml.")
     return "\n".join(lines)

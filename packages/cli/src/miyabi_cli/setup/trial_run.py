@@ -61,10 +61,7 @@ def _found(survey: Survey) -> Iterator[Diagnosis]:
             yield Diagnosis(name="variables", status="ok", message=f"{names}, from {source}")
         if before:
             yield Diagnosis(name="before", status="ok", message=f"`{before.command}`, from {before.source}")
-    for project in survey.left_out:
-        yield Diagnosis(
-            name="suite", status="skipped", message=f"{project.dir} is left out. {project.left_out}"
-        )
+    yield from (Diagnosis(name="suite", status="skipped", message=message) for message in survey.left_out)
 
 
 def _diagnosis(result: CheckResult) -> Diagnosis:

@@ -31,6 +31,10 @@ _RUN_ALL_FLAGS = re.compile(
 )
 # Steps that share a shell's state cannot be taken apart.
 _STATEFUL = ("cd ", "export ", "set ", "source ", ". ")
+CALLS_MEMBERS = re.compile(
+    r"\b(?:turbo|lerna|nx|wsrun|workspaces?)\b|\b(?:pnpm|bun)\b[^&]* (?:-r|--recursive|--filter|-F)\b"
+    r"|\bnpm\b[^&]* -ws?\b"
+)
 BROWSER = re.compile(r"\b(?:playwright test|cypress (?:run|open))\b")
 _READS_BUILD = re.compile(r"\b(?:publint|attw)\b")
 

@@ -3,9 +3,11 @@
 import json
 import re
 import shlex
+from collections.abc import Iterator
 
 from miyabi_ecosystems.node.application import APPLICATION
-from miyabi_ecosystems.node.scripts import BROWSER, TYPE_SCRIPTS, Scripts, Step
+from miyabi_ecosystems.node.scripts import BROWSER, CALLS_MEMBERS, TYPE_SCRIPTS, Scripts, Step
+from miyabi_ecosystems.node.second_scripts import can_run, second_scripts
 from miyabi_ecosystems.node.tools import LOCKS, MANIFEST, Manager, node_tools, read_manager
 from miyabi_ecosystems.node.workspaces import (
     DEPENDENCIES,
@@ -32,11 +34,9 @@ _TEST_FILES = [
     "test.*",
 ]
 _SAMPLE = 50
-_CALLS_MEMBERS = re.compile(
-    r"\b(?:turbo|lerna|nx|wsrun|workspaces?)\b|\b(?:pnpm|bun)\b[^&]* (?:-r|--recursive|--filter|-F)\b"
-    r"|\bnpm\b[^&]* -ws?\b"
-)
 _PICKS_MEMBERS = re.compile(r"(?:--filter|-F|-w|\bworkspace)[ =]+[\w@./-]+(?: |$)")
+# Yarn 1 cannot skip a member without the script, so such members print that they have no tests.
+_PLACEHOLDER = re.compile(r"""echo (?:"[^"]*"|'[^']*'|[\w .]+)(?: && exit 0)?""")
 _SEARCHES = re.compile(r"\b(?:vitest|jest|bun test)\b|node --test$")
 # A task runner would replay an old result, and hide the gate's variables from the tests.
 _UNCACHED = {
@@ -56,10 +56,11 @@ def node(folder: Folder) -> Toolchain | None:
         name = scripts.first(*names)
         return Found(command=scripts.call(name), source=MANIFEST) if name else None
 
+    install = _without_cypress(scripts, members) + _install(manager)
     has_needs = members or any(manifest.get(key) for key in (*DEPENDENCIES, "workspaces"))
     return Toolchain(
         ecosystems=("node",),
-        setup=Found(command=_install(manager), source=manager.lock or MANIFEST) if has_needs else None,
+        setup=Found(command=install, source=manager.lock or MANIFEST) if has_needs else None,
         test=script("test") or _bun_test(scripts),
         lint=script("lint"),
         types=script(*TYPE_SCRIPTS) or _tsc(scripts),
@@ -83,7 +84,7 @@ def node_suites(folder: Folder) -> list[Suite]:
     unfit = [
         kind
         for kind in ("test", "lint")
-        if _CALLS_MEMBERS.search(written[kind]) and any(one.is_unfit(kind) for one in inner)
+        if CALLS_MEMBERS.search(written[kind]) and any(one.is_unfit(kind) for one in inner)
     ]
     runs_none = "test" in (*unfit, *calls)
     apart = [one for one in tested if runs_none or not _covers(written["test"], folder, one)]
@@ -111,7 +112,16 @@ def node_suites(folder: Folder) -> list[Suite]:
             )
             one = member_suite(member, chain, root)
             suites.append(_with_programs(one, [member, folder]) if bare else one)
-    return suites
+    return suites + [second for one in (scripts, *inner) for second in _second_suites(one, members, root)]
+
+
+def _second_suites(scripts: Scripts, members: list[Folder], root: Suite) -> Iterator[Suite]:
+    """Each is a suite of its own, since it has its own services and variables."""
+    folder = scripts.folder
+    for name in (name for name in second_scripts(scripts) if can_run(scripts, name)):
+        command = " && ".join([*_builds(folder, [folder], members, scripts.manager), scripts.call(name)])
+        one = member_suite(folder, Toolchain(test=Found(command=command, source=MANIFEST)), root)
+        yield one.but(script=name, reason=f"A CI workflow runs `{name}` here, with services.")
 
 
 def _calls(scripts: Scripts, members: list[Folder]) -> dict[str, Call]:
@@ -152,7 +162,8 @@ def _member_checks(
                 Found(command=f"export {uncached} && {call.through_runner(member)}", source=source),
                 True,
             )
-    if BROWSER.search(_written(scripts.checks()["test"])):
+    test = _written(scripts.checks()["test"])
+    if BROWSER.search(test) or _PLACEHOLDER.fullmatch(test):
         checks["test"] = None
     return Toolchain(**checks), bare
 
@@ -167,6 +178,14 @@ def _install(manager: Manager) -> str:
     if manager.is_modern_yarn:
         return f"yarn install {'--immutable' if manager.lock else '--no-immutable'}"
     return f"{manager.name} install" + (" --frozen-lockfile" if manager.lock else "")
+
+
+def _without_cypress(scripts: Scripts, members: list[str]) -> str:
+    """Installing Cypress downloads a browser, from a host that the sandbox refuses. Only the root's tests may use it."""
+    manifests = map(scripts.folder.table, (MANIFEST, *members))
+    is_listed = any("cypress" in at(manifest, key) for manifest in manifests for key in DEPENDENCIES)
+    is_used = "cypress" in _written(scripts.checks()["test"])
+    return "CYPRESS_INSTALL_BINARY=0 " if is_listed and not is_used else ""
 
 
 def _bun_test(scripts: Scripts) -> Found | None:
@@ -197,7 +216,7 @@ def _covers(test: str, folder: Folder, member: Folder) -> bool:
     way = folder.way_to(member.dir)
     names = (way, str(member.table(MANIFEST).get("name", way)))
     is_named = any(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", test) for name in names)
-    calls_all = _CALLS_MEMBERS.search(test) and not _PICKS_MEMBERS.search(test)
+    calls_all = CALLS_MEMBERS.search(test) and not _PICKS_MEMBERS.search(test)
     return bool(is_named or calls_all or _SEARCHES.search(test) or f"{way.split('/')[0]}/*" in test)
 
 

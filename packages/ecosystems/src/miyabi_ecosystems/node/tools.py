@@ -19,6 +19,7 @@ LOCKS = {
 _NUMBER = r"\d+(?:\.\d+){0,2}"
 _LTS = {"erbium": 12, "fermium": 14, "gallium": 16, "hydrogen": 18, "iron": 20, "jod": 22, "krypton": 24}
 _NODE = rf"(?mi)^\s*v?({_NUMBER}|lts/(?:{'|'.join(_LTS)}))"
+_FLOOR = r"(?:^|\|\|)[ >=^~v]*(\d+)(?:\.(\d+))?"
 _YARN_FORMATS = {"4": "2", "5": "3.1", "6": "3", "8": "4.13", "9": "4.14"}
 _PNPM_FORMATS = {"5.1": "5", "5.2": "5", "5.3": "6", "5.4": "7", "6.0": "8", "6.1": "8"}
 # Any Node still in use is this new, so a project that asks for no more needs no check.
@@ -95,23 +96,35 @@ def _node(folder: Folder, manager: Manager) -> Tool | None:
         **_volta("node"),
         **version_managers("node|nodejs", _NUMBER),
     }
-    if version := pinned(folder, "node", files):
+    wanted = " ".join(str(at(folder.table(MANIFEST), "engines").get("node", "")).split())
+    floors = sorted((int(one[0]), int(one[1] or 0)) for one in re.findall(_FLOOR, wanted))
+    # Yarn, and pnpm or npm with `engine-strict`, refuse a Node that `engines` excludes by its minor version.
+    narrow = re.fullmatch(r"[=v]?(\d+\.\d+(?:\.\d+)?)(?:\.x)?|~(\d+\.\d+)(?:\.\d+)?", wanted)
+    version = None if narrow else pinned(folder, "node", files)
+    if narrow:
+        major, release = floors[0][0], narrow[1] or narrow[2]
+        probe = f"node --version | grep -Eq '^v{release}([.]|$)'"
+    elif version:
         major = _LTS.get(version.wanted.lower().removeprefix("lts/")) or int(version.wanted.split(".")[0])
-        probe = f"node --version | grep -q '^v{major}[.]'"
+        release, probe = str(major), f"node --version | grep -q '^v{major}[.]'"
+        probe += "".join(f" && {_at_least(*floor)}" for floor in floors if floor[0] == major and floor[1])
     else:
-        wanted = str(at(folder.table(MANIFEST), "engines").get("node", ""))
-        floors = [int(one) for one in re.findall(r"(?:^|\|\|)[ >=^~v]*(\d+)", wanted)]
-        major = min(floors, default=0)
+        major, minor = floors[0] if floors else (0, 0)
         if manager.name == "pnpm" and manager.major >= 11 and major < 22:
-            major, wanted = 22, ">=22"
+            major, minor, wanted = 22, 0, ">=22"
         if major <= _OLDEST:
             return None
-        version = Version(tool="node", wanted=" ".join(wanted.split()), source=folder.path(MANIFEST))
-        probe = f"node -e 'process.exitCode = +(parseInt(process.versions.node) < {major})'"
+        release, probe = str(major), _at_least(major, minor)
+    version = version or Version(tool="node", wanted=wanted, source=folder.path(MANIFEST))
     # A current npm does not start on an old Node.
     npm = "" if major >= 20 else " npm@10" if major >= 18 else " npm@8" if major >= 12 else " npm@6"
-    install, path = _install(folder, home("node", str(major)), f"node@{major}{npm}")
+    install, path = _install(folder, home("node", release), f"node@{release}{npm}")
     return Tool("node", (probe, install), version, (path,))
+
+
+def _at_least(major: int, minor: int) -> str:
+    ours = 'process.versions.node.split(".")'
+    return f"node -e 'const [a, b] = {ours}; process.exitCode = +((a - {major} || b - {minor}) < 0)'"
 
 
 def _volta(name: str) -> dict[str, str]:

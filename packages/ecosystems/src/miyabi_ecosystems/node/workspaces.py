@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from typing import NamedTuple
 
+from miyabi_ecosystems.node.scripts import Scripts
+from miyabi_ecosystems.node.second_scripts import second_scripts
 from miyabi_ecosystems.node.tools import MANIFEST, read_manager
 from miyabi_ecosystems.suites.folder import Folder, at, strings
 from miyabi_ecosystems.suites.model import Project
@@ -112,6 +114,7 @@ def node_projects(folders: list[Folder]) -> list[Project]:
                 for other in found
                 if other != folder and any(_is_needed(one, folder) for one in names[other])
             ),
+            scripts_left_out=tuple(second_scripts(Scripts(folder, read_manager(folder)))),
         )
         for folder in found
     ]

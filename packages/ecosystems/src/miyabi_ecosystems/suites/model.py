@@ -32,6 +32,7 @@ class Suite(Model):
     """One project's commands, which run with `sh -c` from `dir`. Every path is relative to the repository's root.
 
     `lockfiles` decide what `setup` installs. The folders in `bin` go at the front of PATH, for `setup` too.
+    A folder's second suite has the name of the `script` that runs it.
     """
 
     dir: str = "."
@@ -44,12 +45,13 @@ class Suite(Model):
     lockfiles: tuple[str, ...] = ()
     versions: tuple[Version, ...] = ()
     bin: tuple[str, ...] = ()
+    script: str | None = None
 
 
 class Project(Model):
     """A folder with a manifest. Others know it by its `names`, and it `uses` those in these folders.
 
-    `left_out` says why no suite tests it, if none does.
+    `left_out` says why no suite tests it, if none does. `scripts_left_out` run tests that no suite runs.
     """
 
     dir: str
@@ -57,6 +59,7 @@ class Project(Model):
     names: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
     left_out: str | None = None
+    scripts_left_out: tuple[str, ...] = ()
 
 
 class Toolchain(Model):

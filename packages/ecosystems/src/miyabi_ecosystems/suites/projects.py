@@ -17,7 +17,14 @@ def find_projects(root: Folder, below: list[Folder], suites: list[Suite]) -> lis
         )
     found += (Project(dir=one.dir, ecosystem=one.ecosystem) for one in suites)
     first = {(one.dir, one.ecosystem): one for one in reversed(found)}
-    return [one.but(left_out=_why_left_out(root, one, suites)) for _, one in sorted(first.items())]
+    run = {(one.dir, one.script) for one in suites}
+    return [
+        one.but(
+            left_out=_why_left_out(root, one, suites),
+            scripts_left_out=tuple(name for name in one.scripts_left_out if (one.dir, name) not in run),
+        )
+        for _, one in sorted(first.items())
+    ]
 
 
 def _why_left_out(root: Folder, project: Project, suites: list[Suite]) -> str | None:

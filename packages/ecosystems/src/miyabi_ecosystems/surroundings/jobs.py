@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,12 +19,16 @@ _TESTS = {
     r"|^\S*/\S*test\S*",
 }
 _NOT_OUR_TESTS = re.compile(r"\b(?:install|add|docker|playwright|cypress|e2e|createdb|lint)\b")
+_PICKS = re.compile(
+    r"""(?:--filter|-F|\bnpm .*-w|\bworkspace)[ =]["']?([@.]?[\w/-]+(?:\.[\w-]+)*)["']?(?= |$)"""
+)
 _PREPARES = re.compile(
     r"(?:python3? -m )?(?:alembic(?: -c \S+)? upgrade|flask(?: --app \S+)? db upgrade)\b.*"
     r"|python3? \S*manage\.py (?:collectstatic|compilemessages|createcachetable)\b.*"
     r"|(?:(?:npx|bunx|pnpm|pnpm exec|yarn) )?(?:prisma (?:generate|migrate deploy|db push)|knex migrate:latest"
     r"|sequelize(?:-cli)? db:migrate|drizzle-kit (?:push|migrate))\b.*"
-    r"|(?:npm|pnpm|yarn|bun)(?: run)? (?:[\w:-]*migrat[\w:-]*|db:(?:create|setup|push|seed|generate)[\w:-]*)"
+    r"|(?:npm|pnpm|yarn|bun)(?: (?:workspace|--filter|-F)[ =]\S+)?(?: run)?"
+    r" (?:[\w:-]*migrat[\w:-]*|db:(?:create|setup|push|seed|generate)[\w:-]*)"
     r"|(?:PGPASSWORD=\S+ )?(?:psql|createdb|createuser|mysql) .*|touch (?:\S*/)?\.env[\w.]*"
 )
 _COPIES_ENV = re.compile(r"(?:cp|mv|ln -sf?) (\S+) ((?:\S*/)?\.env[\w.]*)")
@@ -50,23 +54,40 @@ class Job:
     copied: str | None = None
 
 
-def find_job(folder: Folder, ecosystem: str, examples: Mapping[str, Variable]) -> Job | None:
-    """The first with services, unless another runs the same command without them."""
-    jobs = list(_test_jobs(folder, ecosystem, examples))
+def find_job(
+    folder: Folder,
+    ecosystem: str,
+    examples: Mapping[str, Variable],
+    *,
+    script: str | None = None,
+    other_scripts: Collection[str] = (),
+) -> Job | None:
+    """The first with services, unless another runs the same command without them.
+
+    It runs `script`, or without one any tests but those of `other_scripts`.
+    """
+
+    def is_wanted(line: str) -> bool:
+        if script:
+            return _calls(line, script)
+        return _runs_tests(line, ecosystem) and not any(_calls(line, other) for other in other_scripts)
+
+    jobs = list(_test_jobs(folder, is_wanted, examples))
     served = [job for job in jobs if job.services or job.starts_servers]
     plain = [job for job in jobs if job not in served]
     alike = [job for job in plain if any(job.command == other.command for other in served)]
     return next(iter([*alike, *served, *plain]), None)
 
 
-def _test_jobs(folder: Folder, ecosystem: str, examples: Mapping[str, Variable]) -> Iterator[Job]:
+def _test_jobs(
+    folder: Folder, is_wanted: Callable[[str], bool], examples: Mapping[str, Variable]
+) -> Iterator[Job]:
     root = Folder(folder.repository)
     for source, name, workflow, table in read_jobs(root):
         steps = [] if SHIPS.search(name) else list(read_steps(root, workflow, table))
         for number, step in enumerate(steps):
-            is_here = step.folder.dir == folder.dir or step.folder.holds(folder.dir)
             parts = [part for line in step.lines for part in line.split(" && ")]
-            if is_here and (line := next((one for one in parts if _runs_tests(one, ecosystem)), None)):
+            if line := next((one for one in parts if is_wanted(one) and _reaches(step, one, folder)), None):
                 earlier = [*steps[:number], step._replace(lines=parts[: parts.index(line)])]
                 starts = any(_STARTS_SERVERS.search(f"{one.uses} {' '.join(one.lines)}") for one in earlier)
                 job = Job(source, line, starts)
@@ -74,6 +95,18 @@ def _test_jobs(folder: Folder, ecosystem: str, examples: Mapping[str, Variable])
                 _prepare(job, folder, earlier)
                 yield job
                 break
+
+
+def _reaches(step: Step, line: str, folder: Folder) -> bool:
+    """A line that runs in a folder above is for this one too, unless it picks other members of a workspace."""
+    picked = {name.rpartition("/")[2] for name in _PICKS.findall(line)}
+    own = {folder.root.name, str(folder.table("package.json").get("name")).rpartition("/")[2]}
+    is_above = step.folder.holds(folder.dir) and (not picked or not picked.isdisjoint(own))
+    return step.folder.dir == folder.dir or is_above
+
+
+def _calls(line: str, script: str) -> bool:
+    return bool(re.search(r"\b(?:npm|pnpm|yarn|bun|turbo|nx) ", line)) and script in line.split()
 
 
 def _runs_tests(line: str, ecosystem: str) -> bool:

@@ -41,14 +41,21 @@ class Given:
 
 
 def find_surroundings(
-    folder: Folder, ecosystem: str, chain: Toolchain, given: Given, *, committed: bool
+    folder: Folder,
+    ecosystem: str,
+    chain: Toolchain,
+    given: Given,
+    *,
+    committed: bool,
+    script: str | None = None,
 ) -> Surroundings:
     """`committed` says that the folder holds only what git does. Otherwise a `.env` there is somebody's own."""
     application = next(
         (one.finder.application for one in WITH_SUITES if one.name == ecosystem), Application()
     )
     examples = env.read_examples(folder, committed=committed) if given.env_file is None else given.env_file
-    job = find_job(folder, ecosystem, examples)
+    seconds = [one.script for one in chain.suites if one.script]
+    job = find_job(folder, ecosystem, examples, script=script, other_scripts=seconds)
     if job and job.copied and given.env_file is None and committed:
         examples |= env.read_file(Folder(folder.repository), job.copied, examples, is_example=True)
     # A workflow shows what is enough, unless it leaves the servers to its steps.

@@ -11,6 +11,7 @@ from miyabi_gate.strength.literals import value_of
 
 _LONGEST, _MOST_OWN = 40, 6
 _NULLS = ("none", "null", "undefined", "??", "optional_chain")
+_ALLOWS_NULL = re.compile(r"\b(?:None|Optional|Any|null|any|unknown|object|Nullable|Maybe)\b")
 _ESCAPES = {"\\n": "\n", "\\r": "\r", "\\t": "\t", "\\s": " ", "\\\\": "\\"}
 
 
@@ -29,7 +30,23 @@ def read_constants(sides: Sequence[Side]) -> Constants:
         own=tuple(dict.fromkeys(value for value in own if len(str(value)) <= _LONGEST))[:_MOST_OWN],
         options=tuple(dict.fromkeys(node.text for node in (*new, *old) if _is_read(node)))[:_MOST_OWN],
         had_null=any(node.kind in _NULLS and _is_a_test(node) for node in old),
+        never_null=frozenset(found for side in sides if not side.is_new for found in _never_null(side)),
     )
+
+
+def _never_null(side: Side) -> Iterator[tuple[str, int | str]]:
+    """A type's name is looked up in its own file. One from another file is taken to forbid null."""
+    top = (node.get("declaration") or node.bare for node in side.code.nodes[0].parts)
+    types = {named.text: node.text for node in top if (named := node.get("name", "left"))}
+    for function in (node for node in side.code.nodes[0].walk() if node.get("parameters") and node.parent):
+        name = function.text_of("name") or (function.parent.text_of("name") if function.parent else "")
+        listed = function.get("parameters")
+        parameters = [one for one in (listed.parts if listed else ()) if one.text not in ("self", "cls")]
+        for position, parameter in enumerate(parameters):
+            words = re.findall(r"\w+", parameter.text_of("type"))
+            declared = " ".join([parameter.text, *(types.get(word, "") for word in words)])
+            if words and not _ALLOWS_NULL.search(declared):
+                yield from ((name, position), (name, parameter.parts[0].text))
 
 
 def _is_read(name: Node) -> bool:

@@ -31,6 +31,8 @@ class Constants:
     options: tuple[str, ...] = ()
     # Whether the old code tested for a missing value, so that such a value is in its domain.
     had_null: bool = False
+    # The arguments whose declared types forbid such a value, by function and by position or name.
+    never_null: frozenset[tuple[str, int | str]] = frozenset()
 
 
 def in_turn(*series: Iterable[T]) -> Iterator[T]:

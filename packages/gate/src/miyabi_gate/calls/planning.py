@@ -172,7 +172,8 @@ class Planner:
             is_optional = self._given[name, path] < self._given[name, path[:-1]] or path[-1] in seen.defaults
             is_last = isinstance(path[-1], str) or (*path[:-1], path[-1] + 1) not in own
             shapes = [Nudge(path, "drop")] if is_optional and is_last else []
-            shapes += [Nudge(path, "set", None)] if self.constants.had_null and len(path) < 4 else []
+            may_be_null = self.constants.had_null and (name, path[1]) not in self.constants.never_null
+            shapes += [Nudge(path, "set", None)] if may_be_null and len(path) < 4 else []
             others = in_turn(near(value, self.constants, depth), self._some(peers.get(path, {})))
             settings = (Nudge(path, "set", other) for other in others if other != value)
             yield list(in_turn(settings, [*shapes, *_reshaped(path, value)]))

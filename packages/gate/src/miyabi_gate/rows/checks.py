@@ -139,8 +139,8 @@ def _not_seen(subject: Subject, compared: list[Compared]) -> Iterator[NotSeen]:
 def _not_there(subject: Subject, compared: list[Compared]) -> Iterator[NotSeen]:
     checkout = subject.checkout
     if any(check.ecosystem for check in checkout.checks.checks) or not compared:
-        for project in left_out(checkout.checks, [file.path for file in subject.in_reach_of_tests]):
-            yield NotSeen(what="suite", why=f"{project.dir} has no suite. {project.left_out}")
+        for why in left_out(checkout.checks, [file.path for file in subject.in_reach_of_tests]):
+            yield NotSeen(what="suite", why=why)
     for one in (one for one in compared if one.check.name == "test"):
         for fault in checkout.needs_of(one.check).absent.values():
             yield NotSeen(what="service", why=f"{fault.message}, so the tests ran without it.")

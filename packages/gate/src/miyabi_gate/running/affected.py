@@ -15,6 +15,7 @@ from pathspec import GitIgnoreSpec
 
 from miyabi_ecosystems import Project
 from miyabi_ecosystems.table import ECOSYSTEMS, ecosystem_of
+from miyabi_gate.changes.paths import belongs_to_tests
 from miyabi_gate.commands import Check, Checks
 from miyabi_process import Git, GitError
 
@@ -74,11 +75,13 @@ def _narrowed(setup: Check, needed: Sequence[Check], used: set[tuple[str, str]],
     return replace(setup, command=f"{setup.command} {shlex.join(map(setup.only_member.format, folders))}")
 
 
-def left_out(checks: Checks, paths: Sequence[str]) -> list[Project]:
-    """The projects that hold these files, where no suite tests them."""
-    owners = (_owners(checks.found.projects, path) for path in paths)
-    untested = (projects[0] for projects in owners if projects and all(one.left_out for one in projects))
-    return [one for one in dict.fromkeys(untested) if one.dir != "."]
+def left_out(checks: Checks, paths: Sequence[str]) -> Iterator[str]:
+    """A sentence for each project that holds one of these files and has no suite, or has tests that none runs."""
+    for projects in dict.fromkeys(tuple(_owners(checks.found.projects, path)) for path in paths):
+        if projects and projects[0].dir != "." and all(one.left_out for one in projects):
+            yield f"{projects[0].dir} has no suite. {projects[0].left_out}"
+        else:
+            yield from (sentence for one in projects for sentence in checks.scripts_left_out(one))
 
 
 def _owners(projects: Sequence[Project], path: str) -> list[Project]:
@@ -141,7 +144,9 @@ class _Graph:
             for one in owners
             if not languages or one.ecosystem in languages or (one.dir, one.ecosystem) in tested
         ]
-        # What a workspace's root holds may serve any member.
+        # What a workspace's root holds may serve any member, except for tests that some of them run from there.
+        if belongs_to_tests(path) and any(one.dir != "." for one in self._pointing_at(path)):
+            return owners
         sharing = [one for one in owners if not languages or one.ecosystem in languages]
         return [*owners, *(one for one in self.projects if any(_encloses(owner, one) for owner in sharing))]
 

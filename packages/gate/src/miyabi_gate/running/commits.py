@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
-from miyabi_ecosystems import Found, Project
+from miyabi_ecosystems import Found
 from miyabi_ecosystems.surroundings.model import Service
 from miyabi_ecosystems.table import WITH_SUITES
 from miyabi_gate.commands import Check, Checks
@@ -78,10 +78,10 @@ class Prepared:
 
 @dataclass(frozen=True)
 class Survey:
-    """What was found for a commit: each test command with what surrounds it, and the projects that none tests."""
+    """What was found for a commit: each test command with what surrounds it, and in sentences what is left out."""
 
     tests: tuple[tuple[Check, Needs, Found | None], ...]
-    left_out: tuple[Project, ...]
+    left_out: tuple[str, ...]
 
 
 def survey_commit(gate: Gate, commit: str) -> Survey:
@@ -89,14 +89,13 @@ def survey_commit(gate: Gate, commit: str) -> Survey:
     with open_checkout(gate, View(commit[:12], commit)) as checkout:
         checks = checkout.checks
         tests = tuple((test, checkout.needs_of(test), checkout.before(test)) for test in checks.tests)
-    return Survey(
-        tests,
-        tuple(
-            one
-            for one in checks.found.projects
-            if one.left_out and one.dir != "." and not any(test.dir == one.dir for test in checks.tests)
-        ),
-    )
+    left_out = []
+    for one in checks.found.projects:
+        if one.left_out and one.dir != "." and not any(test.dir == one.dir for test in checks.tests):
+            left_out.append(f"{one.dir} is left out. {one.left_out}")
+        else:
+            left_out += checks.scripts_left_out(one)
+    return Survey(tests, tuple(left_out))
 
 
 def check_commit(gate: Gate, commit: str) -> tuple[CheckResult, ...]:

@@ -19,9 +19,9 @@ from miyabi_workspace import Snapshot, other_slots, remove_tree
 # Each set of suites that a change needs has its own.
 _INSTALLS_KEPT = 4
 _LONGEST_FILE = 100_000_000
+# pnpm, Yarn and npm give the cause first, and then advice. Other programs end with it.
+_CAUSE = re.compile(r"\bERR_[A-Z]|^error \S|^npm (?:error|ERR!) (?!code |errno |syscall |path |command )\S")
 # Where a log was written, a stack's frame and an empty line say nothing of the cause.
-# Advice may follow the line that has the cause.
-_ERROR_CODE = re.compile(r"\bERR_[A-Z]")
 _NO_CAUSE = re.compile(r"\.log$|^\s+at \S|^\s*$")
 
 
@@ -93,6 +93,7 @@ class Installer:
         theirs = Snapshot(slot / "tree", slot / ours.store.relative_to(self.tree.caches.slot))
         if not theirs.store.is_dir():
             return False
+        self.tree.gate.report("Copying the set-up of another run")
         # Older installations lean on the caches that are about to be replaced.
         remove_tree(self._store("installs"))
         if not (
@@ -115,6 +116,7 @@ class Installer:
         older = sorted(install.store.parent.glob("*"), key=lambda path: path.stat().st_mtime)
         for path in [install.store, *(older[: 1 - _INSTALLS_KEPT] if self.tree.is_trusted(origin) else [])]:
             remove_tree(path)
+        self.tree.gate.report("Keeping a copy of what the set-up installed")
         if self.tree.is_trusted(origin):
             self.tree.caches.keep()
         install.store.mkdir(parents=True)
@@ -157,12 +159,12 @@ class Installer:
                 if setup.suite
                 else 'set checks.setup ("" for none)'
             )
-            said = [line for line in reversed(run.output.splitlines()) if not _NO_CAUSE.search(line)]
-            last = next(filter(_ERROR_CODE.search, said), said[0] if said else "").strip()
+            said = [line for line in run.output.splitlines() if not _NO_CAUSE.search(line)]
+            cause = next(filter(_CAUSE.search, said), said[-1] if said else "").strip()
             raise MiyabiError(
                 Code.INVALID_CONFIG,
                 f"The set-up (from {setup.source}) {how} on {view.commit[:12]}, before any change"
-                + (f": {last[:300].removesuffix('.')}" if last else ""),
+                + (f": {cause[:300].removesuffix('.')}" if cause else ""),
                 suggestion=f"Make it work in a fresh clone, or {fix} in {FILE_NAME}. "
                 "`miyabi doctor --checks` tries it.",
                 param="checks.setup",

@@ -63,18 +63,17 @@ class Needs:
 def find_needs(gate: Gate, root: Path, checks: Checks) -> dict[Check | None, Needs]:
     """`root` holds the base's files, and no others. Under None are those of a command that the base lacks."""
     given, private = _given(gate, root)
-    places: dict[Check | None, tuple[str, str]] = {
-        one: (one.dir, _ecosystem(one, checks.found)) for one in checks.commands
+    places: dict[Check | None, tuple[str, str, str | None]] = {
+        one: (one.dir, _ecosystem(one, checks.found), _script(one, checks.found)) for one in checks.commands
     }
-    places[None] = places.get(checks.test, (".", ""))
-    found = {
-        place: _needs(
-            gate,
-            find_surroundings(Folder(root, place[0]), place[1], checks.found, given, committed=True),
-            private,
-        )
-        for place in set(places.values())
-    }
+    places[None] = places.get(checks.test, (".", "", None))
+
+    def needs_at(folder: str, ecosystem: str, script: str | None) -> Needs:
+        place = Folder(root, folder)
+        around = find_surroundings(place, ecosystem, checks.found, given, committed=True, script=script)
+        return _needs(gate, around, private)
+
+    found = {place: needs_at(*place) for place in set(places.values())}
     needs = {check: found[place] for check, place in places.items()}
     _check_names(gate, [service for one in found.values() for service in one.found.services])
     return needs
@@ -110,6 +109,11 @@ def _given_before(gate: Gate, check: Check) -> str | None:
 def _ecosystem(check: Check, found: Toolchain) -> str:
     here = [suite for suite in found.suites if suite.dir == check.dir]
     return check.ecosystem or next((one.ecosystem for one in sorted(here, key=lambda one: not one.test)), "")
+
+
+def _script(check: Check, found: Toolchain) -> str | None:
+    """The second suite's script that a check calls, if any."""
+    return next((one.script for one in found.suites if one.script in check.command.split()), None)
 
 
 def _given(gate: Gate, root: Path) -> tuple[Given, frozenset[str]]:

@@ -33,7 +33,8 @@ function scalar(value) {
   if (typeof value === "function") return "<function>";
   if (!isObject(value)) return String(value);
   if (types.isDate(value)) return `Date(${stringify(value)})`;
-  if (types.isRegExp(value)) return String(value);
+  // A pattern is code, like a function. What it does shows in the calls that a test makes on it.
+  if (types.isRegExp(value)) return "<pattern>";
   if (types.isUint8Array(value)) return `Buffer(${stringify(Buffer.from(value).toString("latin1"))})`;
   return types.isPromise(value) || types.isProxy(value) ? "<object>" : null;
 }

@@ -6,6 +6,7 @@ import functools
 import inspect
 import itertools
 import math
+import re
 import zlib
 
 SCALARS = (type(None), bool, int, float, complex, str, bytes)
@@ -15,7 +16,7 @@ MOST_MEMBERS, MOST_VALUES, DEEPEST, LONGEST = 100, 400, 5, 2000
 # Objects of these packages are the test's machinery, and no result.
 MACHINERY = ("_pytest", "pytest", "pluggy", "asyncio", "threading", "logging", "contextlib", "_io")
 # Taken now, since tests replace them.
-DATE, SPAN = datetime.date, datetime.timedelta
+DATE, SPAN, PATTERN = datetime.date, datetime.timedelta, re.Pattern
 
 
 def scalar(value):
@@ -107,7 +108,10 @@ class Reader:
 
 
 def is_machinery(value):
-    if inspect.isroutine(value) or isinstance(value, (type, type(inspect), collections.abc.Iterator)):
+    # A pattern is code, like a function. What it does shows in the calls that a test makes on it.
+    if inspect.isroutine(value) or isinstance(
+        value, (type, type(inspect), collections.abc.Iterator, PATTERN)
+    ):
         return True
     return str(type(value).__module__).partition(".")[0] in MACHINERY
 
