@@ -181,7 +181,7 @@ def _install(manager: Manager) -> str:
 
 
 def _without_cypress(scripts: Scripts, members: list[str]) -> str:
-    """Installing Cypress downloads a browser, from a host that the sandbox refuses. Only the root's tests may use it."""
+    """Installing Cypress downloads a browser from a host that the sandbox refuses, so skip it unless tests use it."""
     manifests = map(scripts.folder.table, (MANIFEST, *members))
     is_listed = any("cypress" in at(manifest, key) for manifest in manifests for key in DEPENDENCIES)
     is_used = "cypress" in _written(scripts.checks()["test"])
