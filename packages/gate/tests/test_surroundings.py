@@ -73,6 +73,38 @@ def test_a_compose_file_for_tests_is_laid_over_the_main_one(survey):
     assert (set(variables), variables["MODE"]) == ({"DB_PASSWORD", "DATABASE_URL", "MODE"}, "test")
 
 
+MAKEFILE = """
+ifndef INSIDE
+RUN := $(COMPOSE) run --rm web
+endif
+COMPOSE = docker compose
+up: ## Start the servers
+\t$(COMPOSE) up -d db
+test: check
+check:
+\t$(RUN) \\
+\t\tpytest
+"""
+
+
+@pytest.mark.parametrize(
+    ("steps", "has_service", "debug"),
+    [
+        (["docker compose run --rm web pytest"], True, "0"),
+        (["make test"], True, "0"),
+        (["bash ./scripts/test.sh"], True, "0"),
+        (["make up", "pytest"], True, None),
+        (["pytest"], False, None),
+    ],
+)
+def test_a_workflow_that_leaves_the_work_to_compose_is_followed_there(survey, steps, has_service, debug):
+    script = "docker compose up -d\ndocker compose exec -T web \\\n  pytest\n"
+    files = {"compose.yaml": COMPOSE, "Makefile": MAKEFILE, "scripts/test.sh": script}
+    found, variables, _ = survey(PYTHON | files | workflow(*({"run": step} for step in steps)))
+    assert [one.hosts for one in found.services] == [("db",)] * has_service
+    assert variables.get("DEBUG") == debug
+
+
 def test_a_database_that_is_built_from_a_dockerfile_gets_its_initial_sql(survey):
     files = {
         "compose.yaml": "services: {db: {build: docker/db}}",

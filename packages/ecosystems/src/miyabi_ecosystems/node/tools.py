@@ -118,7 +118,9 @@ def _node(folder: Folder, manager: Manager) -> Tool | None:
     version = version or Version(tool="node", wanted=wanted, source=folder.path(MANIFEST))
     # A current npm does not start on an old Node.
     npm = "" if major >= 20 else " npm@10" if major >= 18 else " npm@8" if major >= 12 else " npm@6"
-    install, path = _install(folder, home("node", release), f"node@{release}{npm}")
+    # Yarn 1 builds native modules with the node-gyp beside Node, which npm's `node` package lacks.
+    gyp = f" node-gyp@{10 if major >= 16 else 8}" if manager.name == "yarn" and manager.major == 1 else ""
+    install, path = _install(folder, home("node", release), f"node@{release}{npm}{gyp}")
     return Tool("node", (probe, install), version, (path,))
 
 

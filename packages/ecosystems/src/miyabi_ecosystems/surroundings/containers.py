@@ -21,15 +21,19 @@ COMPOSE_FILES = [
     for place in ("", "docker/", ".docker/", "test*/", ".devcontainer/")
 ]
 _FOR_TESTS = re.compile(r"[._-](?:tests?|testing|ci)(?=\.ya?ml$)")
-# Of an application's container, only these are taken, unless the file is for tests. The rest is for running it.
+# Of an application's container, tests need only these, unless the file is for tests. The rest is for running it.
 _ABOUT_SERVICES = re.compile(r"DATABASE|(^|_)(DB|PG|SQL)|POSTGRES|MYSQL|MARIA|REDIS|BROKER|CACHE|SECRET")
 
 
 class Composed(NamedTuple):
-    """`variables` are those that the application's own container gets. `scripts` fill a new database."""
+    """The application's own container gets `variables`, which any test needs, and `other_variables`.
+
+    `scripts` fill a new database.
+    """
 
     services: list[Service]
     variables: Variables
+    other_variables: Variables
     scripts: list[tuple[Service, str]]
 
 
@@ -71,7 +75,7 @@ def read_compose(folder: Folder, known: Mapping[str, Variable], *, committed: bo
             found = _read(place.child(f"{name}/.."), name.rpartition("/")[2], folder, known, committed)
             if found.services:
                 return found
-    return Composed([], {}, [])
+    return Composed([], {}, {}, [])
 
 
 def _read(
@@ -80,7 +84,7 @@ def _read(
     def resolve(text: str) -> str:
         return expand(str(text), known)
 
-    found, source = Composed([], {}, []), place.path(name)
+    found, source = Composed([], {}, {}, []), place.path(name)
     layers = [at(place.table(one), "services") for one in _layers(place, name)]
     for key in dict.fromkeys(key for layer in layers for key in layer):
         container = _laid_over([_merged(layer.get(key)) for layer in layers])
@@ -96,7 +100,8 @@ def _read(
             wanted = {n for n in given if _ABOUT_SERVICES.search(n)}
             if _FOR_TESTS.search(name):
                 wanted.update(_environment(_merged(layers[-1].get(key)), str))
-            found.variables.update({n: v for n, v in given.items() if v.value and n in wanted})
+            for one in (one for one in given.values() if one.value):
+                (found.variables if one.name in wanted else found.other_variables)[one.name] = one
     return found
 
 

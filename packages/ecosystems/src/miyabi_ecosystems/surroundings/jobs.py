@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from miyabi_ecosystems.suites.folder import Folder, at
+from miyabi_ecosystems.suites.make import recipes
 from miyabi_ecosystems.suites.workflows import SHIPS, Step, read_jobs, read_steps
 from miyabi_ecosystems.surroundings.containers import service_of
 from miyabi_ecosystems.surroundings.model import LOOPBACK, Service, Variable
@@ -34,6 +35,8 @@ _PREPARES = re.compile(
 _COPIES_ENV = re.compile(r"(?:cp|mv|ln -sf?) (\S+) ((?:\S*/)?\.env[\w.]*)")
 _LAUNCHER = re.compile(r"^(?:uv|poetry|pdm|pipenv) run (?:--[\w-]+ )*")
 _STARTS_SERVERS = re.compile(r"docker[ -](?:compose|run)|postgres|mysql|mariadb|redis", re.I)
+_COMPOSE = re.compile(r"docker[ -]compose\b")
+_IN_CONTAINER = re.compile(rf"{_COMPOSE.pattern}.*? (?:run|exec) ")
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.S)
 
 
@@ -41,12 +44,14 @@ _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.S)
 class Job:
     """`unknown` are variables whose values only the forge has. `copied` is the file that it makes its `.env` of.
 
-    One that `starts_servers` does so in its steps, and not as `services`.
+    One that `starts_servers` does so in its steps, and not as `services`. One that is `in_container` runs the
+    tests in a container of a compose file.
     """
 
     source: str
     command: str
     starts_servers: bool
+    in_container: bool
     services: list[Service] = field(default_factory=list)
     variables: Variables = field(default_factory=dict)
     unknown: set[str] = field(default_factory=set)
@@ -68,11 +73,13 @@ def find_job(
     """
 
     def is_wanted(line: str) -> bool:
+        line = _IN_CONTAINER.sub("", line)
         if script:
             return _calls(line, script)
         return _runs_tests(line, ecosystem) and not any(_calls(line, other) for other in other_scripts)
 
     jobs = list(_test_jobs(folder, is_wanted, examples))
+    jobs = [job for job in jobs if not job.in_container] or jobs
     served = [job for job in jobs if job.services or job.starts_servers]
     plain = [job for job in jobs if job not in served]
     alike = [job for job in plain if any(job.command == other.command for other in served)]
@@ -90,11 +97,26 @@ def _test_jobs(
             if line := next((one for one in parts if is_wanted(one) and _reaches(step, one, folder)), None):
                 earlier = [*steps[:number], step._replace(lines=parts[: parts.index(line)])]
                 starts = any(_STARTS_SERVERS.search(f"{one.uses} {' '.join(one.lines)}") for one in earlier)
-                job = Job(source, line, starts)
+                called = [_called(one.folder, part) for one in earlier for part in one.lines]
+                own = _called(step.folder, line)
+                inside = any(
+                    _IN_CONTAINER.search(one) and (one == line or "test" in one) for one in own.splitlines()
+                )
+                job = Job(source, line, starts or any(map(_COMPOSE.search, (*called, own))), inside)
                 _fill(job, table, at(workflow, "env") | at(table, "env"), earlier, examples)
                 _prepare(job, folder, earlier)
                 yield job
                 break
+
+
+def _called(folder: Folder, line: str) -> str:
+    """The line, and the recipes or the shell script that it calls."""
+    words = _LAUNCHER.sub("", line).split()
+    if "make" in words:
+        return line + recipes(folder, words[words.index("make") + 1 :])
+    scripts = (word.removeprefix("./") for word in words if re.fullmatch(r"[\w./-]+\.sh", word))
+    text = "\n".join([line, *map(folder.text, folder.glob(*scripts))])
+    return re.sub(r"(?m)^\s*#.*|\\\n", "", text)
 
 
 def _reaches(step: Step, line: str, folder: Folder) -> bool:
