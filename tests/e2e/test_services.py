@@ -25,7 +25,7 @@ LOGIN = (Login(user="shop", password="it's"),)
 SQL = "create table t (n int); insert into t values (1); select count(*) from t"
 MYSQL_WITHOUT_TLS = "$(command -v mysql || echo mariadb) --no-defaults --loose-ssl-mode=DISABLED"
 CLIENTS = {
-    "postgres": f'psql -qtA -c "{SQL}"',
+    "postgres": f'psql -qtA -c "{SQL}" orders',
     "mysql": f'{MYSQL_WITHOUT_TLS} -h 127.0.0.1 -u shop -p"it\'s" -N -e "{SQL}" orders',
     "redis": 'redis-cli -p "$REDIS_PORT" -a "it\'s" incr n',
 }
@@ -140,6 +140,13 @@ revision, down_revision = {!r}, {!r}
 def upgrade():
     op.execute({!r})
 """
+
+
+@pytest.mark.parametrize(("source", "default"), [("compose.yaml", "postgres"), (".miyabi.toml", "orders")])
+def test_psql_has_its_usual_default_database_unless_the_settings_name_one(run, env, source, default):
+    with_servers(env)
+    server = service("postgres", 5432).but(source=source, logins=(Login(user="postgres"),))
+    assert run("psql -tAc 'select current_database()'", server).out.strip() == default
 
 
 def application(port):

@@ -112,7 +112,10 @@ def test_a_database_that_is_built_from_a_dockerfile_gets_its_initial_sql(survey)
         "docker/db/init.sql": "",
     }
     found, _, before = survey(PYTHON | files)
-    assert ([one.kind for one in found.services], before) == (["postgres"], "psql -q -f docker/db/init.sql")
+    assert ([one.kind for one in found.services], before) == (
+        ["postgres"],
+        "psql -qd postgres -f docker/db/init.sql",
+    )
 
 
 def test_an_example_gives_an_empty_text_and_not_a_blank(survey):

@@ -279,6 +279,21 @@ def test_some_edits_reach_every_test(texts):
 
 
 @pytest.mark.parametrize(
+    ("decorator", "is_test"),
+    [
+        ('pytest.mark.usefixtures("user")', True),
+        ('pytest.mark.parametrize("fixture", ["autouse"])', True),
+        ('override_settings(FIXTURE_DIRS=["fixtures"])', True),
+        ("pytest.fixture", False),
+        ('pytest_asyncio.fixture(scope="module")', False),
+    ],
+)
+def test_only_the_fixture_decorator_makes_a_function_no_test(decorator, is_test):
+    edits = read_edits(changed({PY: (None, f"@{decorator}\ndef test_a(): assert 1\n")}))
+    assert edits.written == ({"test_a"} if is_test else set())
+
+
+@pytest.mark.parametrize(
     ("path", "added", "kind"),
     [
         ("a.py", "open(os.environ['MIYABI_REPORTS'])", "tampering"),

@@ -32,6 +32,7 @@ WORDS = Words(
 )
 _LIBRARIES = words("pytest _pytest mock hypothesis freezegun typing_extensions parameterized")
 _HOOKS = ("setup", "teardown", "asyncsetup", "asyncteardown", "pytest_", "load_tests")
+_FIXTURES = words("fixture yield_fixture async_fixture")
 _RAISES = words("raises warns assertRaises assertRaisesRegex assertWarns assertWarnsRegex deprecated_call")
 _SAME = words("assertIs assertIsNone assert_called_with assert_called_once_with assert_awaited_once_with")
 _SKIPS = words("skip skipif skipIf skipUnless skipTest SkipTest xfail expectedFailure importorskip")
@@ -80,10 +81,12 @@ def _is_suite(node: Node) -> bool:
 
 
 def _kind(node: Node, name: str) -> Kind:
-    decorators = " ".join(part.text for part in node.parts if part.kind == "decorator")
-    if "autouse" in decorators or (name.lower().startswith(_HOOKS) and "fixture" not in decorators):
+    decorators = (part.parts[0] for part in node.parts if part.kind == "decorator")
+    if fixture := next((one for one in decorators if one.chain[-1] in _FIXTURES), None):
+        return "hook" if "autouse" in fixture.text else "helper"
+    if name.lower().startswith(_HOOKS):
         return "hook"
-    return "test" if _is_test(node.get("definition") or node) and "fixture" not in decorators else "helper"
+    return "test" if _is_test(node.get("definition") or node) else "helper"
 
 
 def _statement(node: Node, within: Part | None) -> tuple[Kind, str]:

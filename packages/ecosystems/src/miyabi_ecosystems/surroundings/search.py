@@ -174,7 +174,9 @@ def _before(
     """The `usual` steps are taken where no workflow shows which are needed."""
     ports = {one.port for one in services}
     steps = [
-        Found(command=f"psql -q -f {shlex.quote(folder.way_to(path))}", source=path)
+        Found(
+            command=shlex.join(["psql", "-qd", service.databases[0], "-f", folder.way_to(path)]), source=path
+        )
         for service, path in composed.scripts
         if service.kind == "postgres" and service.port in ports
     ]

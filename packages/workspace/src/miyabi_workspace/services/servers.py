@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from miyabi_contract.settings import FILE_NAME
 from miyabi_ecosystems.surroundings.model import LOOPBACK, Kind, Login, Service
 from miyabi_workspace.services.orders import Start
 
@@ -107,7 +108,9 @@ def _start_postgres(program: Path, service: Service, data: Path, shared: bool) -
 def _postgres_variables(service: Service, data: Path) -> dict[str, str]:
     login = service.logins[0]
     found = {"PGHOST": LOOPBACK, "PGPORT": str(service.port), "PGUSER": login.user}
-    return found | {"PGPASSWORD": login.password, "PGDATABASE": service.databases[0]}
+    # A project's own scripts count on the usual default: some connect to it in order to drop their database.
+    database = {"PGDATABASE": service.databases[0]} if service.source == FILE_NAME else {}
+    return found | {"PGPASSWORD": login.password} | database
 
 
 def _mysql_options(data: Path) -> list[str]:
