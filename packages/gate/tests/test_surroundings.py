@@ -105,6 +105,12 @@ def test_a_workflow_that_leaves_the_work_to_compose_is_followed_there(survey, st
     assert variables.get("DEBUG") == debug
 
 
+def test_tests_in_a_container_get_composes_services_and_not_the_workflows(survey):
+    job = workflow({"run": "make test"}, services={"unused": {"image": "postgres"}})
+    found, variables, _ = survey(PYTHON | {"compose.yaml": COMPOSE, "Makefile": MAKEFILE} | job)
+    assert ([one.name for one in found.services], variables["DEBUG"]) == (["db"], "0")
+
+
 def test_a_database_that_is_built_from_a_dockerfile_gets_its_initial_sql(survey):
     files = {
         "compose.yaml": "services: {db: {build: docker/db}}",
@@ -285,6 +291,15 @@ def test_a_verdict_names_what_the_tests_lack(make_repo, text, said):
         one["message"] for one in miyabi(repo, "prove", "--json").error["details"]["review"]["findings"]
     )
     assert all(part in messages for part in said)
+
+
+def test_the_screen_names_what_some_tests_lack_while_others_pass(make_repo):
+    needy = "\n    def test_key(self):\n        __import__('os').environ['SIGNING_KEY']"
+    repo = make_repo(with_test_file(ONE_TEST + needy))
+    repo.write({"app.py": "x = 1\n"})
+    assert "The tests need SIGNING_KEY." in " ".join(
+        miyabi(repo, "prove", "--format", "pretty").stdout.split()
+    )
 
 
 def test_a_manifest_that_does_not_parse_is_named_where_no_test_command_is_found(make_repo):

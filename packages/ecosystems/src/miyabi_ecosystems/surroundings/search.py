@@ -57,7 +57,9 @@ def find_surroundings(
     seconds = [one.script for one in chain.suites if one.script]
     job = find_job(folder, ecosystem, examples, script=script, other_scripts=seconds)
     # The compose file then says all that the tests get.
-    in_container = bool(job and job.in_container and not job.services)
+    in_container = bool(
+        job and job.in_container and read_compose(folder, examples, committed=committed).services
+    )
     job = None if in_container else job
     if job and job.copied and given.env_file is None and committed:
         examples |= env.read_file(Folder(folder.repository), job.copied, examples, is_example=True)

@@ -129,7 +129,10 @@ def _not_seen(subject: Subject, compared: list[Compared]) -> Iterator[NotSeen]:
         why = f"{tests_count(red)} failed here on the base too, and so guarded nothing: {listed(red)}."
         if hosts := sorted({host for one in compared if one.already_red for host in one.after.refused}):
             why += f" {subject.checkout.gate.runner.refusal(hosts)}"
-        yield NotSeen(what="failing tests", why=why)
+        wants = (
+            want for one in compared if one.already_red for want in _wants(subject, one.check, one.after)
+        )
+        yield NotSeen(what="failing tests", why=" ".join([why, *dict.fromkeys(wants)]))
     for one in (
         one for one in compared if one.check.name == "test" and one.after.cases is None and one.after.ok
     ):
@@ -251,20 +254,20 @@ def _compare_tests(subject: Subject, test: Check, before: Run | None, first: Run
             message = f"{failure_of(test, after)} with this change."
         return Compared(test, before, after, (_finding("check-failed", "blocker", message, after),), flaky)
     findings = []
-    ignored = () if after.ok else subject.checkout.gate.ignored()
-    wants = wants_of(after, subject.checkout.needs_of(test), ignored)
     if not after.whole or not after.shows_a_pass:
         # What would have run after the failure is unknown.
         how = f"{failure_of(test, after)}, as it does on the base"
         cause = f"The {test.title} ends before its tests do" if after.ok else how
-        message = " ".join([f"{cause}, so some tests may not have run.", *wants])
+        message = " ".join([f"{cause}, so some tests may not have run.", *_wants(subject, test, after)])
         findings.append(_finding("still-red", "major", message, after))
-    else:
-        findings += (_finding("missing", "note", message) for message in wants)
     red = frozenset(after.failed - flaky)
     if subject.claim != "docs":
         findings += needing_ignored_files(after.select(red), subject.checkout.gate.ignored)
     return Compared(test, before, after, tuple(findings), flaky, red)
+
+
+def _wants(subject: Subject, test: Check, run: Run) -> Iterator[str]:
+    return wants_of(run, subject.checkout.needs_of(test), () if run.ok else subject.checkout.gate.ignored())
 
 
 def _refused(subject: Subject, title: str, before: Run | None, after: Run) -> Finding | None:
