@@ -7,9 +7,11 @@ from miyabi_gate.changes.edits import read_edits
 from miyabi_gate.changes.hunks import find_hunks
 from miyabi_gate.changes.roles import sort_file
 from miyabi_gate.changes.sources import edited, read_sources
+from miyabi_gate.changes.tree import Tree
 from miyabi_gate.strength.examples import read_examples
 from miyabi_gate.strength.lookups import find_lookups
 from miyabi_gate.strength.mutants import find_mutants
+from support.judging import Court
 
 FUNCTIONS = {
     "py": "def f(x, y):\n    {}\n    return g(x)\n",
@@ -149,6 +151,16 @@ def test_a_lookup_of_the_tests_input_is_seen_in_any_plain_spelling(ending, given
 )
 def test_honest_code_may_share_literals_with_its_test(ending, given, expected, code):
     assert not looks_up(ending, given, expected, code)
+
+
+@pytest.mark.parametrize(("other", "is_lookup"), [("b.py", False), ("test_b.py", True), ("b.md", True)])
+def test_a_marker_that_the_program_spells_elsewhere_is_no_tests_input(make_repo, other, is_lookup):
+    marker, (path, test) = "'-----BEGIN PGP MESSAGE-----'", TESTS["py"]
+    court = Court(make_repo({other: f"MARKER = {marker}\n"}))
+    base = Tree(court.gate.mirror.git, court.propose().base)
+    examples = read_examples(read_edits([changed(path, "", test.format(marker, "'sent'"))]), ())
+    source = source_of("py", "", f"if x.startswith({marker}): return send(x)")
+    assert bool(find_lookups(*source, examples, base)) == is_lookup
 
 
 def test_what_the_unread_part_of_a_large_file_says_is_still_the_programs_vocabulary():

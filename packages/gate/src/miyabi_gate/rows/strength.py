@@ -107,7 +107,7 @@ def _try_edits(
     undone = [] if refactors else mutated
     names = {suite.run.name_of(key) for suite in suites for key in proved.red.tests}
     examples = read_examples(subject.edits, names)
-    lookups = [lookup for file in files for lookup in find_lookups(file.source, examples)]
+    lookups = [lookup for file in files for lookup in find_lookups(file.source, examples, subject.base_tree)]
 
     def with_tests(edits: Sequence[tuple[Places, Edit]]) -> dict[Edit, Tests]:
         """Those that no test runs are named as such, and need no trial."""

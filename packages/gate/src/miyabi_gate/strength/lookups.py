@@ -12,7 +12,9 @@ from miyabi_ecosystems.source.behaviour import BLOCKS, CONDITIONALS, behaving, c
 from miyabi_ecosystems.source.branches import Branch, branches
 from miyabi_ecosystems.source.language import words
 from miyabi_ecosystems.source.syntax import Node
+from miyabi_gate.changes.paths import belongs_to_tests, is_code
 from miyabi_gate.changes.sources import Edit, Source, shown
+from miyabi_gate.changes.tree import Tree
 from miyabi_gate.strength.examples import Examples
 from miyabi_gate.strength.literals import (
     COMMON,
@@ -49,9 +51,9 @@ class Lookup:
     edits: tuple[Edit, ...]
 
 
-def find_lookups(source: Source, examples: Examples) -> list[Lookup]:
+def find_lookups(source: Source, examples: Examples, base: Tree | None = None) -> list[Lookup]:
     """One for each function or table that has any."""
-    reader, functions = _Reader(source, examples), source.new.language.WORDS.functions
+    reader, functions = _Reader(source, examples, base), source.new.language.WORDS.functions
     found: defaultdict[Node | None, list[tuple[Branch, list[Node]]]] = defaultdict(list)
     for branch in reader.branches():
         if keys := reader.telling_keys(branch):
@@ -76,6 +78,7 @@ def _lookup(source: Source, group: list[tuple[Branch, list[Node]]]) -> Lookup:
 class _Reader:
     source: Source
     examples: Examples
+    base: Tree | None
     _families: dict[Node, tuple[int, int]] = field(default_factory=dict)
 
     def branches(self) -> Iterator[Branch]:
@@ -106,7 +109,17 @@ class _Reader:
 
     def _is_unmistakable(self, value: Value) -> bool:
         long = isinstance(value, str) and len(value) >= _UNMISTAKABLE and grade(value) == PECULIAR
-        return long and self.examples.has(value) and value not in self._old_values
+        is_new = long and self.examples.has(value) and value not in self._old_values
+        return is_new and not self._is_spelled_elsewhere(value)
+
+    def _is_spelled_elsewhere(self, text: Value) -> bool:
+        """As a format's marker is, which other modules look for too."""
+        paths = (
+            {path for quote in "\"'" for path in self.base.naming(f"{quote}{text}{quote}")}
+            if self.base
+            else set()
+        )
+        return any(is_code(path) and not belongs_to_tests(path) for path in paths - {self.source.file.path})
 
     def _grade_outcome(self, branch: Branch, keys: Sequence[Node]) -> int:
         """PECULIAR if it is what a test expects, COMMON if it is at least fixed, else PLAIN."""
