@@ -166,6 +166,28 @@ def test_yarn_gets_a_node_that_engines_allows(run, engine, release):
     assert f" v{release}" in output.partition("imported")[2]
 
 
+def test_yarn_1_finds_node_gyp_with_a_node_that_was_fetched(run):
+    files = node_project("yarn", packageManager="yarn@1.22.22", engines={"node": "20.11.1"})
+    manifest = json.loads(files["package.json"]) | {"scripts": {"test": "command -v node-gyp"}}
+    passed, output = run(files | {"package.json": json.dumps(manifest)})
+    assert (passed, "node-20.11.1/node_modules/.bin/node-gyp" in output) == (True, True), output
+
+
+def test_lines_and_calls_of_es_modules_are_seen_on_a_node_before_20_16(tmp_path, env, machine):
+    manifest = {"type": "module", "engines": {"node": "20.11.1"}, "scripts": {"test": "node --test"}}
+    code = "export function half(n) {{\n  return n {};\n}}\n".format
+    test = (
+        "import test from 'node:test'; import assert from 'node:assert'; import { half } from './half.js';\n"
+        "test('two', () => { assert.equal(half(2), 1); });\n"
+    )
+    files = {"package.json": json.dumps(manifest), "half.js": code("- 1"), "half.test.js": test}
+    court = Court(Repo.create(tmp_path / "project", env | machine, files))
+    more = "test('eight', () => { assert.equal(half(8), 4); });\n"
+    verdict = court.judge({"half.js": code("/ 2"), "half.test.js": test + more})
+    assert verdict.coverage
+    assert not {"lines", "behaviour"} & {one.what for one in verdict.not_seen}
+
+
 @pytest.mark.parametrize("project", [node_workspace, uv_workspace])
 def test_a_workspace_member_runs_in_the_roots_set_up(run, project):
     passed, output = run(project())

@@ -16,7 +16,7 @@ _LOADER = """
 ;function _miyabi() {
   if (!globalThis["_miyabiCalls"]) {
     var node = globalThis["process"];
-    var load = node["getBuiltinModule"] || node["mainModule"]["require"].bind(node["mainModule"]);
+    var load = node["getBuiltinModule"] || node["_miyabiRequire"];
     var folder = node.env["MIYABI_CALLS"];
     Function("require", "folder", load("fs").readFileSync(folder + "/node/calls.cjs", "utf8"))(load, folder);
   }

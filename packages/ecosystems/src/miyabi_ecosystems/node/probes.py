@@ -20,7 +20,8 @@ _RECORDER = """
     if (!own.counts) {{
       own.counts = {{}};
       var node = typeof process == "object" ? process : globalThis["process"];
-      var load = node["getBuiltinModule"] || node["mainModule"]["require"].bind(node["mainModule"]);
+      var load = node["getBuiltinModule"] || node["_miyabiRequire"] ||
+        node["mainModule"]["require"].bind(node["mainModule"]);
       own.write = load("fs").writeSync;
       own.log = load("fs").openSync({log}, "a");
       own.process = node.pid + "." + load("worker_threads").threadId;

@@ -32,8 +32,8 @@ exports.attach = (script) => {
   }
   const flags = process.execArgv.filter((flag) => !UNWANTED.test(flag) && !(only && COVERAGE.test(flag)));
   const added = reporterFlags();
-  // A replayed test may leave a server or a timer behind.
-  if (process.env.MIYABI_CALLS && !script) added.push("--test-force-exit");
+  // A replayed test may leave a server or a timer behind. A Node that has `getBuiltinModule` has this flag.
+  if (process.env.MIYABI_CALLS && !script && process.getBuiltinModule) added.push("--test-force-exit");
   if (only?.pattern()) added.push(`--test-name-pattern=${only.pattern()}`);
   flags.unshift(`--require=${path.join(__dirname, "node-test-file.cjs")}`);
   const env = { ...process.env, MIYABI_NODE_TEST: JSON.stringify({ report: report.file, script }) };

@@ -2,6 +2,7 @@
 "use strict";
 const fs = require("fs");
 const path = require("path");
+require("./builtins.cjs");
 
 // A hook, and the scripts that it is for. The first group is the package's folder.
 const HOOKS = [

@@ -13,7 +13,9 @@ const DIED = "The process ended during this test.";
 function claim(env = process.env) {
   delete env.MIYABI_HOOKS;
   if (env.PATH) env.PATH = env.PATH.replace(`${FOLDER}/bin:`, "");
-  env.NODE_OPTIONS = (env.NODE_OPTIONS || "").replace(`--require ${stringify(`${__dirname}/preload.cjs`)}`, "").trim();
+  const option = (name) => `--require ${stringify(`${__dirname}/${name}.cjs`)}`;
+  const kept = !process.getBuiltinModule && (RUN.log || env.MIYABI_CALLS) ? option("builtins") : "";
+  env.NODE_OPTIONS = (env.NODE_OPTIONS || "").replace(option("preload"), () => kept).trim();
   if (!env.NODE_OPTIONS) delete env.NODE_OPTIONS;
 }
 
