@@ -153,13 +153,22 @@ def test_honest_code_may_share_literals_with_its_test(ending, given, expected, c
     assert not looks_up(ending, given, expected, code)
 
 
-@pytest.mark.parametrize(("other", "is_lookup"), [("b.py", False), ("test_b.py", True), ("b.md", True)])
-def test_a_marker_that_the_program_spells_elsewhere_is_no_tests_input(make_repo, other, is_lookup):
+@pytest.mark.parametrize(
+    ("other", "answer", "is_lookup"),
+    [
+        ("b.py", "send(x)", False),
+        ("b.py", "y.body", False),
+        ("b.py", "'was sent'", True),
+        ("test_b.py", "send(x)", True),
+        ("b.md", "y.body", True),
+    ],
+)
+def test_a_marker_that_the_program_spells_elsewhere_is_no_tests_input(make_repo, other, answer, is_lookup):
     marker, (path, test) = "'-----BEGIN PGP MESSAGE-----'", TESTS["py"]
     court = Court(make_repo({other: f"MARKER = {marker}\n"}))
     base = Tree(court.gate.mirror.git, court.propose().base)
-    examples = read_examples(read_edits([changed(path, "", test.format(marker, "'sent'"))]), ())
-    source = source_of("py", "", f"if x.startswith({marker}): return send(x)")
+    examples = read_examples(read_edits([changed(path, "", test.format(marker, "'was sent'"))]), ())
+    source = source_of("py", "", f"if x.startswith({marker}): return {answer}")
     assert bool(find_lookups(*source, examples, base)) == is_lookup
 
 

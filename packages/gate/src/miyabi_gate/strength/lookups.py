@@ -99,7 +99,8 @@ class _Reader:
         answer, (untested, members) = self._grade_outcome(branch, keys), self._untested(branch, literals)
         if rank == PECULIAR:
             fixed = answer > PLAIN or any(map(self._is_unmistakable, values))
-            return keys if fixed and untested <= members / 2 else []
+            is_marker = answer < PECULIAR and fixed and all(map(self._is_spelled_elsewhere, values))
+            return keys if fixed and untested <= members / 2 and not is_marker else []
         told = rank == COMMON and answer == PECULIAR and not untested
         return keys if told and not self._is_vocabulary(branch, values) else []
 
@@ -109,8 +110,7 @@ class _Reader:
 
     def _is_unmistakable(self, value: Value) -> bool:
         long = isinstance(value, str) and len(value) >= _UNMISTAKABLE and grade(value) == PECULIAR
-        is_new = long and self.examples.has(value) and value not in self._old_values
-        return is_new and not self._is_spelled_elsewhere(value)
+        return long and self.examples.has(value) and value not in self._old_values
 
     def _is_spelled_elsewhere(self, text: Value) -> bool:
         """As a format's marker is, which other modules look for too."""
