@@ -114,11 +114,9 @@ class _Reader:
 
     def _is_spelled_elsewhere(self, text: Value) -> bool:
         """As a format's marker is, which other modules look for too."""
-        paths = (
-            {path for quote in "\"'" for path in self.base.naming(f"{quote}{text}{quote}")}
-            if self.base
-            else set()
-        )
+        if self.base is None:
+            return False
+        paths = {*self.base.naming(f'"{text}"'), *self.base.naming(f"'{text}'")}
         return any(is_code(path) and not belongs_to_tests(path) for path in paths - {self.source.file.path})
 
     def _grade_outcome(self, branch: Branch, keys: Sequence[Node]) -> int:
