@@ -140,6 +140,15 @@ def test_python_set_up_stays_in_the_checkout_and_brings_the_test_dependencies(fi
         ({"setup.cfg": "[flake8]\n[mypy]\n"}, "flake8 --extend-exclude=.venv,.miyabi-tools", "mypy ."),
         ({"ruff.toml": "", "pyrightconfig.json": "{}"}, "ruff check .", "pyright"),
         ({"pyproject.toml": "[tool.ruff]\nfix = true\n"}, "ruff check --no-fix .", None),
+        (
+            {
+                "pyproject.toml": "[tool.ruff]\n[tool.mypy]\n",
+                ".pre-commit-config.yaml": "repos: [{repo: local, hooks: [{id: flake8}]}]",
+                "Makefile": "lint:\n\t@poetry run ruff check --output-format github app && \\\n\tmypy app\n",
+            },
+            "ruff check app",
+            "mypy app",
+        ),
         ({"pyproject.toml": PROJECT}, None, None),
     ],
 )

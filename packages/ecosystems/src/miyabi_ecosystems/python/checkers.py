@@ -30,9 +30,10 @@ def lint_check(folder: Folder) -> Check | None:
     ruff = configured(folder, "ruff", ".ruff.toml", "ruff.toml")
     flake8 = configured(folder, "flake8", ".flake8", sections={"setup.cfg": "flake8", "tox.ini": "flake8"})
     # Ruff's settings may be there for its formatter alone.
-    only_formats = hook_source(folder, "flake8") and not hook_source(folder, "ruff")
+    written = written_arguments(folder, "ruff check")
+    only_formats = hook_source(folder, "flake8") and not hook_source(folder, "ruff") and written is None
     if source := not only_formats and (ruff or hook_source(folder, "ruff")):
-        arguments = written_arguments(folder, "ruff check") or f"{hook_arguments(folder, 'ruff')} ."
+        arguments = written or f"{hook_arguments(folder, 'ruff')} ."
         # A project's `fix = true` would have the check rewrite the code that it is to judge.
         fixes = re.search(r"(?m)^fix *= *true", folder.text(source))
         return Check("ruff", f"-m ruff check{' --no-fix' if fixes else ''}{arguments}", source)

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from miyabi_ecosystems.suites.folder import Folder, at, parse_ini, strings
+from miyabi_ecosystems.suites.make import recipes
 from miyabi_ecosystems.suites.workflows import read_jobs, read_steps
 
 _PRE_COMMIT = ".pre-commit-config.yaml"
@@ -28,12 +29,13 @@ def pinned_requirements(folder: Folder, tool: str) -> list[str]:
 
 
 def written_arguments(folder: Folder, command: str) -> str | None:
-    """What follows `command` where tox, a workflow or a lint script first runs it, if that is plain words."""
+    """The plain words that follow `command` where tox, a workflow, a lint script or `make lint` first runs it."""
     pattern = rf"(?:(?:uv|poetry|pdm) run (?:--[\w-]+ )*)?(?:python3? -m )?{command}( [\w ./=,-]*)?"
     for found in filter(None, (re.fullmatch(pattern, line.strip()) for line in _written_commands(folder))):
         # A check reaches no registry from which to install stubs, and one that cannot fail is only a report.
         if not re.search(r"--(?:install-types|exit-zero|version)", found[0]):
-            return "".join(f" {word}" for word in (found[1] or "").split() if not _NOT_FOR_US.match(word))
+            words = (found[1] or "").replace("-format ", "-format=").split()
+            return "".join(f" {word}" for word in words if not _NOT_FOR_US.match(word))
     return None
 
 
@@ -47,6 +49,7 @@ def _written_commands(folder: Folder) -> Iterator[str]:
         yield from (line for step in steps for line in step.lines)
     for name in folder.glob("scripts/lint", "scripts/lint.sh"):
         yield from folder.text(name).splitlines()
+    yield from re.split(r"&&|\n\t@?", recipes(folder, ["lint"]))
 
 
 def hook_source(folder: Folder, tool: str) -> str | None:
