@@ -10,7 +10,7 @@ from miyabi_gate.changes.edits import read_edits
 from miyabi_gate.changes.evasions import exempted_files, shelved_tests
 from miyabi_gate.changes.expectations import by_cause, changed_examples, changed_expectations
 from miyabi_gate.changes.meddling import meddling
-from miyabi_gate.changes.weakening import weakened_in_text
+from miyabi_gate.changes.weakening import listed, weakened_in_text
 from support.edits import changed, edited
 
 PY, JS, GO, RS, SH, LUA = "test_a.py", "a.test.ts", "a_test.go", "src/lib.rs", "test_a.sh", "test_a.lua"
@@ -333,3 +333,9 @@ def test_an_input_that_raised_may_go_to_another_files_helper_but_not_be_dropped(
     new = f"class T(Base):\n    def test_it(self):\n        self.check({given}, problem=2)\n"
     edits = read_edits(changed({"tests/test_it.py": (old, new)}))
     assert [weakness.kind for weakness in weakened_in_text(edits)] == found
+
+
+def test_long_names_in_a_list_keep_the_ends_that_tell_them_apart():
+    start = "a.test.js > " + "a long title > " * 10
+    one, other = listed({f"{start}admin", f"{start}staff"}).split(", ")
+    assert (one[:9], one[-5:], other[-5:], len(one) <= 120) == ("a.test.js", "admin", "staff", True)

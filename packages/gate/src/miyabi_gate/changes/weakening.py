@@ -122,6 +122,11 @@ def lost_rows(edits: Edits, old: Block) -> list[Code]:
     return lost
 
 
+def shortened(name: str, room: int) -> str:
+    """A test's name begins with its file and ends with what is particular to it."""
+    return name if len(name) <= room else f"{name[: room // 3]}…{name[-2 * room // 3 + 2 :]}"
+
+
 def listed(names: Sequence[str] | set[str]) -> str:
-    shown = ", ".join(name[:120] for name in sorted(names)[:5])
+    shown = ", ".join(shortened(name, 120) for name in sorted(names)[:5])
     return shown + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from miyabi_contract import counted, one_line
+from miyabi_gate.changes.weakening import shortened
 from miyabi_gate.decision import COUNTER_EXAMPLE
 from miyabi_gate.reports.choices import accept_command, choices, next_step
 from miyabi_gate.reports.text import ROW_TITLES, explained, headline, message_of, place_of, what_was_seen
@@ -111,14 +112,10 @@ def _flaky(verdict: Verdict) -> list[str]:
 def _names(title: str, names: Names) -> list[str]:
     more = [f"  and {names.count - _SHOWN} more"] if names.count > _SHOWN else []
     return (
-        ["", title, *(f"  {_shortened(name)}" for name in names.first[:_SHOWN]), *more] if names.count else []
+        ["", title, *(f"  {shortened(one_line(name), _WIDTH - 2)}" for name in names.first[:_SHOWN]), *more]
+        if names.count
+        else []
     )
-
-
-def _shortened(name: str) -> str:
-    """A test's name begins with its file and ends with what is particular to it."""
-    name, room = one_line(name), _WIDTH - 2
-    return name if len(name) <= room else f"{name[: room // 3]}…{name[-2 * room // 3 + 2 :]}"
 
 
 def _wrapped(opening: str, text: str, indent: str | None = None) -> list[str]:
