@@ -160,7 +160,11 @@ class Installer:
                 else 'set checks.setup ("" for none)'
             )
             said = [line for line in run.output.splitlines() if not _NO_CAUSE.search(line)]
-            cause = next(filter(_CAUSE.search, said), said[-1] if said else "").strip()
+            last = said[-1] if said else ""
+            # The set-up's own word on a tool also names the file that asks for it.
+            cause = (
+                last if last.startswith("Could not get ") else next(filter(_CAUSE.search, said), last)
+            ).strip()
             raise MiyabiError(
                 Code.INVALID_CONFIG,
                 f"The set-up (from {setup.source}) {how} on {view.commit[:12]}, before any change"
