@@ -56,18 +56,19 @@ def find_surroundings(
     examples = env.read_examples(folder, committed=committed) if given.env_file is None else given.env_file
     seconds = [one.script for one in chain.suites if one.script]
     job = find_job(folder, ecosystem, examples, script=script, other_scripts=seconds)
+    contained = read_compose(folder, examples, committed=committed) if job and job.in_container else None
     # The compose file then says all that the tests get.
-    in_container = bool(
-        job and job.in_container and read_compose(folder, examples, committed=committed).services
-    )
-    job = None if in_container else job
+    contained = contained if contained and contained.services else None
+    job = None if contained else job
     if job and job.copied and given.env_file is None and committed:
         examples |= env.read_file(Folder(folder.repository), job.copied, examples, is_example=True)
     # A workflow shows what is enough, unless it leaves the servers to its steps.
     is_open = job is None or (job.starts_servers and not job.services)
     clients = _clients(folder, chain) if is_open else set()
-    composed = read_compose(folder, examples, committed=committed) if clients else Composed([], {}, {}, [])
-    of_container = composed.variables | (composed.other_variables if in_container else {})
+    composed = Composed([], {}, {}, [])
+    if clients:
+        composed = contained or read_compose(folder, examples, committed=committed)
+    of_container = composed.variables | (composed.other_variables if contained else {})
     listed = job.services if job and job.services else composed.services
     services = [one for one in listed if one.kind and (not is_open or one.kind in clients)]
     services = _with_given(services, given.services)

@@ -111,11 +111,8 @@ def _flaky(verdict: Verdict) -> list[str]:
 
 def _names(title: str, names: Names) -> list[str]:
     more = [f"  and {names.count - _SHOWN} more"] if names.count > _SHOWN else []
-    return (
-        ["", title, *(f"  {shortened(one_line(name), _WIDTH - 2)}" for name in names.first[:_SHOWN]), *more]
-        if names.count
-        else []
-    )
+    shown = (f"  {shortened(one_line(name), _WIDTH - 2)}" for name in names.first[:_SHOWN])
+    return ["", title, *shown, *more] if names.count else []
 
 
 def _wrapped(opening: str, text: str, indent: str | None = None) -> list[str]:
