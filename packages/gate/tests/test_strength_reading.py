@@ -161,6 +161,7 @@ def test_honest_code_may_share_literals_with_its_test(ending, given, expected, c
         ("b.py", "'was sent'", True),
         ("test_b.py", "send(x)", True),
         ("b.md", "y.body", True),
+        ("docs/b.py", "y.body", True),
     ],
 )
 def test_a_marker_that_the_program_spells_elsewhere_is_no_tests_input(make_repo, other, answer, is_lookup):

@@ -12,9 +12,10 @@ from miyabi_ecosystems.source.behaviour import BLOCKS, CONDITIONALS, behaving, c
 from miyabi_ecosystems.source.branches import Branch, branches
 from miyabi_ecosystems.source.language import words
 from miyabi_ecosystems.source.syntax import Node
-from miyabi_gate.changes.paths import belongs_to_tests, is_code
+from miyabi_gate.changes.paths import is_code
 from miyabi_gate.changes.sources import Edit, Source, shown
 from miyabi_gate.changes.tree import Tree
+from miyabi_gate.changes.users import is_product
 from miyabi_gate.strength.examples import Examples
 from miyabi_gate.strength.literals import (
     COMMON,
@@ -117,7 +118,7 @@ class _Reader:
         if self.base is None:
             return False
         paths = {*self.base.naming(f'"{text}"'), *self.base.naming(f"'{text}'")}
-        return any(is_code(path) and not belongs_to_tests(path) for path in paths - {self.source.file.path})
+        return any(is_code(path) and is_product(path) for path in paths - {self.source.file.path})
 
     def _grade_outcome(self, branch: Branch, keys: Sequence[Node]) -> int:
         """PECULIAR if it is what a test expects, COMMON if it is at least fixed, else PLAIN."""
